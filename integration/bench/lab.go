@@ -29,7 +29,7 @@ type lab struct {
 	lock      *os.File
 }
 
-// openLab claims the lab, removes what an earlier run left, and generates the seed's workloads unless they are cached.
+// openLab claims the lab, and removes what an earlier run left.
 func openLab(ctx context.Context, seed int) (*lab, error) {
 	dir := os.Getenv("SNAIL_BENCH_DIR")
 	if dir == "" {
@@ -44,10 +44,7 @@ func openLab(ctx context.Context, seed int) (*lab, error) {
 		return nil, fmt.Errorf("another benchmark is using %s: %w", dir, err)
 	}
 	l := &lab{dir: dir, workloads: filepath.Join(dir, "workloads", strconv.Itoa(seed)), lock: lock}
-	if _, err = output(ctx, labScript, "down"); err == nil {
-		err = generate(ctx, l.workloads, seed)
-	}
-	if err != nil {
+	if _, err = output(ctx, labScript, "down"); err != nil {
 		lock.Close()
 		return nil, err
 	}
@@ -60,7 +57,8 @@ func (l *lab) close() error {
 	return err
 }
 
-func generate(ctx context.Context, dir string, seed int) error {
+// generate has a script write its workloads, unless they are cached.
+func generate(ctx context.Context, script, dir string, seed int) error {
 	if _, err := os.Stat(dir); err == nil {
 		return nil
 	}
@@ -69,7 +67,7 @@ func generate(ctx context.Context, dir string, seed int) error {
 	if err := os.RemoveAll(partial); err != nil {
 		return err
 	}
-	if err := runBlender(ctx, "-P", "integration/bench/workloads.py", "--", partial, strconv.Itoa(seed)); err != nil {
+	if err := runBlender(ctx, "-P", script, "--", partial, strconv.Itoa(seed)); err != nil {
 		return err
 	}
 	return os.Rename(partial, dir)

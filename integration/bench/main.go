@@ -27,6 +27,8 @@ type options struct {
 	runs      int
 	onlySnail bool
 	onlyPeers bool
+	commands  bool
+	binary    string
 }
 
 func main() {
@@ -37,6 +39,8 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 1, "runs of each tool in each case; the median is reported")
 	flag.BoolVar(&o.onlySnail, "only-snail", false, "leave out the peers")
 	flag.BoolVar(&o.onlyPeers, "only-peers", false, "leave out snail")
+	flag.BoolVar(&o.commands, "commands", false, "time every command of snail's instead, on a small and a large project")
+	flag.StringVar(&o.binary, "snail", "", "time this `binary` instead of building one")
 	flag.Parse()
 	if flag.NArg() > 0 || o.runs < 1 || o.onlySnail && o.onlyPeers {
 		flag.Usage()
@@ -47,12 +51,7 @@ func main() {
 	}
 }
 
-// run reports the cases that worked even when others fail.
 func run(o options) (err error) {
-	chosen, err := choose(o.cases)
-	if err != nil {
-		return err
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
@@ -61,12 +60,28 @@ func run(o options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.close()) }()
-	if !o.onlyPeers {
-		if _, err := output(ctx, "go", "build", "-o", l.snail(), "./cmd/snail"); err != nil {
-			return err
-		}
+	provide := []string{"go", "build", "-o", l.snail(), "./cmd/snail"}
+	if o.binary != "" {
+		provide = []string{"install", o.binary, l.snail()}
 	}
+	if _, err := output(ctx, provide...); err != nil {
+		return err
+	}
+	if o.commands {
+		return timeCommands(ctx, os.Stdout, l, o)
+	}
+	return compareCases(ctx, l, o)
+}
 
+// compareCases reports the cases that worked even when others fail.
+func compareCases(ctx context.Context, l *lab, o options) error {
+	chosen, err := choose(o.cases)
+	if err != nil {
+		return err
+	}
+	if err := generate(ctx, "integration/bench/workloads.py", l.workloads, o.seed); err != nil {
+		return err
+	}
 	var rows []row
 	var failures []error
 	for _, c := range chosen {
