@@ -18,6 +18,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/pelletier/go-toml/v2"
 )
 
 // A folder pattern would leave out __init__.py, and "all:" would take in __pycache__.
@@ -82,6 +84,13 @@ func Find(name string) Command {
 	return Command{}
 }
 
+// Version is the version in blender_manifest.toml, which is the one place that snail's version is written.
+var Version = sync.OnceValue(func() string {
+	var manifest struct{ Version string }
+	must(toml.Unmarshal(read("snail_bridge/blender_manifest.toml"), &manifest))
+	return manifest.Version
+})
+
 // Digest names this build of the add-on.
 var Digest = sync.OnceValue(func() string {
 	hash := sha256.New()
@@ -96,6 +105,9 @@ func Zip() []byte {
 	add := func(name string, content []byte) {
 		file, err := w.Create("snail_bridge/" + strings.TrimPrefix(name, "snail_bridge/"))
 		must(err)
+		if name == "snail_bridge/__init__.py" {
+			content = withVersion(content)
+		}
 		_, err = file.Write(content)
 		must(err)
 	}
@@ -103,6 +115,12 @@ func Zip() []byte {
 	add("build.json", fmt.Appendf(nil, `{"build": %q}`, Digest()))
 	must(w.Close())
 	return archive.Bytes()
+}
+
+// withVersion fills in bl_info, which Blender reads as a literal without running the file.
+func withVersion(source []byte) []byte {
+	numbers, _, _ := strings.Cut(Version(), "-")
+	return bytes.Replace(source, []byte("(0, 0, 0)"), []byte("("+strings.ReplaceAll(numbers, ".", ", ")+")"), 1)
 }
 
 func each(visit func(name string, content []byte)) {

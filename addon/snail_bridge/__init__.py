@@ -12,7 +12,7 @@ bl_info = {
     "name": "snail",
     "description": "Lets snail's CLI and MCP clients work in this Blender",
     "author": "The snail project",
-    "version": (1, 0, 0),
+    "version": (0, 0, 0),  # The zip gets that of blender_manifest.toml.
     "blender": (3, 4, 0),
     "location": "3D Viewport > Sidebar > snail",
     "category": "System",
