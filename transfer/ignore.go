@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/encoding/unicode"
+	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 
@@ -22,7 +24,25 @@ const (
 	ignoreFile     = ".snailignore"
 	maxIgnoreBytes = 1 << 20
 	privateKey     = "a private key"
+	notFromProject = "does not start in the project's folder"
+	ignoreHint     = "write one gitignore pattern on each line, with / between folders, and save the file as plain UTF-8"
 )
+
+// nearIgnoreFile is what editors and habit make of the name, in lower case.
+var nearIgnoreFile = []string{".snailignore.txt", ".snailignore.rtf", "snailignore", "snailignore.txt"}
+
+// slips are lines that git would accept, and that would match nothing.
+var slips = []struct {
+	line    *regexp.Regexp
+	problem string
+}{
+	{regexp.MustCompile(`[\x00\x{fffd}]`), "is not UTF-8 text"},
+	{regexp.MustCompile(`^\{\\rtf`), "is rich text"},
+	{regexp.MustCompile(`^!?["'“”‘’„«].*["'“”‘’»]$`), "is in quotes"},
+	{regexp.MustCompile(`\s#\s`), `has a comment after the pattern (write \# for a # in a name)`},
+	{regexp.MustCompile(`[,;]\s*\*|/[,;]|[,;]$|^\*\.\w+\s+\*`), "is a list"},
+	{regexp.MustCompile(`^!?([A-Za-z]:|~|\.\.)[/\\]`), notFromProject},
+}
 
 // staysHome holds the default exclusions, as patterns for one lower-case name, by reason.
 var staysHome = []struct {
@@ -62,6 +82,9 @@ type ignore struct {
 }
 
 func loadIgnore(project *os.Root) (*ignore, error) {
+	if err := misnamedIgnore(project); err != nil {
+		return nil, err
+	}
 	file, err := os.Open(path.Join(project.Name(), ignoreFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return &ignore{}, nil
@@ -71,7 +94,7 @@ func loadIgnore(project *os.Root) (*ignore, error) {
 	}
 	defer file.Close()
 	text, err := io.ReadAll(
-		io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxIgnoreBytes+1),
+		io.LimitReader(transform.NewReader(file, utf.BOMOverride(utf.UTF8.NewDecoder())), maxIgnoreBytes+1),
 	)
 	if err != nil {
 		return nil, err
@@ -80,21 +103,42 @@ func loadIgnore(project *os.Root) (*ignore, error) {
 		return nil, bridge.Errorf(bridge.TooLarge, "%s is over %d MB", file.Name(), maxIgnoreBytes>>20).
 			WithHint("use patterns, not lists of files")
 	}
-	return parseIgnore(string(text))
+	ig, err := parseIgnore(string(text))
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range ig.patterns {
+		if strings.HasPrefix("/"+p.glob, fold(project.Name())+"/") && strings.Count(project.Name(), "/") > 1 {
+			return nil, bridge.Errorf(bridge.BadConfig, "%s: %q %s", ignoreFile, "/"+p.glob, notFromProject).
+				WithHint("leave out %s", project.Name())
+		}
+	}
+	return ig, nil
+}
+
+// misnamedIgnore refuses to go on without a file that was meant to keep things home.
+func misnamedIgnore(project *os.Root) error {
+	own, _ := project.Lstat(ignoreFile) // Where letter case is ignored, other spellings are this file.
+	for _, name := range append([]string{".SnailIgnore", ".Snailignore", ".snailIgnore", ".SNAILIGNORE"}, nearIgnoreFile...) {
+		if other, err := project.Lstat(name); err == nil && !other.IsDir() && !os.SameFile(own, other) {
+			return bridge.Errorf(bridge.BadConfig, "%s is not read, because its name is not %s", name, ignoreFile).
+				WithHint("rename it to %s; Explorer and Finder may hide the last extension", ignoreFile)
+		}
+	}
+	return nil
 }
 
 func parseIgnore(text string) (*ignore, error) {
 	var ig ignore
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
-		if !strings.HasSuffix(line, `\ `) {
-			line = strings.TrimSpace(line)
-		}
+		// Unlike git, this trims an escaped space too: `echo cache\ > FILE` writes one. Cf is the invisible marks.
+		line = strings.TrimFunc(line, func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cf) })
 		if line == "" || line[0] == '#' {
 			continue
 		}
 		if problem := patternProblem(line); problem != "" {
 			return nil, bridge.Errorf(bridge.BadConfig, "%s, line %d: %q %s", ignoreFile, i+1, line, problem).
-				WithHint("write one gitignore pattern on each line, with / between folders, and save the file as UTF-8")
+				WithHint(ignoreHint)
 		}
 		ig.patterns = append(ig.patterns, parsePattern(fold(line)))
 	}
@@ -122,8 +166,10 @@ func parsePattern(line string) (p pattern) {
 
 // patternProblem finds what would make a line match nothing, and so quietly send what it was meant to keep home.
 func patternProblem(line string) string {
-	if strings.ContainsAny(line, "\x00\ufffd") {
-		return "is not UTF-8 text"
+	for _, slip := range slips {
+		if slip.line.MatchString(line) {
+			return slip.problem
+		}
 	}
 	for i := 0; i < len(line); i++ {
 		if line[i] == '\\' {
@@ -146,11 +192,14 @@ func fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
 // looksSecret is asked only if no pattern speaks for or against the name.
 func (ig *ignore) reason(name string, isDir bool, looksSecret func() bool) string {
 	name = fold(name)
-	if name == ignoreFile {
+	if name == ignoreFile || slices.Contains(nearIgnoreFile, name) {
 		// A host that could write it could have the next push send anything.
 		return "snail's own settings"
 	}
 	base := path.Base(name)
+	if base == ignoreFile {
+		return "not read: only the one in the project's top folder is"
+	}
 	for _, p := range ig.patterns {
 		subject := base
 		if p.anchored {

@@ -91,15 +91,37 @@ func TestAnIgnoreFileAsPeopleSaveIt(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
 	for _, text := range []string{
-		clean, wide, "\ufeff" + clean, strings.ToUpper(clean), "./" + clean,
+		clean, wide, "\ufeff" + clean, strings.ToUpper(clean), "./" + clean, strings.ReplaceAll(clean, "\n", "\u200b\n\ufeff"),
 		strings.ReplaceAll(clean, "\n", " \r\n\r\n\t"), strings.ReplaceAll(clean, "\n", "\r"),
 	} {
 		writeFiles(t, project, text, ignoreFile)
 		assert.Equal(t, []string{"kept/d"}, syncedFiles(t, project), "%q", text)
 	}
-	for _, text := range []string{"ok\ncache\\old", "ok\ncaf\xe9", "ok\n[abc"} {
-		_, err := parseIgnore(strings.ToValidUTF8(text, "\ufffd"))
-		assert.True(t, bridge.Is(err, bridge.BadConfig))
-		assert.ErrorContains(t, err, "line 2")
+	for line, want := range map[string]string{
+		`cache\old`: "backslash", `cache\ `: "backslash", "caf\ufffd": "not UTF-8", "[abc": "never closed",
+		`"cache/" `: "quotes", "“cache”": "quotes", "cache/  # large": "comment", "*.tmp, *.bak": "a list",
+		"*.tmp *.bak": "a list", "C:/shot/cache": notFromProject, "../cache": notFromProject, `{\rtf1`: "rich text",
+	} {
+		_, err := parseIgnore("ok\n" + line)
+		assert.True(t, bridge.Is(err, bridge.BadConfig), line)
+		assert.Regexp(t, "line 2: .*"+want, err)
 	}
+	_, err = parseIgnore("Take #2\nLee's, old/\n'90s look\nold *.png\na \\# b\n~*")
+	assert.NoError(t, err)
+}
+
+func TestAnIgnoreFileThatIsNotReadSaysSo(t *testing.T) {
+	for _, name := range []string{".snailignore.txt", "snailignore"} {
+		project := t.TempDir()
+		writeFiles(t, project, "cache/", name)
+		_, err := openLocal(Job{Folder: project})
+		assert.ErrorContains(t, err, name+" is not read")
+		assert.NotEmpty(t, new(ignore).reason(name, false, nil), "a host could stop every push")
+	}
+	assert.Contains(t, new(ignore).reason("shots/.snailignore", false, nil), "top folder")
+
+	project := t.TempDir()
+	writeFiles(t, project, filepath.ToSlash(project)+"/cache", ignoreFile)
+	_, err := openLocal(Job{Folder: project})
+	assert.ErrorContains(t, err, notFromProject)
 }

@@ -68,6 +68,7 @@ func TestHostsAsPeopleSaveThem(t *testing.T) {
 	require.NoError(t, err)
 	for _, text := range []string{
 		wide, "\ufeff" + twoHosts, "---\n" + twoHosts + "---\n", strings.ReplaceAll(twoHosts, "\n", "  # note\r\n\r\n"),
+		"# caf\xe9\n" + twoHosts, strings.NewReplacer("    ", "  \u00a0\u00a0", "~", "\u202a~", "hosts", "\ufeffhosts").Replace(twoHosts),
 		strings.NewReplacer("hosts", "Hosts", "ssh", "SSH", "off", "OFF", "data_d", "data-d", "9900", `"9900"`, "t: gpu", "t: GPU").Replace(twoHosts),
 		"default: gpu\nhosts:\n  all: &all {port: 9900, python: allow, data_directory: ~/x}\n  gpu: {python: off, <<: *all, ssh: me@café}\n",
 	} {
@@ -83,7 +84,17 @@ func TestABadSettingIsNamed(t *testing.T) {
 		"hosts:\n  a:\n    ssh: [x]":               "line 3: expected a single value",
 		"hosts:\n  a:\n  A:":                       `line 3: "A" is already on line 2`,
 		"hosts:\n  - a":                            "line 2: expected lines of the form",
-		"hosts:\n\ta:":                             "indent with spaces",
+		"hosts:\n\ta:":                             "line 2 has a tab",
+		"hosts:\n  a:\n  ssh: me@box":              "line 3: ssh is a setting, so indent it",
+		"hosts:\n  a:\n    ssh:me@box":             "line 3: ssh: needs a space",
+		"hosts:\n  a: me@caf\xe9":                  "line 2: a is not UTF-8",
+		"default: a\n#\x00 \x00":                   "line 2 is not UTF-8",
+		"hosts:\n  “a”: b":                         "curly quotes",
+		`default: "D:\Projects"`:                   "use single quotes",
+		`default: "C:\Users"`:                      "line 1 has \\ in double quotes",
+		`default: %USERPROFILE%`:                   "write ~ for the home folder",
+		"```yaml\ndefault: a\n```":                 "line 1 is Markdown's fence",
+		`{\rtf1\ansi default: a}`:                  "rich text",
 		"host:\n  a:":                              `did you mean "hosts"?`,
 		"version: 2":                               "it allows 1",
 		"default: a\n---\ndefault: b":              "more than one YAML document",
@@ -99,6 +110,19 @@ func TestABadSettingIsNamed(t *testing.T) {
 	assert.Contains(t, bridge.Explain(err).Hint, Prefix+"BRIDGE__TUNNEL__HOST")
 	_, err = load(t, "", Flags{HostsFile: "absent.yaml"})
 	assert.ErrorContains(t, err, "absent.yaml")
+}
+
+func TestAMisnamedHostsFileIsNotPassedOver(t *testing.T) {
+	for _, name := range []string{"hosts.yml", "hosts.yaml.txt", "Hosts.YML", "hosts.txt"} {
+		data := t.TempDir()
+		environ := []string{Prefix + "DATA_DIRECTORY=" + data}
+		require.NoError(t, os.WriteFile(filepath.Join(data, name), []byte(twoHosts), 0o600))
+		_, err := Load(Flags{}, environ)
+		assert.ErrorContains(t, err, name+" is not read")
+		require.NoError(t, os.WriteFile(filepath.Join(data, hostsName), nil, 0o600))
+		_, err = Load(Flags{}, environ)
+		assert.NoError(t, err)
+	}
 }
 
 func TestTheExampleIsValid(t *testing.T) {

@@ -30,7 +30,7 @@ func absolute(path, base string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// readText reads a small file that a person wrote.
+// readText reads a small file that a person wrote, in UTF-8 or marked UTF-16. Other bytes become U+FFFD.
 func readText(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -38,7 +38,7 @@ func readText(path string) (string, error) {
 	}
 	defer file.Close()
 	text, err := io.ReadAll(
-		transform.NewReader(io.LimitReader(file, maxTextBytes+1), unicode.BOMOverride(transform.Nop)),
+		io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxTextBytes+1),
 	)
 	if len(text) > maxTextBytes {
 		return "", fmt.Errorf("%s is over %d MB", path, maxTextBytes>>20)

@@ -7,7 +7,9 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +18,29 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const hostsVersion = 1
+const (
+	hostsVersion = 1
+	hostsName    = "hosts.yaml"
+	saveAsUTF8   = "is not UTF-8 text; save the file as UTF-8"
+)
+
+var (
+	// nearHostsName is what editors and habit make of the name.
+	nearHostsName = regexp.MustCompile(`(?i)^hosts(\.ya?ml)?(\.txt|\.rtf)?$`)
+	// unpaste undoes what comes unseen with text from a web page, a Windows dialog or a second file.
+	unpaste = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\u202a", "", "\u202c", "", "\ufeff", "")
+	// syntaxSlips are the usual causes of a syntax error, for which the parser's own words are no help.
+	syntaxSlips = []struct {
+		line  *regexp.Regexp
+		cause string
+	}{
+		{regexp.MustCompile(`\x00`), saveAsUTF8},
+		{regexp.MustCompile(`^ *\t\s*[^\s#]`), "has a tab; indent with spaces"},
+		{regexp.MustCompile("^```"), "is Markdown's fence; remove it"},
+		{regexp.MustCompile(`^[^#]*: +"[^"]*\\`), `has \ in double quotes; put a Windows path in single quotes`},
+		{regexp.MustCompile(`^[^#]*: +%`), "starts a value with %; write ~ for the home folder"},
+	}
+)
 
 type hostsFile struct {
 	fallback string
@@ -24,13 +48,13 @@ type hostsFile struct {
 }
 
 func (c *Config) readHosts() error {
-	path, err := absolute(cmp.Or(c.flags.HostsFile, filepath.Join(c.DataDirectory, "hosts.yaml")), ".")
+	path, err := absolute(cmp.Or(c.flags.HostsFile, filepath.Join(c.DataDirectory, hostsName)), ".")
 	if err != nil {
 		return err
 	}
 	text, err := readText(path)
 	if errors.Is(err, fs.ErrNotExist) && c.flags.HostsFile == "" {
-		return nil
+		return misnamedHosts(c.DataDirectory)
 	}
 	if err == nil {
 		c.HostsFile = path
@@ -42,14 +66,42 @@ func (c *Config) readHosts() error {
 	return nil
 }
 
+// misnamedHosts refuses to go on without a file that was meant to be read: work would quietly run on this machine.
+func misnamedHosts(folder string) error {
+	entries, _ := os.ReadDir(folder) // It does not exist before the first command.
+	for _, entry := range entries {
+		if path := filepath.Join(folder, entry.Name()); entry.Name() == hostsName {
+			return bad("%s is a link to a file that is gone", path).WithHint("correct the link, or remove it")
+		} else if nearHostsName.MatchString(entry.Name()) && !entry.IsDir() {
+			return bad("%s is not read, because its name is not %s", path, hostsName).
+				WithHint("rename it to %s; Explorer and Finder may hide the last extension", hostsName)
+		}
+	}
+	return nil
+}
+
+func explainSyntax(text string, err error) error {
+	for i, line := range strings.Split(text, "\n") {
+		for _, slip := range syntaxSlips {
+			if slip.line.MatchString(line) {
+				return fmt.Errorf("line %d %s (%w)", i+1, slip.cause, err)
+			}
+		}
+	}
+	return fmt.Errorf("%w; check the indentation and the quotes there", err)
+}
+
 // parseHosts reads hosts.yaml. A relative key file is in folder.
 func parseHosts(text, folder string) (file hostsFile, err error) {
+	if text = unpaste.Replace(text); strings.HasPrefix(text, `{\rtf`) {
+		return file, errors.New("it is rich text; save it as plain text")
+	}
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return file, nil
 	} else if err != nil {
-		return file, fmt.Errorf("%w (indent with spaces, and put a Windows path in single quotes)", err)
+		return file, explainSyntax(text, err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return file, errors.New("it holds more than one YAML document; remove the --- between them")
@@ -74,24 +126,37 @@ func readHost(name string, node *yaml.Node, folder string) (Host, error) {
 	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		return h, fmt.Errorf("line %d: %q cannot name a host; leave out commas and spaces", node.Line, name)
 	}
-	var err error
+	err := checkTyping(name)
+	if err != nil {
+		return h, fmt.Errorf("line %d: the name %s %w", node.Line, name, err)
+	}
 	var servicePort string
-	if node.Kind == yaml.ScalarNode {
-		err = scalar(&h.SSH, anyText)(node)
-	} else {
-		err = readFields(node, map[string]func(*yaml.Node) error{
-			"ssh":            scalar(&h.SSH, anyText),
-			"key":            scalar(&h.Key, func(path string) (string, error) { return absolute(path, folder) }),
-			"port":           scalar(&servicePort, port),
-			"blender":        scalar(&h.Blender, anyText),
-			"backend":        scalar(&h.Backend, oneOf("AUTO", "CPU", "OPTIX", "CUDA", "HIP", "ONEAPI", "METAL")),
-			"python":         scalar(&h.Python, python),
-			"data_directory": scalar(&h.DataDirectory, anyText),
-			"slurm": func(node *yaml.Node) (err error) {
-				h.Slurm, err = readSlurm(node)
-				return err
-			},
-		})
+	fields := map[string]func(*yaml.Node) error{
+		"ssh":            scalar(&h.SSH, anyText),
+		"key":            scalar(&h.Key, func(path string) (string, error) { return absolute(path, folder) }),
+		"port":           scalar(&servicePort, port),
+		"blender":        scalar(&h.Blender, anyText),
+		"backend":        scalar(&h.Backend, oneOf("AUTO", "CPU", "OPTIX", "CUDA", "HIP", "ONEAPI", "METAL")),
+		"python":         scalar(&h.Python, python),
+		"data_directory": scalar(&h.DataDirectory, anyText),
+		"slurm": func(node *yaml.Node) (err error) {
+			h.Slurm, err = readSlurm(node)
+			return err
+		},
+	}
+	setting, _, colon := strings.Cut(node.Value, ":")
+	switch {
+	case node.Kind != yaml.ScalarNode || node.Tag == "!!null":
+		err = readFields(node, fields)
+	case fields[settingName(name)] != nil:
+		err = fmt.Errorf("line %d: %s is a setting, so indent it further than its host's name; "+
+			"for a host of that name, write %[2]s: {ssh: ADDRESS}", node.Line, name)
+	case colon && fields[settingName(setting)] != nil:
+		err = fmt.Errorf("line %d: %s: needs a space after the colon", node.Line, setting)
+	default:
+		if err = scalar(&h.SSH, anyText)(node); err != nil {
+			err = fmt.Errorf("line %d: %s %w", node.Line, name, err)
+		}
 	}
 	if h.Port, _ = strconv.Atoi(servicePort); !strings.EqualFold(name, Local) {
 		h.SSH = cmp.Or(h.SSH, name)
@@ -99,10 +164,12 @@ func readHost(name string, node *yaml.Node, folder string) (Host, error) {
 	return h, err
 }
 
-// readFields reads a mapping whose keys may be in any letter case, with - or _.
+// settingName lets a key be in any letter case, with - or _.
+func settingName(key string) string { return strings.ReplaceAll(strings.ToLower(key), "-", "_") }
+
 func readFields(node *yaml.Node, fields map[string]func(*yaml.Node) error) error {
 	return eachPair(node, func(key, value *yaml.Node) error {
-		read, known := fields[strings.ReplaceAll(strings.ToLower(key.Value), "-", "_")]
+		read, known := fields[settingName(key.Value)]
 		if !known {
 			names := slices.Sorted(maps.Keys(fields))
 			return fmt.Errorf("line %d: there is no setting %q here; %s", key.Line, key.Value,
@@ -157,12 +224,24 @@ func scalar(into *string, check func(string) (string, error)) func(*yaml.Node) e
 			return fmt.Errorf("line %d: expected a single value", node.Line)
 		case node.Tag == "!!null" || value == "":
 			return nil
-		case strings.ContainsFunc(value, unicode.IsControl):
-			return errors.New(`has a control character; in double quotes \ starts an escape, so use single quotes`)
-		case strings.IndexAny(value, "“”‘’") == 0:
-			return errors.New("is in curly quotes; use straight ones, or none")
 		}
-		*into, err = check(value)
+		if err = checkTyping(value); err == nil {
+			*into, err = check(value)
+		}
 		return err
 	}
+}
+
+// checkTyping finds text that is valid YAML but cannot be what its writer meant.
+func checkTyping(text string) error {
+	switch {
+	case strings.ContainsRune(text, unicode.ReplacementChar):
+		return errors.New(saveAsUTF8)
+	// These three are what \_, \L and \P become, as in "D:\Projects".
+	case strings.ContainsFunc(text, unicode.IsControl) || strings.ContainsAny(text, "\u00a0\u2028\u2029"):
+		return errors.New(`has a control character; in double quotes \ starts an escape, so use single quotes`)
+	case strings.IndexAny(text, "“”‘’„‚«»") == 0:
+		return errors.New("is in curly quotes; use straight ones, or none")
+	}
+	return nil
 }

@@ -31,12 +31,15 @@ type Machine struct {
 	Getenv       func(string) string
 }
 
-var stdio = []field{{"type", "stdio"}}
+var (
+	stdio     = []field{{"type", "stdio"}}
+	plainJSON = jsonc{strict: true}
+)
 
 // Clients lists every client that snail can set up.
 var Clients = []Client{
-	{"claude-desktop", "Claude Desktop", claudeDesktop, jsonc{}, "mcpServers", nil},
-	{"claude-code", "Claude Code", movable("CLAUDE_CONFIG_DIR", "", ".claude.json"), jsonc{}, "mcpServers", stdio},
+	{"claude-desktop", "Claude Desktop", claudeDesktop, plainJSON, "mcpServers", nil},
+	{"claude-code", "Claude Code", movable("CLAUDE_CONFIG_DIR", "", ".claude.json"), plainJSON, "mcpServers", stdio},
 	{"cursor", "Cursor", inHome(".cursor/mcp.json"), jsonc{}, "mcpServers", stdio},
 	{"vscode", "VS Code", inSettings("Code/User/mcp.json"), jsonc{}, "servers", stdio},
 	{"vscode-insiders", "VS Code Insiders", inSettings("Code - Insiders/User/mcp.json"), jsonc{}, "servers", stdio},

@@ -7,6 +7,7 @@ package install
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -96,13 +97,13 @@ func exists(path string) bool {
 
 func (c Client) edit(original string, e Entry) (string, error) {
 	if !utf8.ValidString(original) || strings.Contains(original, "\x00") {
-		return "", errors.New("it is not saved as UTF-8")
+		return "", errors.New("it is not saved as UTF-8, so the client cannot read it either")
 	}
+	// Every client reads the file without a byte order mark, and some reject it with one.
 	text := strings.TrimPrefix(original, bom)
-	mark := original[:len(original)-len(text)]
 	wanted, err := c.format.decode(text)
 	if err != nil {
-		return "", err
+		return "", explainSyntax(text, err)
 	}
 	entry, err := table(wanted, c.section, e.Name)
 	if err != nil {
@@ -128,7 +129,25 @@ func (c Client) edit(original string, e Entry) (string, error) {
 	if got, err := c.format.decode(text); err != nil || !reflect.DeepEqual(got, wanted) {
 		return "", errors.New(c.section + " is written in a way that snail cannot safely add to")
 	}
-	return mark + text, nil
+	return text, nil
+}
+
+// explainSyntax adds the usual causes of a syntax error, if the line that it names has one.
+func explainSyntax(text string, err error) error {
+	var number int
+	lines := strings.Split(text, "\n")
+	if _, unnamed := fmt.Sscanf(err.Error(), "line %d", &number); unnamed != nil || number < 1 || number > len(lines) {
+		return err
+	}
+	switch line := lines[number-1]; {
+	case strings.ContainsAny(line, "“”„"):
+		return fmt.Errorf("%w (replace the curly quotes with straight ones)", err)
+	case strings.Contains(line, "\u00a0"):
+		return fmt.Errorf("%w (replace the no-break spaces with plain ones)", err)
+	case strings.Contains(strings.NewReplacer(`\\`, "", `\"`, "").Replace(line), `\`):
+		return fmt.Errorf(`%w (write each \ of a Windows path as \\)`, err)
+	}
+	return err
 }
 
 // table returns the table at keys, adding those that are missing.

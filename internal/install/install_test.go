@@ -67,7 +67,8 @@ func TestOnlyTheEntryChanges(t *testing.T) {
 					changed, err := client(t, name).Install(link, entry)
 					require.NoError(t, err)
 					assert.Equal(t, first, changed)
-					assert.Equal(t, save(strings.NewReplacer(test.changes...).Replace(before)), content(t, kept))
+					want := save(strings.NewReplacer(test.changes...).Replace(before))
+					assert.Equal(t, strings.TrimPrefix(want, bom), content(t, kept))
 				}
 				info, err := os.Stat(kept)
 				require.NoError(t, err)
@@ -84,6 +85,11 @@ func TestFileThatCannotBeEditedIsLeftAlone(t *testing.T) {
 		{"cursor", `{"mcpServers": []}`, "mcpServers is not a table"},
 		{"cursor", "\xff\xfe{\x00}\x00", "UTF-8"},
 		{"cursor", `{"mcpServers": {"snail": {"url": "http://localhost/mcp"}}}`, "--name"},
+		{"cursor", "// mine\r{\"a\": 1}\r", "unexpected EOF"},
+		{"cursor", `{"a": "C:\Users"}`, `each \ of a Windows path`},
+		{"claude-desktop", `{"mcpServers": {},}`, "trailing commas"},
+		{"codex", "a = “b”", "curly quotes"},
+		{"codex", "a =\u00a01", "no-break spaces"},
 		{"codex", "a = 1\nb = ", "line 2"},
 		{"codex", `mcp_servers = { notes = { command = "x" } }`, "cannot safely add"},
 	} {

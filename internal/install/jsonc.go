@@ -11,10 +11,13 @@ import (
 )
 
 // jsonc is JSON that may have comments and trailing commas, as editors allow.
-type jsonc struct{}
+type jsonc struct {
+	// strict is for a client that would reject the whole file for either.
+	strict bool
+}
 
 var (
-	onlyComments = regexp.MustCompile(`^(\s|//.*)*$`)
+	onlyComments = regexp.MustCompile(`^(\s|//[^\r\n]*)*$`)
 	firstIndent  = regexp.MustCompile(`\n([ \t]+)"`)
 )
 
@@ -40,6 +43,9 @@ func (j jsonc) decode(text string) (document map[string]any, err error) {
 	root, err := j.parse(text)
 	if err != nil {
 		return nil, err
+	}
+	if j.strict && !root.IsStandard() {
+		return nil, errors.New("it has comments or trailing commas, which this client cannot read")
 	}
 	root.Standardize()
 	return document, json.Unmarshal(root.Pack(), &document)
