@@ -19,23 +19,55 @@ linters:
   default: standard
   enable: [depguard, errorlint, gocritic, misspell, revive, unconvert, unparam, usetesting]
   settings:
-    # Imports run one way: cmd -> internal -> the top-level packages, and transfer -> bridge.
+    # Imports run one way: cmd -> the fronts -> render -> host -> config, and all of those -> the top-level packages.
+    # Each rule lists what a package may import of snail.
     depguard:
       rules:
         leaves:
+          list-mode: lax
           files: ["${base-path}/addon/**", "${base-path}/bridge/**", "${base-path}/tunnel/**", "!$test"]
-          deny:
-            - { pkg: snail/, desc: "addon, bridge and tunnel import no other snail package" }
+          deny: [{ pkg: snail/, desc: "addon, bridge and tunnel import no other snail package" }]
         transfer:
           list-mode: lax
           files: ["${base-path}/transfer/**", "!$test"]
           allow: [snail/bridge]
+          deny: [{ pkg: snail/, desc: "transfer imports only bridge" }]
+        no-ssh:
+          files: ["${base-path}/bridge/**", "${base-path}/transfer/**"]
           deny:
-            - { pkg: snail/, desc: "transfer imports only bridge" }
-        top-level:
+            - { pkg: golang.org/x/crypto/ssh, desc: "bridge and transfer are handed a stream, and know nothing of SSH" }
+            - { pkg: github.com/pkg/sftp, desc: "bridge and transfer are handed a stream, and know nothing of SSH" }
+        top-level-tests:
           files: ["${base-path}/addon/**", "${base-path}/bridge/**", "${base-path}/transfer/**", "${base-path}/tunnel/**"]
-          deny:
-            - { pkg: snail/internal, desc: "top-level packages do not import internal" }
+          deny: [{ pkg: snail/internal, desc: "top-level packages do not import internal, even in tests" }]
+        internal-leaves:
+          list-mode: lax
+          files: ["${base-path}/internal/config/**", "${base-path}/internal/version/**", "!$test"]
+          allow: [snail/addon, snail/bridge]
+          deny: [{ pkg: snail/, desc: "config and version import nothing of internal" }]
+        settings:
+          list-mode: lax
+          files: ["${base-path}/internal/install/**", "${base-path}/internal/keys/**", "!$test"]
+          allow: [snail/bridge, snail/internal/config]
+          deny: [{ pkg: snail/, desc: "install and keys work on files, and reach no host" }]
+        host:
+          list-mode: lax
+          files: ["${base-path}/internal/host/**", "!$test"]
+          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/config, snail/internal/version]
+          deny: [{ pkg: snail/, desc: "host knows nothing of render or the fronts" }]
+        render:
+          list-mode: lax
+          files: ["${base-path}/internal/render/**", "!$test"]
+          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/config, snail/internal/host, snail/internal/version]
+          deny: [{ pkg: snail/, desc: "render knows nothing of the fronts" }]
+        tools:
+          list-mode: lax
+          files: ["${base-path}/internal/tools/**", "!$test"]
+          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/config, snail/internal/host, snail/internal/render, snail/internal/version]
+          deny: [{ pkg: snail/, desc: "web serves tools, never the reverse" }]
+        fronts:
+          files: ["${base-path}/cmd/**", "${base-path}/internal/**", "!$test"]
+          deny: [{ pkg: snail/integration, desc: "the binary links no test rig" }]
     revive:
       rules:
         - name: context-as-argument
