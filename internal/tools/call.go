@@ -57,7 +57,7 @@ func (c *Client) invoke(ctx context.Context, t *tool, params json.RawMessage) (g
 		return answer{}, err
 	}
 	defer c.skills.use(t.Skill)()
-	return t.run(ctx, c, params)
+	return t.run(ctx, c, c.inTwin(t, params))
 }
 
 // carriers run other tools, so what they may do is decided by those. The others here touch no scene or file.
@@ -84,7 +84,7 @@ func (c *Client) permit(t *tool, params json.RawMessage) error {
 			return err
 		}
 	}
-	if params == nil || (t.Name != "run" && t.Name != "batch_job") {
+	if params == nil || !t.hasSteps() {
 		return nil
 	}
 	steps, err := c.readSteps(params)
@@ -103,6 +103,7 @@ func (c *Client) result(got answer, failed bool) (*mcp.CallToolResult, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = inToolWords(text)
 	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}, IsError: failed}
 	kind := http.DetectContentType(got.picture)
 	if len(got.picture) > maxPictureBytes || (kind != "image/jpeg" && kind != "image/png") {

@@ -61,7 +61,8 @@ func (c *Client) copyFiles(ctx context.Context, push bool, local, remote string,
 	project, _ := h.Project() // Job has found it.
 	near, err := project.Relative(local, project.Folder)
 	if err != nil {
-		return answer{}, err
+		return answer{}, bridge.Explain(err).
+			WithHint("tools reach only the project on the user's machine: use a path in it, or have the file copied into it")
 	}
 	far, err := h.Aim(ctx, &job, cmp.Or(remote, "./"+near))
 	if err != nil {
@@ -83,7 +84,7 @@ func (c *Client) copyFiles(ctx context.Context, push bool, local, remote string,
 		move = transfer.Push
 	}
 	summary, err := move(ctx, h.Link, job)
-	if err != nil && summary != nil {
+	if err != nil && summary != nil && len(summary.Copied)+len(summary.Deleted)+len(summary.Failed) > 0 {
 		cause := bridge.Explain(err)
 		cause.Details = map[string]any{"summary": summary}
 		return answer{}, cause

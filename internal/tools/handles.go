@@ -195,7 +195,7 @@ func (c *Client) stillRunning(w *work) answer {
 type waitParams struct {
 	Handle   string   `json:"handle" jsonschema:"What the long call returned."`
 	TimeoutS *float64 `json:"timeout_s,omitempty" jsonschema:"How long to wait; 45 at most, which is also the default."`
-	Cancel   bool     `json:"cancel,omitempty" jsonschema:"Give the work up. A scene command that has started runs to its end."`
+	Cancel   bool     `json:"cancel,omitempty" jsonschema:"Give the work up. A render stops; any other scene command that has started runs to its end."`
 }
 
 // waiters find, for a handle that is no call's, the call that waits on it: a job's id, say. A file adds its own from init.
@@ -231,12 +231,13 @@ func wait(ctx context.Context, c *Client, p waitParams) (answer, error) {
 }
 
 func (c *Client) waitElsewhere(ctx context.Context, p waitParams, limit time.Duration) (answer, error) {
+	if p.Cancel {
+		return answer{}, bridge.Errorf(bridge.NotFound, "no call has the handle %q", p.Handle).
+			WithHint("cancel a job with blender_render_job_cancel, and a batch with blender_batch_cancel")
+	}
 	ctx, cancel := context.WithTimeout(ctx, limit+10*time.Second)
 	defer cancel()
 	for _, waiter := range waiters {
-		if p.Cancel {
-			break
-		}
 		command, params := waiter(p.Handle, limit.Seconds())
 		if command == "" { // The handle is not of its kind.
 			continue
@@ -246,7 +247,7 @@ func (c *Client) waitElsewhere(ctx context.Context, p waitParams, limit time.Dur
 		}
 	}
 	return answer{}, bridge.Errorf(bridge.NotFound, "there is no handle %q", p.Handle).
-		WithHint("a handle lasts until this server restarts; a job or a batch is cancelled with its own tool")
+		WithHint("a handle lasts until this server restarts; blender_render_job_status lists the jobs")
 }
 
 func (c *Client) invokeNamed(ctx context.Context, name string, params any) (answer, error) {

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/stretchr/testify/require"
 )
 
@@ -40,10 +38,7 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 				effect += ", reaches outside the scene"
 			}
 			fmt.Fprintf(&page, "\n### %s\n\n%s\n\nCommand `%s`: %s.\n", t.Tool, escape(t.Description), t.Name, effect)
-			if schema := t.schema(); len(schema.Properties) > 0 {
-				page.WriteString("\n| Parameter | Takes | Meaning |\n| --- | --- | --- |\n")
-				writeFields(&page, "", schema)
-			}
+			writeParameters(&page, Parameters(t.Command))
 		}
 	}
 	if *update {
@@ -56,37 +51,18 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 
 var escape = strings.NewReplacer("|", `\|`, "<", "&lt;", "\n", " ").Replace
 
-func writeFields(page *strings.Builder, prefix string, object *jsonschema.Schema) {
-	for _, name := range slices.Concat(object.Required, slices.DeleteFunc(slices.Sorted(maps.Keys(object.Properties)), func(name string) bool {
-		return slices.Contains(object.Required, name)
-	})) {
-		field, label := object.Properties[name], "`"+prefix+name+"`"
-		if slices.Contains(object.Required, name) {
+func writeParameters(page *strings.Builder, parameters []Parameter) {
+	for i, p := range parameters {
+		if i == 0 {
+			page.WriteString("\n| Parameter | Takes | Meaning |\n| --- | --- | --- |\n")
+		}
+		label := "`" + p.Name + "`"
+		if p.Required {
 			label = "**" + label + "**"
 		}
-		takes := describeType(field)
-		if field.Default != nil {
-			takes += "; default `" + string(field.Default) + "`"
+		if p.Default != "" {
+			p.Takes += "; default `" + p.Default + "`"
 		}
-		fmt.Fprintf(page, "| %s | %s | %s |\n", label, takes, escape(field.Description))
-		if writeFields(page, prefix+name+".", field); field.Items != nil {
-			writeFields(page, prefix+name+"[].", field.Items)
-		}
+		fmt.Fprintf(page, "| %s | %s | %s |\n", label, p.Takes, escape(p.Meaning))
 	}
-}
-
-func describeType(s *jsonschema.Schema) string {
-	switch {
-	case s.Enum != nil:
-		return strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Enum), "[]"), " ", ", ")
-	case s.Items != nil && s.MinItems != nil && s.MaxItems != nil && *s.MinItems == *s.MaxItems:
-		return fmt.Sprintf("%d × %s", *s.MinItems, describeType(s.Items))
-	case s.Items != nil:
-		return "list of " + describeType(s.Items)
-	case s.Minimum != nil && s.Maximum != nil:
-		return fmt.Sprintf("%s, %g to %g", s.Type, *s.Minimum, *s.Maximum)
-	case s.Minimum != nil:
-		return fmt.Sprintf("%s from %g", s.Type, *s.Minimum)
-	}
-	return s.Type
 }

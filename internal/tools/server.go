@@ -22,6 +22,7 @@ import (
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
+	"snail/internal/version"
 )
 
 const instructions = `These tools drive Blender on a render host. Lengths are metres, angles degrees, and names match exactly.
@@ -32,7 +33,8 @@ The order of work:
    Only some tools are listed: find_tool finds the others (modeling, materials, animation, rendering, video...),
    and run_tools runs any of them without loading anything. Put a risky stage in a blender_transaction.
 3. Look: blender_render_preview after each stage, and read its exposure figures.
-4. blender_save_file, render, then blender_download to bring files home.
+4. Deliver. blender_render_job, or render_animation, queues a job: blender_wait with its id brings the frames home.
+   Anything else, such as the .blend from blender_save_file, is on the host until blender_download fetches it.
 
 A relative path is in the project, which exists on both machines: blender_upload a texture before using it.
 A call that takes long answers with a handle; pass that to blender_wait. An error's hint says what to do next.
@@ -145,7 +147,7 @@ type Client struct {
 func (s *Server) NewClient(agent string, access Access) *Client {
 	c := &Client{server: s, agent: agent, access: access, seats: map[string]*host.Host{}}
 	c.MCP = mcp.NewServer(
-		&mcp.Implementation{Name: "snail", Version: addon.Digest()},
+		&mcp.Implementation{Name: "snail", Version: version.Current().Version},
 		&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{
 			Tools: &mcp.ToolCapabilities{ListChanged: true},
 		}, GetSessionID: func() string { return c.visitor.Session }, SetCacheable: keepPrivate},

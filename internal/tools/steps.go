@@ -25,6 +25,8 @@ type outcome struct {
 	Error   *bridge.Error `json:"error,omitempty"`
 }
 
+func (t *tool) hasSteps() bool { return t.Name == "run" || t.Name == "batch_job" }
+
 // readSteps reads keys exactly as Blender will, so that what was permitted is what runs.
 func (c *Client) readSteps(params json.RawMessage) ([]step, error) {
 	var call map[string]json.RawMessage
