@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,12 +20,22 @@ func (a *app) callCommand() *cobra.Command {
 	var blender, picture string
 	cmd := &cobra.Command{
 		Use:   "call COMMAND [JSON]",
-		Short: "Send any bridge command and print its result",
+		Short: "Run one command in the host's Blender, and print its result as JSON",
 		Long: `JSON is an object with the command's parameters, or - to read one from stdin.
 ` + "`snail call COMMAND --help`" + ` describes a command.`,
 		Example: `  snail call scene_info --host gpu1
-  snail call add_primitive '{"kind": "monkey", "location": [0, 0, 1]}'`,
-		Args: cobra.RangeArgs(1, 2),
+  snail call add_primitive '{"kind": "monkey", "location": [0, 0, 1]}'
+  snail call render_preview '{"size": 256}' --picture preview.jpg
+  snail call add_light --help`,
+		Args: func(_ *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0:
+				return usage("snail call needs COMMAND")
+			case len(args) > 2:
+				return usage(`%s, in quotes; these are %d words`, oneObject, len(args)-1)
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			params, err := readParams(args[1:])
 			if err != nil {
@@ -47,38 +55,33 @@ func (a *app) callCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				if err = a.out.result(reply.Result, nil); err != nil || picture == "" {
+				if err = a.out.result(reply.Result, nil); err != nil {
 					return err
 				}
-				if len(reply.Payload) == 0 {
-					return bridge.Errorf(bridge.NotFound, "%s ran, but returns no picture", args[0]).
-						WithHint("leave --picture out")
-				}
-				return os.WriteFile(picture, reply.Payload, 0o666)
+				return a.keepPicture(args[0], reply.Payload, picture)
 			})
 		},
 	}
 	cmd.Flags().DurationVar(&timeout, "timeout", time.Minute, "how long to wait for the reply, through any outage")
 	cmd.Flags().StringVar(&blender, "blender", "", "the `name` of the attached Blender to use, or headless")
 	cmd.Flags().StringVar(&picture, "picture", "", "write the JPEG that the command returns to this `file`")
-	usual := cmd.HelpFunc()
-	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		if command := addon.Find(cmd.Flags().Arg(0)); command.Name != "" {
-			fmt.Printf("%s\n\n", command.Description)
-			_ = a.out.result(command.Params, nil) // Help has no way to fail.
-			return
-		}
-		usual(cmd, args)
-		fmt.Println("\nCommands:")
-		for _, command := range addon.Catalog() {
-			if command.Skill != "" || command.Name == "ping" {
-				summary, _, _ := strings.Cut(command.Description, "\n")
-				fmt.Printf("  %-24s %s\n", command.Name, summary)
-			}
-		}
-	})
+	cmd.SetHelpFunc(a.callHelp(cmd.HelpFunc()))
 	return cmd
 }
+
+func (a *app) keepPicture(command string, picture []byte, file string) error {
+	switch {
+	case file != "" && len(picture) == 0:
+		return bridge.Errorf(bridge.NotFound, "%s ran, but returns no picture", command).WithHint("leave --picture out")
+	case file != "":
+		return os.WriteFile(file, picture, 0o666)
+	case len(picture) > 0:
+		a.out.notice("it also returned a picture, which --picture FILE keeps")
+	}
+	return nil
+}
+
+const oneObject = `the parameters must be one JSON object, such as '{"kind": "cube"}'`
 
 func readParams(args []string) (json.RawMessage, error) {
 	params := []byte("{}")
@@ -91,7 +94,7 @@ func readParams(args []string) (json.RawMessage, error) {
 		params = []byte(args[0])
 	}
 	if err := json.Unmarshal(params, new(map[string]json.RawMessage)); err != nil {
-		return nil, usage(`the parameters must be one JSON object, such as '{"kind": "cube"}': %w`, err)
+		return nil, usage("%s: %w", oneObject, err)
 	}
 	return params, nil
 }

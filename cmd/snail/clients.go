@@ -87,6 +87,10 @@ func (a *app) listClients(store *keys.Store, _ []string) error {
 		all[i].Digest = ""
 	}
 	return a.out.result(all, func(w io.Writer) {
+		if len(all) == 0 {
+			fmt.Fprintln(w, "there are no keys; `snail clients add NAME` makes one")
+			return
+		}
 		fmt.Fprintln(w, "NAME\tSCOPES\tCREATED")
 		for _, k := range all {
 			fmt.Fprintf(w, "%s\t%s\t%s\n", k.Name, keys.Join(k.Scopes), k.Created.Local().Format(time.DateOnly))

@@ -17,11 +17,12 @@ import (
 func (a *app) upCommand() *cobra.Command {
 	var version, mirror string
 	cmd := &cobra.Command{
-		Use:     "up [HOST]",
-		Short:   "Install or update the far side, start it, and report Blender and GPUs",
-		Long:    "Every command sets a host up when it has to; up only does it ahead of time.",
-		Example: "  snail up gpu1\n  snail up gpu1 --blender 4.5\n  snail up artist@203.0.113.7:2222 --accept-host-key SHA256:...",
-		Args:    cobra.MaximumNArgs(1),
+		Use:        "up [HOST]",
+		Short:      "Set a host up, and report its Blender and GPUs",
+		Long:       "Every command sets a host up when it has to; up only does it ahead of time.",
+		Example:    "  snail up gpu1\n  snail up gpu1 --blender 4.5\n  snail up artist@203.0.113.7:2222 --accept-host-key SHA256:...",
+		SuggestFor: []string{"init", "setup", "start", "connect"},
+		Args:       cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withHost(args, func(h *host.Host) error {
 				if cmd.Flags().Changed("blender") {
@@ -59,7 +60,7 @@ func (a *app) downCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "down [HOST]",
 		Short:   "Stop the service and its Blender; refused while jobs run or edits are unsaved",
-		Example: "  snail down gpu1",
+		Example: "  snail down gpu1\n  snail down gpu1 --discard",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withHost(args, func(h *host.Host) error {
@@ -86,10 +87,11 @@ func (a *app) downCommand() *cobra.Command {
 
 func (a *app) diagnoseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "diagnose [HOST]",
-		Short:   "Check every link from the settings to the twin, and name the first broken one",
-		Example: "  snail diagnose gpu1\n  snail diagnose --json",
-		Args:    cobra.MaximumNArgs(1),
+		Use:        "diagnose [HOST]",
+		Short:      "Check the settings, SSH, Blender and the project, and name the first fault and its fix",
+		SuggestFor: []string{"doctor", "check", "status"},
+		Example:    "  snail diagnose gpu1\n  snail diagnose --json",
+		Args:       cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var report *host.Report
 			err := a.withHost(args, func(h *host.Host) error {

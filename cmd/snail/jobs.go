@@ -26,6 +26,8 @@ type farm struct {
 	render.Farm
 	sending, rendering meter
 	lastLine           string
+	// hosts are those that have been opened, by name.
+	hosts map[string]*host.Host
 }
 
 func (a *app) withFarm(use func(*farm) error) error {
@@ -36,6 +38,7 @@ func (a *app) withFarm(use func(*farm) error) error {
 	var mu sync.Mutex
 	hosts, options := map[string]*host.Host{}, a.hostOptions()
 	f := &farm{
+		hosts:     hosts,
 		sending:   meter{out: a.out, label: "send"},
 		rendering: meter{out: a.out, label: "render", counters: decor.CountersNoUnit("%d / %d frames home")},
 	}
@@ -62,6 +65,15 @@ func (a *app) withFarm(use func(*farm) error) error {
 	return use(f)
 }
 
+// whereItLooked keeps an empty answer from being taken for one about a host that was never asked.
+func (f *farm) whereItLooked() string {
+	where := "on " + strings.Join(slices.Sorted(maps.Keys(f.hosts)), ", ")
+	if f.Chosen == "" {
+		where += "; name any other machine with --host"
+	}
+	return where
+}
+
 // showProgress moves the bar, or without a terminal prints a line for each step.
 func (f *farm) showProgress(s render.Status) {
 	if !s.State.Active() {
@@ -69,7 +81,7 @@ func (f *farm) showProgress(s render.Status) {
 	}
 	if isTerminal(os.Stderr) {
 		f.rendering.update(int64(s.Fetched), int64(s.Total))
-	} else if line := fmt.Sprintf("%s: %d of %d frames home", s.State, s.Fetched, s.Total); line != f.lastLine {
+	} else if line := fmt.Sprintf("%s: %d of %s home", s.State, s.Fetched, frames(s)); line != f.lastLine {
 		f.lastLine = line
 		f.Notice(line + timeLeft(s, ", about %s left"))
 	}
@@ -77,17 +89,18 @@ func (f *farm) showProgress(s render.Status) {
 
 func (a *app) jobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "jobs",
-		Short:   "List, follow, fetch, cancel and prune render jobs",
-		Example: "  snail jobs --host gpu1\n  snail jobs fetch\n  snail jobs cancel 3fa9c2d1",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.listJobs(cmd.Context()) },
+		Use:        "jobs",
+		Short:      "List, follow, fetch, cancel and prune render jobs",
+		Example:    "  snail jobs --host gpu1\n  snail jobs fetch --host gpu1\n  snail jobs cancel 3fa9c2d1",
+		SuggestFor: []string{"status", "queue", "wait", "fetch", "cancel"},
+		Args:       onlySubcommands,
+		RunE:       func(cmd *cobra.Command, _ []string) error { return a.listJobs(cmd.Context()) },
 	}
 	cmd.AddCommand(a.jobStatusCommand(), a.jobCancelCommand(), a.jobPruneCommand(),
 		a.jobFetchCommand(true, &cobra.Command{
 			Use:     "wait [ID]",
 			Short:   "Follow a job, or all of this project's, to the end, fetching frames as they finish",
-			Example: "  snail jobs wait 3fa9c2d1",
+			Example: "  snail jobs wait --host gpu1\n  snail jobs wait 3fa9c2d1",
 		}),
 		a.jobFetchCommand(false, &cobra.Command{
 			Use:     "fetch [ID]",
@@ -104,10 +117,14 @@ func (a *app) listJobs(ctx context.Context) error {
 			return err
 		}
 		return cmp.Or(a.out.result(map[string]any{"jobs": jobs}, func(w io.Writer) {
+			if len(jobs) == 0 {
+				fmt.Fprintf(w, "there are no jobs %s\n", f.whereItLooked())
+				return
+			}
 			fmt.Fprintln(w, "ID\tHOST\tSTATE\tRENDERED\tFETCHED\tLEFT\tFILE")
 			for _, s := range jobs {
 				fmt.Fprintf(w, "%s\t%s\t%s\t%d/%d\t%d\t%s\t%s\n",
-					s.ID, s.Host, s.State, s.Rendered, s.Total, s.Fetched, cmp.Or(timeLeft(s, "%s"), "-"), s.File)
+					s.ID, s.Host, s.State, s.Rendered, s.Total, s.Fetched, cmp.Or(timeLeft(s, "%s"), "-"), sceneName(s))
 			}
 		}), err)
 	})
@@ -117,6 +134,7 @@ func (a *app) jobStatusCommand() *cobra.Command {
 	var how render.Following
 	cmd := &cobra.Command{
 		Use:     "status [ID]",
+		Aliases: []string{"list", "ls"},
 		Short:   "Show how far a job has come, or list all",
 		Example: "  snail jobs status 3fa9c2d1 --log 20",
 		Args:    cobra.MaximumNArgs(1),
@@ -170,7 +188,7 @@ func (a *app) jobFetchCommand(wait bool, cmd *cobra.Command) *cobra.Command {
 					writeOutcome(w, outcome)
 				}
 				if len(outcomes) == 0 {
-					fmt.Fprintln(w, "every frame of this project is home")
+					fmt.Fprintf(w, "this project has no frames left to fetch %s\n", f.whereItLooked())
 				}
 			}), failure)
 		})
@@ -201,8 +219,8 @@ func (a *app) jobPruneCommand() *cobra.Command {
 	var which render.Pruning
 	cmd := &cobra.Command{
 		Use:     "prune [ID]",
-		Short:   "Remove ended jobs whose frames are home from the host",
-		Example: "  snail jobs prune --older-than 2",
+		Short:   "Remove ended jobs from the host, once their frames are home",
+		Example: "  snail jobs prune --host gpu1\n  snail jobs prune --older-than 2",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			which.ID = strings.Join(args, "")
@@ -226,9 +244,12 @@ func (a *app) jobPruneCommand() *cobra.Command {
 }
 
 func describe(s render.Status) string {
-	file := path.Base(strings.ReplaceAll(s.File, `\`, "/"))
-	return fmt.Sprintf("%s of %s on %s", english.Plural(s.Total, "frame", ""), file, s.Host)
+	return fmt.Sprintf("%s of %s on %s", frames(s), sceneName(s), s.Host)
 }
+
+func frames(s render.Status) string { return english.Plural(s.Total, "frame", "") }
+
+func sceneName(s render.Status) string { return path.Base(strings.ReplaceAll(s.File, `\`, "/")) }
 
 func timeLeft(s render.Status, format string) string {
 	if s.ETA < 1 {

@@ -25,7 +25,7 @@ With --http it runs on its own, for the holders of keys from ` + "`snail clients
 serves files and pages.`,
 		Example: "  SNAIL_MCP_BLENDER_BRIDGE__TUNNEL__HOST=gpu1 snail mcp\n  snail mcp --host gpu1 --skills modeling,materials\n" +
 			"  snail mcp --http 127.0.0.1:8765",
-		Args: cobra.NoArgs,
+		Args: onlySubcommands,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.out.json = false // stdout carries the protocol and nothing else.
 			c, err := a.config()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -44,10 +45,7 @@ func printable(text string) string {
 func (o *output) result(value any, text func(w io.Writer)) error {
 	o.printed = true
 	if o.json || text == nil {
-		encoder := json.NewEncoder(os.Stdout)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
+		return printJSON(value)
 	}
 	var table strings.Builder
 	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
@@ -56,6 +54,24 @@ func (o *output) result(value any, text func(w io.Writer)) error {
 		return err
 	}
 	_, err := io.WriteString(os.Stdout, printable(strings.ToValidUTF8(table.String(), "\ufffd")))
+	return err
+}
+
+// Only the layout has line ends in it, so this matches nothing inside a string.
+var numberList = regexp.MustCompile(`\[\n[-+.,eE0-9 \n]+\]`)
+
+// printJSON indents, but keeps a list of numbers, such as a location, on one line.
+func printJSON(value any) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(os.Stdout, numberList.ReplaceAllStringFunc(text.String(), func(list string) string {
+		return "[" + strings.Join(strings.Fields(strings.Trim(list, "[]")), " ") + "]"
+	}))
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,11 +53,19 @@ func (a *app) renderCommand() *cobra.Command {
 		Long: `Send a scene with every file that it reads, render it, and bring the frames home as they finish.
 
 The job runs in the host's queue, so it goes on if snail is stopped or the laptop is closed;
-"snail jobs" finds it again. Several hosts, as in --host a,b,c, share the frames.`,
+"snail jobs" finds it again. Several hosts, as in --host a,b,c, share the frames.
+
+FILE is the copy on this machine. After saving over MCP, fetch it first with "snail transfer pull FILE".`,
 		Example: `  snail render scene.blend --frames 1-240 --host gpu1
   snail render scene.blend --frames 12 --samples 16 --size 50%
+  snail render scene.blend --output renders/shot.mp4
   snail render scene.blend --video --detach --host gpu1,gpu2`,
-		Args: oneArgument,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if slices.Contains(args, "false") || slices.Contains(args, "true") {
+				return usage("a switch takes its value after an equals sign, as in --denoise=false")
+			}
+			return oneArgument(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withFarm(func(farm *farm) error {
 				request, err := flags.request(farm.Config, args[0], cmd.Flags().Changed("frames"))

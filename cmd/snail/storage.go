@@ -52,7 +52,7 @@ func (a *app) storageCommand() *cobra.Command {
 	clean := &cobra.Command{
 		Use:     "clean PATH",
 		Short:   "Remove a file or folder from the host's data directory, for good",
-		Long:    "It refuses the file that is open in Blender, and running jobs.",
+		Long:    "It refuses a file that is open in Blender, running jobs, and jobs whose frames have not been fetched.",
 		Example: "  snail storage clean files/old-shot\n  snail storage clean jobs --older-than 7",
 		Args:    oneArgument,
 		RunE:    action("clean"),
@@ -62,13 +62,13 @@ func (a *app) storageCommand() *cobra.Command {
 		Use:     "storage",
 		Short:   "Measure, list and clean the host's data directory",
 		Example: "  snail storage --host gpu1",
-		Args:    cobra.NoArgs,
+		Args:    onlySubcommands,
 		RunE:    action("measure"),
 	}
 	cmd.AddCommand(clean, &cobra.Command{
 		Use:     "list [PATH]",
 		Short:   "List a folder of the host's data directory, with sizes",
-		Example: "  snail storage list\n  snail storage list files/shot/renders",
+		Example: "  snail storage list\n  snail storage list files/shot",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    action("list"),
 	})

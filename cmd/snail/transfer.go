@@ -28,7 +28,13 @@ type transferFlags struct {
 }
 
 func (a *app) transferCommand() *cobra.Command {
-	return group(&cobra.Command{Use: "transfer", Short: "Copy files between the project and its twin on the host"},
+	return group(&cobra.Command{
+		Use:        "transfer",
+		Short:      "Push the project's files to the host, or pull them back",
+		Long:       "The project is the folder that snail starts in. Its copy on the host, files/<project name>, is its twin.",
+		Example:    "  snail transfer push --host gpu1\n  snail transfer pull renders --host gpu1",
+		SuggestFor: []string{"push", "pull", "sync", "upload", "download", "copy"},
+	},
 		a.directionCommand(true, &cobra.Command{
 			Use:     "push [PATH...]",
 			Short:   "Send the project, or some paths in it, to files/<project name> on the host",
@@ -69,6 +75,10 @@ copy there is the one last synced; otherwise both are kept and it is reported as
 		if err != nil {
 			return err
 		}
+		hostForgotten := a.flags.Host == "" && h.Settings.SSH == "" && h.Settings.Address == ""
+		if hostForgotten {
+			a.out.notice("no --host was given, so the twin is on this machine")
+		}
 		bar := &meter{out: a.out, label: cmd.Name()}
 		defer bar.finish()
 		job.Progress = bar.update
@@ -84,6 +94,9 @@ copy there is the one last synced; otherwise both are kept and it is reported as
 			copyFiles = transfer.Push
 		}
 		summary, err := copyFiles(cmd.Context(), h.Link, job)
+		if bridge.Is(err, bridge.NotFound) && len(args) > 0 && hostForgotten {
+			err = bridge.Explain(err).WithHint("the arguments are paths in the project; name a machine with --host")
+		}
 		if summary == nil || (err != nil && len(summary.Copied)+len(summary.Failed) == 0) {
 			return err
 		}

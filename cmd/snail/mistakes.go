@@ -1,0 +1,53 @@
+package main
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"snail/internal/config"
+)
+
+// onlySubcommands checks a command that takes no arguments of its own.
+func onlySubcommands(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	choices := "it has " + strings.Join(names, ", ") + ", and a machine is named with --host"
+	return usage("%s has no subcommand %q; %s", cmd.CommandPath(), args[0], config.Suggest("", args[0], names, choices))
+}
+
+// namedHost is the host that the command line named, if any.
+func (a *app) namedHost(cmd *cobra.Command) string {
+	if strings.Contains(cmd.Use, "[HOST]") && cmd.Flags().NArg() > 0 {
+		return cmd.Flags().Arg(0)
+	}
+	return a.flags.Host
+}
+
+var commandOnAHost = regexp.MustCompile("`snail (?:call|diagnose|down|jobs|storage|transfer|up)\\b[^`]*`")
+
+// aimedAt adds host to the commands that a hint quotes, which would otherwise go to the default one.
+func aimedAt(host, hint string) string {
+	if host == "" || strings.Contains(host, ",") {
+		return hint
+	}
+	return commandOnAHost.ReplaceAllStringFunc(hint, func(quoted string) string {
+		command := strings.Trim(quoted, "`")
+		aimed := func(word string) bool { return word == "--host" || word == "--help" || word == "HOST" }
+		words := strings.Fields(command)
+		// The host in `snail up NAME` may be another than the one that was named.
+		hasName := len(words) > 2 && !strings.HasPrefix(words[2], "-") &&
+			slices.Contains([]string{"up", "down", "diagnose"}, words[1])
+		if hasName || slices.ContainsFunc(words, aimed) {
+			return quoted
+		}
+		return "`" + command + " --host " + host + "`"
+	})
+}

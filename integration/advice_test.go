@@ -1,0 +1,51 @@
+package integration
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"snail/integration/rig"
+)
+
+func TestAnMCPClientIsMetInItsOwnTerms(t *testing.T) {
+	t.Parallel()
+	r := rig.Remote(t)
+	m := r.MCP("test", "--skills", "all")
+
+	// Both machines see this path, so the reply shows which of them it was taken to mean.
+	near, far := filepath.Join(r.Project, "sub", "a.blend"), filepath.Join(r.Twin, "sub", "a.blend")
+	assert.Equal(t, far, m.Call("blender_save_file", fmt.Sprintf(`{"path": %q}`, near))["file"])
+	m.Step("open_file", fmt.Sprintf(`{"path": %q}`, near))
+	m.Call("blender_open_file", fmt.Sprintf(`{"path": %q}`, far))
+
+	rig.Write(t, near, "the user's own")
+	assert.Contains(t, m.Fail("Conflict", "blender_download", `{"remote_path": "sub"}`)["hint"], "overwrite: true")
+	assert.Contains(t, m.Fail("BadRequest", "blender_upload", `{"local_path": "~/a.png"}`)["hint"], "copied into it")
+	assert.Nil(t, m.Fail("NotFound", "blender_download", `{"remote_path": "none"}`)["details"])
+	cancelled := m.Fail("NotFound", "blender_wait", `{"handle": "3fa9c2d1", "cancel": true}`)
+	assert.Contains(t, cancelled["hint"], "blender_render_job_cancel")
+
+	m.Call("blender_render_settings", `{"engine": "cycles", "denoise": false}`)
+	m.Call("blender_delete_objects", `{"names": ["Camera"]}`)
+	findings := fmt.Sprint(m.Call("blender_render_check", `{}`)["findings"])
+	assert.Contains(t, findings, "name one with cameras")
+}
+
+func TestAForgottenHostIsPointedOut(t *testing.T) {
+	t.Parallel()
+	r := rig.Local(t)
+	assert.Equal(t, "there are no jobs on local; name any other machine with --host\n", r.Run("jobs").Stdout.String())
+	assert.Contains(t, r.Run("jobs", "wait").Stdout.String(), "left to fetch on local; name any other")
+	assert.Equal(t, "there are no jobs on local\n", r.Run("jobs", "list", "--host", "local").Stdout.String())
+	assert.Contains(t, r.Run("transfer", "push").Stderr.String(), "no --host was given")
+	assert.Contains(t, r.Fail("NotFound", "transfer", "push", "gpu1")["hint"], "--host")
+	assert.Contains(t, r.Run("call", "object_info", `{"name": "Cube"}`).Stdout.String(), `"scale": [1.0, 1.0, 1.0]`)
+	assert.Regexp(
+		t,
+		`kind +The shape\. \(cube, .*; required\)`,
+		r.Run("call", "add_primitive", "--help").Stdout.String(),
+	)
+}
