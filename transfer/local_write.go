@@ -248,10 +248,26 @@ func (l *local) change(c change) (string, error) {
 		return near, l.setTimesAndMode(near, c.Stamp, near)
 	case c.Do == rename:
 		return l.path(c.To), l.root.Rename(near, l.path(c.To))
+	case c.Do == move:
+		return l.path(c.To), l.move(near, l.path(c.To), c.Stamp)
 	}
 	// A folder that still holds something, such as an excluded file, stays.
 	if err := l.root.Remove(near); c.Replaces != folder {
 		return near, err
 	}
 	return near, nil
+}
+
+func (l *local) move(from, to string, source stamp) error {
+	if l.stampAt(to) != "" {
+		return errChanged()
+	}
+	err := l.root.Rename(from, to)
+	if errors.Is(err, fs.ErrNotExist) && l.root.MkdirAll(path.Dir(to), 0o777) == nil {
+		err = l.root.Rename(from, to)
+	}
+	if err != nil {
+		return err
+	}
+	return l.setTimesAndMode(to, source, to)
 }

@@ -2,9 +2,7 @@ package transfer
 
 import (
 	"maps"
-	"path"
 	"slices"
-	"strings"
 )
 
 // A side is what the planner knows about the source or the destination.
@@ -39,7 +37,9 @@ const (
 	mkdir  action = "mkdir"
 	touch  action = "touch"
 	remove action = "remove"
+	// rename changes only a name's spelling, and move takes a file to a name that is free.
 	rename action = "rename"
+	move   action = "move"
 )
 
 // A change is anything done to the destination other than copying content. It
@@ -72,6 +72,7 @@ type plan struct {
 
 	sends    []send
 	changes  []change // folders to make and times to set
+	moves    []change // in place of a send and a removal
 	removals []change // children first
 	// agreed are found equal on both sides and only need recording.
 	agreed    []string
@@ -80,31 +81,40 @@ type plan struct {
 	skipped   []Remark
 }
 
+// A licence is what a plan may do to the destination's files, beyond replacing those that are as last synced.
+type licence struct{ overwrite, delete, moving bool }
+
 type planner struct {
 	plan
-	src, dst          side
-	last              func(name string) past
-	overwrite, delete bool
+	licence
+	src, dst side
+	last     func(name string) past
 
 	// The destination's files, for finding content under another name.
 	sizes  map[int64]bool // of those in byID
 	byID   map[digest]string
 	unread map[[2]int64]string // by size and time, which a rename keeps
 	scenes []string
+
+	leavers leavers
 }
 
 // makePlan decides what to do. It does no I/O: where it needs to know a file's content, it says so and is run again.
-func makePlan(src, dst side, last func(name string) past, overwrite, del bool) plan {
-	p := &planner{src: src, dst: dst, last: last, overwrite: overwrite, delete: del}
+func makePlan(src, dst side, last func(name string) past, may licence) plan {
+	p := &planner{src: src, dst: dst, last: last, licence: may}
 	p.clashes = map[string]clash{}
-	for _, name := range slices.Sorted(maps.Keys(src.tree)) {
-		p.decide(name, src.tree[name], dst.tree[name])
-	}
-	if del {
+	if may.delete {
 		for _, name := range slices.Backward(slices.Sorted(maps.Keys(dst.tree))) {
 			p.decideRemoval(name, dst.tree[name])
 		}
 	}
+	if may.moving {
+		p.indexLeavers()
+	}
+	for _, name := range slices.Sorted(maps.Keys(src.tree)) {
+		p.decide(name, src.tree[name], dst.tree[name])
+	}
+	p.removals = slices.DeleteFunc(p.removals, func(c change) bool { return p.leavers.moved[string(c.Name)] })
 	slices.Sort(p.readDst)
 	p.readDst = slices.Compact(p.readDst)
 	return p.plan
@@ -134,7 +144,9 @@ func (p *planner) decide(name string, src, dst stamp) {
 			p.agreed = append(p.agreed, name)
 		}
 	case dst == "":
-		p.send(name)
+		if !p.move(name, src) {
+			p.send(name)
+		}
 	case !src.isFile() || !dst.isFile():
 		p.clashes[name] = inTheWay
 	case src == last.src && dst == last.dst:
@@ -236,81 +248,3 @@ func (s side) known(name string, recorded stamp, id digest) (digest, bool) {
 	id, ok := s.ids[name]
 	return id, ok
 }
-
-const (
-	// Below these sizes, finding content at the destination costs more than sending it.
-	minClone = 512
-	minDelta = 128 << 10
-)
-
-func (p *planner) send(name string) {
-	s := send{name: name, stamp: p.src.tree[name], replaces: p.dst.tree[name]}
-	if p.byID == nil {
-		p.index()
-	}
-	s.base, s.clone = p.sameContent(name, s.stamp)
-	if !s.clone && s.stamp.size() >= minDelta {
-		s.base = p.similar(name, s.stamp)
-	}
-	if s.base != "" {
-		s.baseStamp = p.dst.tree[s.base]
-		s.baseID, _ = p.knownDstID(s.base)
-	}
-	p.sends = append(p.sends, s)
-}
-
-func (p *planner) index() {
-	p.sizes, p.byID, p.unread = map[int64]bool{}, map[digest]string{}, map[[2]int64]string{}
-	for _, name := range slices.Sorted(maps.Keys(p.dst.tree)) {
-		s := p.dst.tree[name]
-		if s.size() < minClone {
-			continue
-		}
-		if isScene(name) {
-			p.scenes = append(p.scenes, name)
-		}
-		// A file that is about to be replaced is no safe source.
-		if last := p.last(name); p.src.tree[name] != "" && (p.src.tree[name] != last.src || s != last.dst) {
-			continue
-		}
-		if id, known := p.knownDstID(name); known {
-			p.byID[id], p.sizes[s.size()] = name, true
-		} else {
-			p.unread[[2]int64{s.size(), s.mtime()}] = name
-		}
-	}
-}
-
-// sameContent looks for the file under another name at the destination.
-func (p *planner) sameContent(name string, src stamp) (string, bool) {
-	if other, ok := p.unread[[2]int64{src.size(), src.mtime()}]; ok {
-		p.dstID(other)
-	} else if !p.sizes[src.size()] {
-		return "", false
-	}
-	id, _ := p.srcID(name)
-	other, found := p.byID[id]
-	return other, found
-}
-
-// similar picks the file at the destination that a delta is most likely to pay against.
-func (p *planner) similar(name string, src stamp) string {
-	if p.dst.tree[name].size() >= minDelta {
-		// A picture that was made again shares nothing with the old one.
-		if slices.Contains([]string{".png", ".jpg", ".jpeg", ".webp"}, strings.ToLower(path.Ext(name))) {
-			return ""
-		}
-		return name
-	}
-	best, gap := "", src.size()/2
-	if isScene(name) { // Save As
-		for _, other := range p.scenes {
-			if d := p.dst.tree[other].size() - src.size(); max(d, -d) < gap && p.dst.tree[other].size() >= minDelta {
-				best, gap = other, max(d, -d)
-			}
-		}
-	}
-	return best
-}
-
-func isScene(name string) bool { return strings.EqualFold(path.Ext(name), ".blend") }

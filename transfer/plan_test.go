@@ -46,7 +46,7 @@ func idOf(content string) digest { return sha256.Sum256([]byte(content)) }
 func settled(src, dst disk, last map[string]past, overwrite, del bool) plan {
 	src.ids, dst.ids = map[string]digest{}, map[string]digest{}
 	for range 5 {
-		p := makePlan(src.side, dst.side, func(name string) past { return last[name] }, overwrite, del)
+		p := makePlan(src.side, dst.side, func(name string) past { return last[name] }, licence{overwrite, del, true})
 		if len(p.readSrc)+len(p.readDst) == 0 {
 			return p
 		}
@@ -63,15 +63,8 @@ func settled(src, dst disk, last map[string]past, overwrite, del bool) plan {
 func TestAPlanLosesNothingAndLeavesNothingOut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		clock := 0
-		src, dst := disk{
-			side{tree: tree{}},
-			map[string]string{},
-			&clock,
-		}, disk{
-			side{tree: tree{}},
-			map[string]string{},
-			&clock,
-		}
+		src := disk{side{tree: tree{}}, map[string]string{}, &clock}
+		dst := disk{side{tree: tree{}}, map[string]string{}, &clock}
 		last, synced := map[string]past{}, map[string]string{}
 		content := rapid.SampledFrom([]string{"a", "b", "c", "dd", "ee"})
 		for _, name := range []string{"1", "2", "x/3", "x/4", "x/y/5", "z/6"} {
@@ -91,6 +84,17 @@ func TestAPlanLosesNothingAndLeavesNothingOut(t *testing.T) {
 				}
 			}
 		}
+		if rapid.Bool().Draw(t, "x is renamed") {
+			for _, name := range slices.Sorted(maps.Keys(src.tree)) {
+				if rest, inside := strings.CutPrefix(name, "x"); inside {
+					if src.tree["w"+rest] = src.tree[name]; src.tree[name].isFile() {
+						src.contents["w"+rest] = src.contents[name]
+					}
+					delete(src.tree, name)
+					delete(src.contents, name)
+				}
+			}
+		}
 		overwrite, del := rapid.Bool().Draw(t, "overwrite"), rapid.Bool().Draw(t, "delete")
 		p, after := settled(src, dst, last, overwrite, del), maps.Clone(dst.contents)
 		for _, s := range p.sends {
@@ -100,7 +104,14 @@ func TestAPlanLosesNothingAndLeavesNothingOut(t *testing.T) {
 				require.False(t, slices.ContainsFunc(p.sends, func(other send) bool { return other.name == s.base }))
 			}
 		}
-		for _, c := range p.removals {
+		for _, c := range p.moves {
+			require.NotContains(t, after, string(c.To))
+			require.Contains(t, after, string(c.Name))
+			after[string(c.To)] = after[string(c.Name)]
+			require.Equal(t, idOf(after[string(c.To)]), c.id)
+		}
+		for _, c := range slices.Concat(p.moves, p.removals) {
+			require.Contains(t, dst.tree, string(c.Name))
 			require.True(t, del && src.tree[string(c.Name)] == "", "%s is removed", c.Name)
 			delete(after, string(c.Name))
 		}
@@ -117,15 +128,26 @@ func TestAPlanLosesNothingAndLeavesNothingOut(t *testing.T) {
 		}
 		for name := range src.contents {
 			require.Contains(t, after, name)
+			require.True(t, dst.contents[name] != "" || after[name] == src.contents[name], "%s is not its source", name)
 		}
 	})
+}
+
+func TestARenamedFolderIsMovedWithoutReadingIt(t *testing.T) {
+	const here, there stamp = "f 9 1 2 3", "f 9 1 4 5"
+	src, dst := side{tree: tree{"new": folder, "new/a": here}}, side{tree: tree{"old": folder, "old/a": there}}
+	last := map[string]past{"old/a": {id: idOf("a"), src: here, dst: there}}
+	p := makePlan(src, dst, func(name string) past { return last[name] }, licence{delete: true, moving: true})
+	assert.Empty(t, p.readSrc)
+	assert.Empty(t, p.sends)
+	assert.Equal(t, []change{{Do: move, Name: "old/a", To: "new/a", Stamp: here, Replaces: there, id: idOf("a")}}, p.moves)
 }
 
 func TestWhatIsBehindALinkOrUnreadableIsNotDeleted(t *testing.T) {
 	for _, blocker := range []stamp{symlink, unreadable} {
 		const file stamp = "f 1 1 1 1"
 		src, dst := side{tree: tree{"a": blocker}}, side{tree: tree{"a": folder, "a/b": file}}
-		p := makePlan(src, dst, func(string) past { return past{id: idOf("x"), src: file, dst: file} }, true, true)
+		p := makePlan(src, dst, func(string) past { return past{id: idOf("x"), src: file, dst: file} }, licence{true, true, true})
 		assert.Empty(t, p.removals)
 	}
 }

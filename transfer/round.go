@@ -42,15 +42,15 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	var move *mover
-	defer func() { move.stop() }()
+	var sending *mover
+	defer func() { sending.stop() }()
 	if r.push && !r.DryRun {
 		// The host is usually as it was left, so reading and compressing can start while the link is still opening.
 		guess, err := r.decide(ctx, near, &view{side: side{tree: known, ids: map[string]digest{}}}, true)
 		if err != nil {
 			return false, err
 		}
-		move = r.startMove(ctx, guess.sends, near, nil)
+		sending = r.startMove(ctx, guess.sends, near, nil)
 	} else if !r.DryRun && len(known) == 0 {
 		r.link.expect(maxFileSize) // A first pull is usually a large one.
 	}
@@ -58,8 +58,8 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 		return false, err
 	}
 	if r.record.adopt(far.place.Birth) {
-		move.stop()
-		move = nil
+		sending.stop()
+		sending = nil
 	}
 
 	src, dst := oriented(r, near, far)
@@ -85,12 +85,12 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 		r.note(name, id, src.tree[name], dst.tree[name])
 	}
 	resumes := slices.ContainsFunc(p.sends, func(s send) bool { return r.resumable(s, dst.partials) })
-	if move == nil || resumes || !slices.Equal(move.sends, p.sends) {
-		move.stop()
-		move = r.startMove(ctx, p.sends, src, dst.partials)
+	if sending == nil || resumes || !slices.Equal(sending.sends, p.sends) {
+		sending.stop()
+		sending = r.startMove(ctx, p.sends, src, dst.partials)
 	}
 	var work errgroup.Group
-	work.Go(move.finish)
+	work.Go(sending.finish)
 	work.Go(func() error { return r.apply(ctx, p.changes) })
 	if err := work.Wait(); err != nil {
 		return false, err
@@ -147,7 +147,7 @@ func (r *run) checkSource(src, dst *view) error {
 func (r *run) decide(ctx context.Context, src, dst *view, guess bool) (plan, error) {
 	from, to := r.stores()
 	for {
-		p := makePlan(src.side, dst.side, r.past, r.Overwrite, r.Delete && !guess)
+		p := makePlan(src.side, dst.side, r.past, licence{r.Overwrite, r.Delete, !r.moveFailed})
 		if len(p.readSrc) == 0 && (guess || len(p.readDst) == 0) {
 			return p, nil
 		}
@@ -244,7 +244,11 @@ func (r *run) report(p plan, src *view) {
 			r.copied[file.name] = true
 			s.Bytes += file.stamp.size()
 		}
-		for _, c := range p.removals {
+		for _, c := range p.moves {
+			r.copied[string(c.To)] = true
+			s.Bytes += c.Stamp.size()
+		}
+		for _, c := range slices.Concat(p.moves, p.removals) {
 			s.Deleted = append(s.Deleted, string(c.Name))
 		}
 	}
@@ -299,7 +303,7 @@ func (r *run) diskFull(detail string) error {
 	return bridge.Errorf(bridge.DiskFull, "the disk of %s is too full: %s", to, detail)
 }
 
-// tidy deletes what is to be deleted, once nothing needs it as a base, and the partial files that nothing resumed.
+// tidy moves and deletes, once nothing needs those files as a base, and removes the partial files that nothing resumed.
 func (r *run) tidy(ctx context.Context, p plan, dst *view) (again bool, err error) {
 	for _, c := range p.removals {
 		again = again || p.clashes[string(c.Name)] == inTheWay
@@ -317,7 +321,8 @@ func (r *run) tidy(ctx context.Context, p plan, dst *view) (again bool, err erro
 	for name, s := range dst.partials {
 		litter = append(litter, change{Do: remove, Name: escaped(name), Replaces: s})
 	}
-	return again, r.apply(ctx, append(litter, p.removals...))
+	err = r.apply(ctx, slices.Concat(litter, p.moves, p.removals))
+	return again || (r.moveFailed && len(p.moves) > 0), err
 }
 
 // apply makes changes at the destination and records them.
@@ -334,16 +339,24 @@ func (r *run) apply(ctx context.Context, changes []change) error {
 			case isPartial(name): // It was resumed, or somebody else is writing it.
 			case done.Error != nil:
 				r.fail(name, done.Error)
+				r.moveFailed = r.moveFailed || c.Do == move
 			case c.Do == rename:
 				r.record.set(string(c.To), r.record.get(name))
 				r.record.forget(name)
+			case c.Do == move:
+				r.published(send{name: string(c.To), stamp: c.Stamp}, c.id, done.Stamp)
+				r.deleted(name)
 			case c.Do != remove:
 				r.note(name, c.id, c.Stamp, done.Stamp)
 			case done.Stamp == "":
-				r.record.forget(name)
-				r.summary.Deleted = append(r.summary.Deleted, name)
+				r.deleted(name)
 			}
 		}
 	}
 	return nil
+}
+
+func (r *run) deleted(name string) {
+	r.record.forget(name)
+	r.summary.Deleted = append(r.summary.Deleted, name)
 }

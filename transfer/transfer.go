@@ -124,6 +124,8 @@ type run struct {
 	record *record
 	bases  bases
 	landed atomic.Int64 // blocks, to tell a flaky link from a hopeless one
+	// moveFailed has later rounds copy and delete instead, as a move to another file system must.
+	moveFailed bool
 
 	mu      sync.Mutex
 	summary Summary

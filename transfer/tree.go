@@ -59,6 +59,7 @@ func (s stamp) executable() bool { return s.isFile() && s[0] == 'x' }
 func (s stamp) size() int64      { return s.field(1) }
 func (s stamp) mtime() int64     { return s.field(2) }
 func (s stamp) ctime() int64     { return s.field(3) }
+func (s stamp) inode() int64     { return s.field(4) }
 func (s stamp) blocks() int      { return max(1, int((s.size()+blockSize-1)/blockSize)) }
 
 // blockLen is the length of the file's block i.

@@ -166,7 +166,7 @@ def file_put(root: Root, ask: Json, data: memoryview) -> tuple[Json, list[Bytes]
 
 @_exchange(Effect.DESTRUCTIVE)
 def file_apply(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
-    """Make folders, and remove, rename or re-date what is still as the caller saw it."""
+    """Make folders, and remove, rename, move or re-date what is still as the caller saw it."""
     outcomes: list[Json] = [{} for _ in ask["changes"]]
     for change, outcome in zip(ask["changes"], outcomes, strict=True):
         with noting_failure(outcome):
@@ -184,6 +184,11 @@ def _apply(root: Root, change: Json) -> str:
         landing.set_times_and_mode(path, change["stamp"], like=path)
     elif change["do"] == "rename":
         os.rename(path, path := root.path(change["to"]))
+    elif change["do"] == "move":
+        source, path = path, root.path(change["to"], make_parents=True)
+        landing.require_stamp(path, "")
+        os.rename(source, path)
+        landing.set_times_and_mode(path, change["stamp"], like=path)
     elif change["replaces"] != "d":
         os.unlink(path)
     else:
