@@ -3,6 +3,7 @@ package tunnel
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,13 +56,7 @@ func (m *machine) readFile(s settings, alias, file, folder string, depth int) er
 		return err
 	}
 	applies, unknown := true, ""
-	for line := range strings.Lines(string(text)) {
-		line = strings.TrimSpace(line)
-		end := strings.IndexAny(line, " \t=")
-		if end < 0 || line[0] == '#' {
-			continue
-		}
-		keyword, value := strings.ToLower(line[:end]), strings.TrimLeft(line[end:], " \t=")
+	for keyword, value := range configLines(string(text)) {
 		switch {
 		case keyword == "host" || keyword == "match":
 			applies, unknown = s.blockApplies(keyword, value, alias)
@@ -81,6 +76,19 @@ func (m *machine) readFile(s settings, alias, file, folder string, depth int) er
 		}
 	}
 	return nil
+}
+
+// configLines yields the lower-case keyword and the value of each line that has them.
+func configLines(text string) iter.Seq2[string, string] {
+	return func(yield func(keyword, value string) bool) {
+		for line := range strings.Lines(text) {
+			line = strings.TrimSpace(line)
+			end := strings.IndexAny(line, " \t=")
+			if end >= 0 && line[0] != '#' && !yield(strings.ToLower(line[:end]), strings.TrimLeft(line[end:], " \t=")) {
+				return
+			}
+		}
+	}
 }
 
 // decidesRoute marks the settings that are not safe to skip in a block that

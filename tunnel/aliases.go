@@ -1,0 +1,30 @@
+package tunnel
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Aliases lists the names on the Host lines of an ssh configuration and the files that it includes, without
+// patterns. file is as in [Config.ConfigFile]. It runs no program, and passes over a file that cannot be read.
+func Aliases(file string) (names []string) {
+	t := Tunnel{config: Config{ConfigFile: file}, machine: thisMachine()}
+	tops, _ := t.configFiles()
+	for _, top := range tops {
+		for files, i := []string{top}, 0; i < len(files); i++ {
+			text, _ := os.ReadFile(files[i])
+			for keyword, value := range configLines(string(text)) {
+				switch value, _, _ = strings.Cut(value, " #"); keyword {
+				case "host":
+					names = append(names, strings.Fields(strings.ReplaceAll(value, `"`, ""))...)
+				case "include":
+					included := t.machine.includedFiles(value, filepath.Dir(top))
+					files = append(files, slices.DeleteFunc(included, func(f string) bool { return slices.Contains(files, f) })...)
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return strings.ContainsAny(name, "*?!") })
+}
