@@ -21,7 +21,7 @@ var frameRange = regexp.MustCompile(`^(-?[0-9]{1,7})(?:-(-?[0-9]{1,7})(?:x([0-9]
 
 // ParseFrames returns the frames of "1-240x2" or "1,5,9-12", in order and each once.
 func ParseFrames(text string) ([]int, error) {
-	frames := map[int]bool{}
+	frames, listed := map[int]bool{}, 0
 	for part := range strings.SplitSeq(text, ",") {
 		part = strings.TrimSpace(part)
 		var first, last, step int
@@ -34,7 +34,8 @@ func ParseFrames(text string) ([]int, error) {
 				WithHint("write frames as 7, 1-240, 1-240x2 or 1,5,9-12")
 		}
 		for frame := first; frame <= last; frame += step {
-			if frames[frame] = true; len(frames) > maxFrames {
+			// Ranges may overlap, but not so often that reading them takes long.
+			if frames[frame], listed = true, listed+1; len(frames) > maxFrames || listed > 10*maxFrames {
 				return nil, bridge.Errorf(bridge.TooLarge, "a job takes at most %d frames", maxFrames)
 			}
 		}

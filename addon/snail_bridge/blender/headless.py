@@ -17,7 +17,7 @@ def main() -> None:
     root, instance = sys.argv[sys.argv.index("--") + 1 :]
     data = DataDir(Path(root))
     declare.load("commands")
-    recovery = Recovery(data.recovery)
+    recovery = Recovery(data.recovery, instance)
     recovered = recovery.restore()
 
     def note_if_clean() -> Json:

@@ -20,8 +20,8 @@ _PAUSE_PER_SECOND_SPENT = 10
 
 
 class Recovery:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, instance: str) -> None:
+        self._folder, self._instance = folder, instance
         self._copy, self._note = folder / "scene.blend", folder / "scene.json"
         self._revision = 0
         self._behind_since: float | None = None
@@ -53,7 +53,8 @@ class Recovery:
         summary = (
             f"the recovery copy of {note['file'] or 'the unsaved scene'} from {when}" if note["unsaved"] else source
         )
-        return {"summary": summary, "file": note["file"], "saved_at": note["at"], "complete": note["complete"]}
+        writer = {"instance": note.get("instance"), "complete": note["complete"]}
+        return {"summary": summary, "file": note["file"], "saved_at": note["at"], **writer}
 
     def _take_over(self) -> None:
         """Wait for a Blender that outlived its service to write its last copy, and end it if it is stuck."""
@@ -64,6 +65,9 @@ class Recovery:
                 os.kill(int(pid.read_text()), getattr(signal, "SIGKILL", signal.SIGTERM))
             self._lock = system.wait_for_lock(lock, 10)
         pid.write_text(str(os.getpid()))
+        # A Blender that was killed while it wrote a copy has left most of one.
+        for unfinished in self._folder.glob(".*-scene.blend*"):
+            unfinished.unlink(missing_ok=True)
 
     def _give_up(self, source: str, reason: str) -> Json:
         if source == str(self._copy) and self._copy.exists():
@@ -102,5 +106,6 @@ class Recovery:
         return True
 
     def _write_note(self, complete: bool) -> None:
-        datadir.save(self._note, {**DOCUMENT.to_json(), "disk": DOCUMENT.disk, "at": time.time(), "complete": complete})
+        writer = {"instance": self._instance, "complete": complete}
+        datadir.save(self._note, {**DOCUMENT.to_json(), "disk": DOCUMENT.disk, "at": time.time(), **writer})
         self._revision = DOCUMENT.revision

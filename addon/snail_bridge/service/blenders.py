@@ -65,7 +65,7 @@ class Blender:
             if request.command != PROBE and (self._untold or knew != self._about["instance"]):
                 # A caller that has stopped waiting hears nothing.
                 self._untold = self._untold and (late or request.cancelled.is_set())
-                self._finish(request, wire.failure(self._restarted(request.command)))
+                self._finish(request, wire.failure(self._restarted(request)))
             elif late:
                 request.fail(CommandError(Code.EXPIRED, f"{request.command} waited past its deadline and did not run"))
             else:
@@ -78,9 +78,13 @@ class Blender:
         who = {} if request.command == PROBE else {"blender": self.name, "instance": self._about["instance"]}
         request.finish({**reply, **who}, [payload] if payload else [])
 
-    def _restarted(self, command: str) -> CommandError:
-        hint = f"check the scene, then send {command} again if it is still wanted"
-        return CommandError(Code.RESTARTED, f"the Blender {self.name} was closed and opened again", hint)
+    def _restarted(self, request: Request) -> CommandError:
+        story, details = self._restart_news(request)
+        hint = f"check the scene, then send {request.command} again if it is still wanted"
+        return CommandError(Code.RESTARTED, story, hint, **details)
+
+    def _restart_news(self, request: Request) -> tuple[str, Json]:
+        return f"the Blender {self.name} was closed and opened again", {}
 
     def _fail_waiting(self, reason: str, hint: str = "") -> None:
         while self._waiting:

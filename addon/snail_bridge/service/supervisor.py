@@ -15,7 +15,9 @@ from ..datadir import DataDir
 from ..errors import Code, CommandError
 from ..wire import Json
 from .blenders import HEADLESS, PROBE, Blender
+from .losses import Losses
 from .outbox import Outbox
+from .requests import Request
 
 _START_HINT = "run `snail down`, check that Blender starts on that machine, then try again"
 
@@ -57,6 +59,7 @@ class Supervisor(Blender):
         self._death: Json = {}
         self._restart: Json = {}
         self._restarts = 0
+        self._losses = Losses(data.recovery / "losses.json")
 
     def _advance(self) -> None:
         if self._run is None and self._waiting:
@@ -64,6 +67,8 @@ class Supervisor(Blender):
         if self._run and not self._run.stopped_by:
             super()._advance()
             self._run.served = self._run.served or self._current is not None
+            if self._outbox and not self._untold:
+                self._losses.heard_from(self._run.instance)
 
     def _start(self) -> None:
         instance = secrets.token_hex(8)
@@ -86,6 +91,7 @@ class Supervisor(Blender):
                 outbox.close()
                 return
             run.attached = True
+            self._losses.begin(run.instance, recovered)
             if self._death or recovered:
                 self._restart = {**self._death, "recovered": recovered, "at": round(time.time())}
                 self._death, self._untold, self._restarts = {}, True, self._restarts + 1
@@ -112,6 +118,7 @@ class Supervisor(Blender):
             self._run, request, self._current = None, self._current, None
             cause = run.stopped_by or describe_exit(status)
             if run.attached:
+                self._losses.end(run.instance, run.unkept)
                 report = self._crash_report()
                 self._death = {"cause": cause, "exit_status": status, "lost": dict(run.unkept), "crash_report": report}
             elif not (self._data.recovery / "loading").exists():
@@ -136,24 +143,25 @@ class Supervisor(Blender):
             system.replace(path, self._data.state / "last.crash.txt")
         return report or system.tail(self._log, 10)
 
-    def _restarted(self, command: str) -> CommandError:
+    def _restart_news(self, request: Request) -> tuple[str, Json]:
+        """How the last run ended, and what was lost in every restart since the client's last command."""
         news = self._restart
         recovered = news.get("recovered", {})
         story = f"Blender {news['cause']}" if "cause" in news else "Blender stopped with the service"
         if "during" in news:
             story += f" during {news['during']}"
         story += f" and was restarted with {recovered.get('summary', 'a new scene')}"
+        lost, known = self._losses.since(request.frame.get("instance"))
         if recovered.get("failed"):
             story += "; unsaved edits are not in it"
-        elif news.get("lost"):
-            story += "; lost: " + ", ".join(f"{name} x{count}" for name, count in news["lost"].items())
-        elif "cause" in news or recovered.get("complete"):
+        elif lost:
+            story += "; lost: " + ", ".join(f"{name} x{count}" for name, count in lost.items())
+            story += "" if known else "; more may be lost"
+        elif known:
             story += "; no finished edit was lost"
         elif recovered:
-            story += "; any later edit is lost"
-        return CommandError(
-            Code.RESTARTED, story, f"check the scene, then send {command} again if it is still wanted", **news
-        )
+            story += "; edits may be lost"
+        return story, {**news, "lost": dict(lost)}
 
     def restart(self) -> bool:
         """End Blender whatever it is doing; it comes back from its recovery copy. False if none was running."""
@@ -166,6 +174,7 @@ class Supervisor(Blender):
             self._fail_waiting("the service is stopping", "try again")
         self._end("stopped with the service", gently=keep)
         if not keep:
+            self._losses.forget()
             for name in ("scene.json", "scene.blend", "loading"):
                 (self._data.recovery / name).unlink(missing_ok=True)
 

@@ -1,0 +1,45 @@
+package integration
+
+import (
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"snail/integration/rig"
+)
+
+// loseATorus kills Blender after an edit that no recovery copy has, and waits for the next Blender.
+func loseATorus(t *testing.T, r *rig.Rig) {
+	pid := r.Call("ping").Int("blender.pid")
+	script, started, _ := hold(t)
+	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	l := dialService(t, r)
+	l.send(`"id": "1", "command": "add_primitive", "params": {"kind": "torus"}`)
+	l.send(`"id": "2", "command": "python", "params": ` + script)
+	l.ask(`"id": "3", "command": "ping"`)
+	require.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
+	require.Equal(t, "Torus", l.reply().Get("result.name"))
+	rig.Eventually(t, "the script runs", started)
+	rig.Kill(t, pid)
+	require.Equal(t, "Restarted", l.reply().Get("error.type"))
+}
+
+func TestAClientHearsOfTheLossesOfEveryRestartThatItMissed(t *testing.T) {
+	t.Parallel()
+	r := rig.Local(t)
+	r.Setenv("PYTHON", "allow")
+	m := r.MCP("away")
+	m.Call("blender_save_file", `{"path": "scene.blend"}`)
+	loseATorus(t, r)
+	unfinished := filepath.Join(r.Data, "state/recovery/.1-scene.blend@")
+	rig.Write(t, unfinished, "half a copy")
+	loseATorus(t, r)
+	assert.NoFileExists(t, unfinished)
+	rig.Kill(t, rig.ServicePID(r.Data))
+
+	assert.Contains(t, r.Fail("Restarted", "call", "scene_info")["message"], "no finished edit was lost")
+	assert.Regexp(t, "; lost: add_primitive x2$", m.Fail("Restarted", "blender_scene_info", `{}`)["message"])
+}
