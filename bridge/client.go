@@ -141,9 +141,9 @@ func (c *Client) abandon(ctx context.Context, conn *Conn, frame requestFrame, se
 	if sent {
 		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 250*time.Millisecond+2*conn.Hello.RTT)
 		defer stop()
-		cancel, settle := c.begin(
-			Request{Command: "cancel", Params: map[string]string{"id": frame.ID}, Agent: frame.Agent},
-		)
+		// A render that merely outlasts its caller's patience is left to finish.
+		params := map[string]any{"id": frame.ID, "interrupt": kind == Cancelled}
+		cancel, settle := c.begin(Request{Command: "cancel", Params: params, Agent: frame.Agent})
 		defer settle()
 		if reply, _, err := conn.exchange(ctx, cancel); err == nil {
 			_ = Reply{Result: reply.Result}.Decode(&answer) // No answer leaves the outcome unknown.

@@ -60,11 +60,17 @@ def ping(call: Call) -> Json:
 
 
 @command(skill=None, effect=Effect.WRITE, runs=Runs.INLINE)
-def cancel(call: Call, id: Annotated[str, "An earlier request of the same session."]) -> Json:
-    """Withdraw a request. A scene command that has started runs to its end."""
+def cancel(
+    call: Call,
+    id: Annotated[str, "An earlier request of the same session."],
+    interrupt: Annotated[bool, "Also stop its render, if the headless Blender has started on one."] = False,
+) -> Json:
+    """Withdraw a request. A scene command that has started runs to its end, unless it is an interrupted render."""
     request = call.service.ledger.find(call.request.frame["session"], id)
     if request:
         request.cancelled.set()
+        if interrupt:
+            call.service.blender.interrupt(request)
     blenders = [call.service.blender, *call.service.windows.values()]
     return {"withdrawn": request is not None and any(blender.withdraw(request) for blender in blenders)}
 

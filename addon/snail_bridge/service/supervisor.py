@@ -20,6 +20,7 @@ from .outbox import Outbox
 from .requests import Request
 
 _START_HINT = "run `snail down`, check that Blender starts on that machine, then try again"
+_INTERRUPT_EVERY_S = 0.2
 
 
 def blender_argv(binary: str, code: Path, module: str, *arguments: str) -> list[str]:
@@ -162,6 +163,13 @@ class Supervisor(Blender):
         elif recovered:
             story += "; edits may be lost"
         return story, {**news, "lost": dict(lost)}
+
+    def interrupt(self, request: Request) -> None:
+        """Stop the request's renders. Blender hears the signal only during one, so it repeats until the reply."""
+        with self._lock:
+            if self._current is request and self._run and hasattr(signal, "SIGURG"):
+                self._run.process.send_signal(signal.SIGURG)
+                threading.Timer(_INTERRUPT_EVERY_S, self.interrupt, [request]).start()
 
     def restart(self) -> bool:
         """End Blender whatever it is doing; it comes back from its recovery copy. False if none was running."""
