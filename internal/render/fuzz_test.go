@@ -1,0 +1,102 @@
+package render
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/require"
+
+	"snail/bridge"
+)
+
+// Frames come out in order, once each and within the limits, and are written back as text that means the same.
+func FuzzFrames(f *testing.F) {
+	for _, seed := range []string{
+		"7", "1-240x2", "1,5, 9-12", "-5--1", "1-3x0", "3-1", "1-100001", "-1048574-1048574x2097148", "", "1,,2", "٣",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		frames, err := ParseFrames(text)
+		if err != nil {
+			require.True(t, bridge.Is(err, bridge.BadRequest) || bridge.Is(err, bridge.TooLarge), err)
+			require.Less(t, len(err.Error()), 500)
+			return
+		}
+		require.True(t, slices.IsSorted(frames) && len(slices.Compact(slices.Clone(frames))) == len(frames))
+		require.True(t, len(frames) <= maxFrames && frames[0] >= -lastFrame && frames[len(frames)-1] <= lastFrame)
+		again, err := ParseFrames(FormatFrames(frames))
+		require.NoError(t, err)
+		require.True(t, slices.Equal(frames, again))
+	})
+}
+
+func TestRepeatedRangesAreRefusedBeforeTheyTakeMinutes(t *testing.T) {
+	_, err := ParseFrames(strings.Repeat("1-100000,", 100) + "1")
+	require.True(t, bridge.Is(err, bridge.TooLarge), err)
+	frames, err := ParseFrames("1-100000,1-100000")
+	require.NoError(t, err)
+	require.Len(t, frames, maxFrames)
+}
+
+func compressors(t testing.TB) map[string]func([]byte) []byte {
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
+	require.NoError(t, err)
+	return map[string]func([]byte) []byte{
+		"zstd": func(plain []byte) []byte { return encoder.EncodeAll(plain, nil) },
+		"gzip": func(plain []byte) []byte {
+			var packed bytes.Buffer
+			w := gzip.NewWriter(&packed)
+			_, _ = w.Write(plain) // Writing to memory cannot fail.
+			w.Close()
+			return packed.Bytes()
+		},
+	}
+}
+
+// readBlend returns the start of what would be sent for a file of this content.
+func readBlend(t *testing.T, content []byte) (version, []byte, error) {
+	name := filepath.Join(t.TempDir(), "scene.blend")
+	require.NoError(t, os.WriteFile(name, content, 0o600))
+	b, err := openBlend(name)
+	if err != nil {
+		require.True(t, bridge.Is(err, bridge.BadRequest), err)
+		return 0, nil, err
+	}
+	defer b.close()
+	plain, err := io.ReadAll(io.LimitReader(b, 16<<20))
+	return b.savedBy, plain, err
+}
+
+// Only a file with Blender's header is taken, it reads the same however it is compressed, and one cut short is noticed.
+func FuzzBlendFiles(f *testing.F) {
+	ways := compressors(f)
+	for _, seed := range []string{"BLENDER-v304REND....ENDB", "BLENDER17-01v0500ENDB", "BLENDER_V279", "version https://git-lfs"} {
+		f.Add([]byte(seed), uint8(3))
+		for _, compress := range ways {
+			f.Add(compress([]byte(seed)), uint8(0))
+		}
+	}
+	f.Fuzz(func(t *testing.T, content []byte, cut uint8) {
+		savedBy, plain, err := readBlend(t, content)
+		if err != nil {
+			return
+		}
+		require.True(t, bytes.HasPrefix(plain, []byte("BLENDER")))
+		for way, compress := range ways {
+			packed := compress(plain)
+			sameVersion, same, err := readBlend(t, packed)
+			require.NoError(t, err, way)
+			require.True(t, sameVersion == savedBy && bytes.Equal(plain, same), way)
+			_, _, err = readBlend(t, packed[:max(0, len(packed)-1-int(cut))])
+			require.Error(t, err, way)
+		}
+	})
+}
