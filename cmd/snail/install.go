@@ -26,7 +26,6 @@ Clients: ` + strings.Join(install.Names(), ", "),
 		Example: `  snail mcp install claude-desktop --host gpu1 --project ~/shots/intro
   snail mcp install codex -- --skills all
   snail mcp install vscode --file .vscode/mcp.json`,
-		ValidArgs: install.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash != 1 && (dash >= 0 || len(args) != 1) {
 				return usage("name one client: %s", strings.Join(install.Names(), ", "))

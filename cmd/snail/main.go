@@ -101,6 +101,7 @@ renders, and brings the frames back. That machine needs only sshd and Blender.`,
 		a.addonCommand(), a.versionCommand(),
 	)
 	a.addVersionFlag(root)
+	a.addCompletions(root)
 	return root
 }
 
