@@ -1,4 +1,4 @@
-.PHONY: build test lint generate bench demo
+.PHONY: build test lint generate bench soak demo release
 
 build:
 	go build -o bin/snail ./cmd/snail
@@ -16,5 +16,12 @@ generate:
 bench:
 	scripts/bench $(BENCH_FLAGS)
 
+# Linux only. For example: make soak SOAK_FLAGS='-seed 7 -length 1h'
+soak:
+	go test -count=1 -v -timeout 0 ./integration/soak -run TestSoak -length 20m $(SOAK_FLAGS)
+
 demo:
 	scripts/demo
+
+release:
+	scripts/release

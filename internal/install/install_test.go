@@ -60,22 +60,30 @@ func TestOnlyTheEntryChanges(t *testing.T) {
 		} {
 			t.Run(name+" "+style, func(t *testing.T) {
 				before := content(t, filepath.Join("testdata", test.sample))
-				kept, link := filepath.Join(t.TempDir(), "kept"), filepath.Join(t.TempDir(), "link")
+				kept := filepath.Join(t.TempDir(), "kept")
 				require.NoError(t, os.WriteFile(kept, []byte(save(before)), 0o640))
-				require.NoError(t, os.Symlink(kept, link))
 				for _, first := range []bool{true, false} {
-					changed, err := client(t, name).Install(link, entry)
+					changed, err := client(t, name).Install(kept, entry)
 					require.NoError(t, err)
 					assert.Equal(t, first, changed)
 					want := save(strings.NewReplacer(test.changes...).Replace(before))
 					assert.Equal(t, strings.TrimPrefix(want, bom), content(t, kept))
 				}
-				info, err := os.Stat(kept)
-				require.NoError(t, err)
-				assert.EqualValues(t, 0o640, info.Mode().Perm())
 			})
 		}
 	}
+}
+
+func TestALinkAndItsFilesModeAreKept(t *testing.T) {
+	kept, link := filepath.Join(t.TempDir(), "kept"), filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.WriteFile(kept, nil, 0o640))
+	require.NoError(t, os.Symlink(kept, link))
+	_, err := client(t, "cursor").Install(link, entry)
+	require.NoError(t, err)
+	assert.Contains(t, content(t, kept), "gpu1")
+	info, err := os.Stat(kept)
+	require.NoError(t, err)
+	assert.EqualValues(t, 0o640, info.Mode().Perm())
 }
 
 func TestFileThatCannotBeEditedIsLeftAlone(t *testing.T) {
