@@ -11,9 +11,10 @@ import (
 
 func (a *app) addonCommand() *cobra.Command {
 	return group(&cobra.Command{
-		Use:   "addon",
-		Short: "Put the add-on into a Blender that has a window",
-		Long:  "The headless Blender that snail starts needs none of this.",
+		Use:     "addon",
+		Short:   "Put the add-on into a Blender that has a window",
+		Long:    "The headless Blender that snail starts needs none of this.",
+		Example: "  snail addon install local\n  snail addon zip",
 	}, &cobra.Command{
 		Use:     "install [HOST]",
 		Short:   "Install and enable the add-on in the host's own Blender",

@@ -63,6 +63,7 @@ func run(ctx context.Context, args []string) int {
 		status, explained.Type = exitUsage, bridge.BadRequest
 		explained.Hint = "see `" + cmd.CommandPath() + " --help`"
 	}
+	explained.Hint = aimedAt(a.namedHost(cmd), explained.Hint)
 	a.out.failure(explained)
 	return status
 }
@@ -107,7 +108,7 @@ renders, and brings the frames back. That machine needs only sshd and Blender.`,
 
 // group makes a command that only has subcommands, and for which anything else is wrong usage.
 func group(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
-	cmd.Args = cobra.NoArgs
+	cmd.Args = onlySubcommands
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return usage("%s needs a subcommand", cmd.CommandPath()) }
 	cmd.AddCommand(subcommands...)
 	return cmd
