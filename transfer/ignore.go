@@ -186,7 +186,8 @@ func patternProblem(line string) string {
 }
 
 // fold makes names equal that differ only in letter case or in how accents are stored.
-func fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+// Going through upper case joins the letters that have two lower-case forms, such as σ and ς.
+func fold(name string) string { return strings.ToLower(strings.ToUpper(norm.NFC.String(name))) }
 
 // reason says why name itself is excluded, or "" if it is not. Its folders are the caller's to check.
 // looksSecret is asked only if no pattern speaks for or against the name.
