@@ -139,10 +139,22 @@ func (m *meter) update(done, total int64) {
 		}
 		m.out.bars = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(36))
 		m.bar = m.out.bars.AddBar(0, mpb.PrependDecorators(decor.Name(m.label)),
-			mpb.AppendDecorators(append(after, decor.Name("  "), decor.AverageETA(decor.ET_STYLE_GO))...))
+			mpb.AppendDecorators(append(after, decor.Name("  "), timeToGo())...))
 	}
 	m.bar.SetTotal(total, false)
 	m.bar.SetCurrent(done)
+}
+
+// timeToGo stays empty until there is progress to estimate from.
+func timeToGo() decor.Decorator {
+	estimate := decor.AverageETA(decor.ET_STYLE_GO)
+	return decor.Any(func(s decor.Statistics) string {
+		if s.Current == 0 {
+			return ""
+		}
+		text, _ := estimate.Decor(s)
+		return text
+	})
 }
 
 // finish takes the bar away. The next update brings it back.
