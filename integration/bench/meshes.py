@@ -39,13 +39,17 @@ def select_all():
     ops.mesh.select_all(action="SELECT")
 
 
+def fatten():
+    ops.transform.shrink_fatten(value=0.1, use_even_offset=True)
+
+
 def smooth():
     ops.object.modifier_apply(modifier=grid.modifiers.new("Smooth", "SMOOTH").name)
 
 
 CASES = [
     ("mesh_select", {"facing": "+Z", "axis": "X", "min": 0}, in_edit_mode(select_all)),
-    ("mesh_extrude", {"distance": 0.1}, in_edit_mode(ops.mesh.extrude_region)),
+    ("mesh_extrude", {"distance": 0.1}, in_edit_mode(ops.mesh.extrude_region, fatten)),
     ("mesh_inset", {"thickness": 0.0005}, in_edit_mode(lambda: ops.mesh.inset(thickness=0.0005))),
     ("mesh_bevel", {"width": 0.0002}, in_edit_mode(lambda: ops.mesh.bevel(offset=0.0002, clamp_overlap=True))),
     ("mesh_subdivide", {}, in_edit_mode(ops.mesh.subdivide)),

@@ -3,130 +3,87 @@
 // Command calls times tools through `snail mcp`, as a client sees them. docs/performance.md shows how to run it.
 //
 // Its arguments are the server's command line. It edits that server's scene, and discards what it finds there.
+// Without a flag it makes each call of calls.txt in each scene, and fails if a tool has no row or a call fails.
 package main
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/binary"
 	"flag"
-	"fmt"
 	"log"
 	"os"
 	"os/exec"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"path/filepath"
+	"regexp"
 )
 
 var (
-	upload = flag.Bool("upload", false, "only time scene calls while the server uploads its project")
-	small  = flag.Bool("small", false, "leave out the scene of 10,000 objects")
+	inScenes   = flag.String("scenes", "", "only the scenes that match this regular expression")
+	inSections = flag.String("sections", "", "only the sections of calls.txt that match this regular expression")
+	latency    = flag.Bool("latency", false, "instead, repeat a few quick calls and report their spread")
+	upload     = flag.Bool("upload", false, "instead, repeat an edit while the server uploads this folder")
 )
-
-type client struct{ *mcp.ClientSession }
-
-type object = map[string]any
-
-const move = `{"name": "Cube", "location": [0.01, 0, 0], "relative": true}`
 
 func main() {
 	flag.Parse()
-	transport := &mcp.CommandTransport{Command: exec.Command(flag.Arg(0), flag.Args()[1:]...)}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "calls"}, nil).Connect(context.Background(), transport, nil)
-	if err != nil {
+	if flag.NArg() == 0 {
+		log.Fatal("give the server's command line, such as: bin/snail mcp --host box")
+	}
+	if err := run(context.Background()); err != nil {
 		log.Fatal(err)
 	}
-	defer session.Close()
-	c := client{session}
-	c.call("blender_new_file", `{"discard": true}`)
-	fmt.Println("| Call | Runs | Median | 99th percentile | Slowest |\n| --- | ---: | ---: | ---: | ---: |")
-	if *upload {
-		c.duringUpload()
-		return
+}
+
+func run(ctx context.Context) error {
+	scenePattern, err := regexp.Compile(*inScenes)
+	if err != nil {
+		return err
 	}
-	c.time("object_info", 200, 0, "blender_object_info", `{"name": "Cube"}`)
-	c.time("transform_object", 200, 0, "blender_transform_object", move)
-	c.time("object_info, after a pause", 50, 47*time.Millisecond, "blender_object_info", `{"name": "Cube"}`)
-	c.time("200 primitives in one run_tools", 5, 0, "run_tools", primitives(200))
-	c.time("find_tool", 20, 0, "find_tool", `{"intent": "bevel the edges of a mesh"}`)
-	c.call("blender_new_file", `{"discard": true}`)
-	report := c.call("blender_diagnose", `{}`)
-	idle := idleShare(int(report["blender"].(object)["pid"].(float64)))
-	if !*small {
-		for range 20 {
-			c.call("run_tools", primitives(500))
-		}
-		time.Sleep(5 * time.Second) // for the recovery copy
-		c.time("10,000 objects: scene_info", 10, 0, "blender_scene_info", `{}`)
-		c.time("10,000 objects: list_objects", 10, 0, "blender_list_objects", `{}`)
-		c.time("10,000 objects: object_info", 10, 0, "blender_object_info", `{"name": "Cube"}`)
-		c.time("10,000 objects: transform_object", 10, 0, "blender_transform_object", move)
-		c.call("blender_new_file", `{"discard": true}`)
+	sectionPattern, err := regexp.Compile(*inSections)
+	if err != nil {
+		return err
 	}
-	fmt.Printf("\nThe idle Blender used %.1f%% of a core.\n", 100*idle)
-}
-
-func (c client) call(tool, params string) (value object) {
-	result, err := c.CallTool(context.Background(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(params)})
-	if err == nil {
-		err = json.Unmarshal([]byte(result.Content[0].(*mcp.TextContent).Text), &value)
-	}
-	if err != nil || result.IsError {
-		log.Fatalf("%s: %v %v", tool, err, value)
-	}
-	return value
-}
-
-func (c client) time(label string, runs int, pause time.Duration, tool, params string) {
-	c.timeWhile(label, func(done int) bool { return done < runs }, pause, tool, params)
-}
-
-func (c client) timeWhile(label string, more func(done int) bool, pause time.Duration, tool, params string) {
-	var ms []float64
-	for more(len(ms)) {
-		time.Sleep(pause)
-		start := time.Now()
-		c.call(tool, params)
-		ms = append(ms, time.Since(start).Seconds()*1000)
-	}
-	slices.Sort(ms)
-	n := len(ms)
-	fmt.Printf("| %s | %d | %.2f ms | %.2f ms | %.2f ms |\n", label, n, ms[n/2], ms[n*99/100], ms[n-1])
-}
-
-func (c client) duringUpload() {
-	done, start := make(chan object, 1), time.Now()
-	go func() { done <- c.call("blender_upload", `{}`) }()
-	uploading := func(int) bool { return len(done) == 0 }
-	c.timeWhile("transform_object during an upload", uploading, 50*time.Millisecond, "blender_transform_object", move)
-	sent, _ := (<-done)["wire_bytes"].(float64)
-	fmt.Printf("\nThe upload moved %.0f MB at %.1f Mbit/s.\n", sent/1e6, sent*8/1e6/time.Since(start).Seconds())
-}
-
-func primitives(count int) string {
-	const step = `{"command": "add_primitive", "params": {"kind": "cube", "location": [1, 2, 3]}}`
-	return `{"steps": [` + strings.Join(slices.Repeat([]string{step}, count), ",") + `]}`
-}
-
-// idleShare is how much of a core a process on this machine uses over five quiet seconds.
-func idleShare(pid int) float64 {
-	ticks := func() (total float64) {
-		stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	server := exec.CommandContext(ctx, flag.Arg(0), append(flag.Args()[1:], "--skills", "all")...)
+	if !*upload {
+		project, err := os.MkdirTemp("", "calls")
 		if err != nil {
-			log.Fatal(err)
+			return err
 		}
-		_, rest, _ := strings.Cut(string(stat), ") ")
-		for _, field := range strings.Fields(rest)[11:13] {
-			n, _ := strconv.ParseFloat(field, 64)
-			total += n
+		defer func() { _ = os.RemoveAll(project) }() // It is in the temporary folder anyway.
+		if err := writeSilence(filepath.Join(project, "silence.wav")); err != nil {
+			return err
 		}
-		return total
+		server.Args = append(server.Args, "--project", project)
 	}
-	time.Sleep(2 * time.Second)
-	before := ticks()
-	time.Sleep(5 * time.Second)
-	return (ticks() - before) / 100 / 5
+	c, err := connect(ctx, server)
+	if err != nil {
+		return err
+	}
+	defer c.session.Close()
+	if _, err := c.call(ctx, "new_file", `{"discard": true}`); err != nil {
+		return err
+	}
+	if err := c.findBlender(ctx); err != nil {
+		return err
+	}
+	switch {
+	case *upload:
+		return c.latencyDuringUpload(ctx)
+	case *latency:
+		return c.latency(ctx)
+	}
+	return c.survey(ctx, scenePattern.MatchString, sectionPattern.MatchString)
+}
+
+// writeSilence writes a second of 8-bit mono sound.
+func writeSilence(path string) error {
+	const rate = 8000
+	file := binary.LittleEndian.AppendUint32([]byte("RIFF"), 36+rate)
+	file = append(file, "WAVEfmt "...)
+	// The chunk's size; PCM and one channel; samples and bytes a second; one byte and eight bits a sample.
+	for _, field := range []uint32{16, 1 | 1<<16, rate, rate, 1 | 8<<16} {
+		file = binary.LittleEndian.AppendUint32(file, field)
+	}
+	file = binary.LittleEndian.AppendUint32(append(file, "data"...), rate)
+	return os.WriteFile(path, append(file, make([]byte, rate)...), 0o600)
 }
