@@ -1,13 +1,23 @@
 """Reading and writing keyframes, however this Blender's actions store them."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..errors import Code, CommandError
 from . import compat, lookup
 from .caller import on_failure
+
+_NUMBERS = {"FLOAT": np.float32, "ENUM": np.int32, "BOOLEAN": bool}
+# All that a key holds.
+_STORED = (
+    *("co", "handle_left", "handle_right", "handle_left_type", "handle_right_type", "interpolation", "easing", "type"),
+    *("amplitude", "back", "period", "select_control_point", "select_left_handle", "select_right_handle"),
+)
+_FEW = 100
 
 
 def curves(block: Any, path: str | None = None) -> list[Any]:
@@ -17,7 +27,59 @@ def curves(block: Any, path: str | None = None) -> list[Any]:
 
 def at(curve: Any, frame: float) -> Any:
     """The curve's key at a frame, or None. Blender counts keys within a hundredth of a frame as one."""
-    return next((key for key in curve.keyframe_points if abs(key.co.x - frame) < 0.01), None)
+    points = curve.keyframe_points
+    index = bisect_right(points, frame - 0.01, key=lambda key: key.co.x)
+    return points[index] if index < len(points) and points[index].co.x < frame + 0.01 else None
+
+
+def between(curve: Any, low: float, high: float) -> slice:
+    """Where the keys from frame low to frame high are among a curve's."""
+    points = curve.keyframe_points
+    first = bisect_left(points, low, key=lambda key: key.co.x)
+    return slice(first, bisect_right(points, high, first, key=lambda key: key.co.x))
+
+
+def read(curve: Any, name: str) -> Any:
+    """One property of every key, as an array with a row for each. A choice is given by its number."""
+    prop, points = bpy.types.Keyframe.bl_rna.properties[name], curve.keyframe_points
+    values = np.empty((len(points), getattr(prop, "array_length", 0) or 1), _NUMBERS[prop.type])
+    points.foreach_get(name, values.ravel())
+    return values
+
+
+def write(curve: Any, name: str, values: Any) -> None:
+    """The reverse of read. Call curve.update() after the last write."""
+    curve.keyframe_points.foreach_set(name, values.ravel())
+
+
+def choose(curve: Any, span: slice, name: str, choice: str) -> None:
+    """Give some keys a choice, such as their interpolation."""
+    values = read(curve, name)
+    values[span] = bpy.types.Keyframe.bl_rna.properties[name].enum_items[choice].value
+    write(curve, name, values)
+
+
+def _reorder(curve: Any, order: Any) -> None:
+    for name in _STORED:
+        write(curve, name, read(curve, name)[order])
+
+
+def sort(curve: Any, frames: Any) -> None:
+    """As curve.update(), for keys on these frames. That sorts by swapping neighbours, which takes quadratic time."""
+    if (np.diff(frames) < 0).any():
+        _reorder(curve, np.argsort(frames))
+    curve.update()
+
+
+def erase(curve: Any, span: slice) -> None:
+    points, doomed = curve.keyframe_points, range(span.start, span.stop)
+    # Removing a key moves all those after it, so many are first swapped to the end.
+    if len(doomed) > _FEW and span.stop < len(points):
+        _reorder(curve, np.r_[: span.start, span.stop : len(points), span])
+        doomed = range(len(points) - len(doomed), len(points))
+    for index in reversed(doomed):
+        points.remove(points[index], fast=True)
+    curve.update()
 
 
 def require_editable(block: Any) -> None:
@@ -47,9 +109,9 @@ def insert(owner: Any, name: str, frame: float, index: int = -1, interpolation: 
     keyed = [curve for curve in curves(block, path) if index in (-1, curve.array_index)]
     for curve in keyed:
         # Playing an NLA strip's action shifts the key to that action's time.
-        if interpolation and (key := at(curve, frame)):
+        if interpolation and (key := at(curve, frame)) and key.interpolation != interpolation:
             key.interpolation = interpolation
-        curve.update()
+            curve.update()
     return keyed
 
 

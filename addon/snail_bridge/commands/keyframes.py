@@ -1,10 +1,10 @@
 """The timeline, and keys on an object's channels."""
 
 from functools import partial
-from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import bpy
+import numpy as np
 
 from ..blender import channels as channel_paths
 from ..blender import keys, lookup, rna
@@ -174,16 +174,17 @@ def _editable_tracks(item: Any, channels: list[str] | None) -> list[Track]:
 
 def _keys_within(
     item: Any, channels: list[str] | None, start: float | None, end: float | None
-) -> list[tuple[Track, list[Any]]]:
+) -> list[tuple[Track, slice]]:
     low, high = -LAST_FRAME if start is None else start - 1e-3, LAST_FRAME if end is None else end + 1e-3
-    found = [
-        (track, chosen)
-        for track in _editable_tracks(item, channels)
-        if (chosen := [key for key in track.curve.keyframe_points if low <= key.co.x <= high])
-    ]
+    spans = ((track, keys.between(track.curve, low, high)) for track in _editable_tracks(item, channels))
+    found = [(track, span) for track, span in spans if span.stop > span.start]
     if not found:
         raise CommandError(Code.NOT_FOUND, f"{item.name} has no keys on those frames", "see list_keyframes")
     return found
+
+
+def _count(found: list[tuple[Track, slice]]) -> int:
+    return sum(span.stop - span.start for _, span in found)
 
 
 @command(skill="animation", effect=Effect.DESTRUCTIVE)
@@ -204,15 +205,12 @@ def delete_keyframes(
     if channels is None and not timed:
         return _wipe(item)
     doomed = _keys_within(item, channels, *((start, end) if frame is None else (frame, frame)))
-    for track, chosen in doomed:
-        if len(chosen) == len(track.curve.keyframe_points):
+    for track, span in doomed:
+        if span == slice(0, len(track.curve.keyframe_points)):
             keys.remove(track.block, [track.curve])
-            continue
-        # Removing a key moves those after it.
-        for key in reversed(chosen):
-            track.curve.keyframe_points.remove(key, fast=True)
-        track.curve.update()
-    return {"name": item.name, "deleted_keys": sum(len(chosen) for _, chosen in doomed), "deleted_drivers": 0}
+        else:
+            keys.erase(track.curve, span)
+    return {"name": item.name, "deleted_keys": _count(doomed), "deleted_drivers": 0}
 
 
 def _delete_drivers(item: Any, channels: list[str] | None) -> int:
@@ -304,12 +302,13 @@ def set_interpolation(
         hint = "leave it out, or choose SINE, QUAD, CUBIC, QUART, QUINT, EXPO, CIRC, BACK, BOUNCE or ELASTIC"
         raise CommandError(Code.BAD_REQUEST, f"easing has no effect on {interpolation}", hint)
     found = _keys_within(name, channels, start, end)
-    for track, chosen in found:
-        for key in chosen:
-            key.interpolation, key.easing = interpolation, easing or key.easing
+    for track, span in found:
+        keys.choose(track.curve, span, "interpolation", interpolation)
+        if easing:
+            keys.choose(track.curve, span, "easing", easing)
         track.curve.update()
-    changed = sum(len(chosen) for _, chosen in found)
-    return {"name": name.name, "changed_keys": changed, **rna.read(found[0][1][0], ("interpolation", "easing"))}
+    first = track.curve.keyframe_points[span.start]
+    return {"name": name.name, "changed_keys": _count(found), **rna.read(first, ("interpolation", "easing"))}
 
 
 @command(skill="animation", effect=Effect.WRITE)
@@ -326,28 +325,34 @@ def move_keyframes(
     if (offset, scale) == (0, 1):
         raise CommandError(Code.BAD_REQUEST, "there is nothing to change", "give offset or scale")
     found = _keys_within(name, channels, start, end)
-    anchor = min(key.co.x for _, chosen in found for key in chosen) if pivot is None else pivot
+    anchor = min(track.curve.keyframe_points[span.start].co.x for track, span in found) if pivot is None else pivot
 
-    def retimed(frame: float) -> float:
-        return anchor + (frame - anchor) * scale + offset
+    def retimed(curve: Any, span: slice, part: str) -> Any:
+        points = keys.read(curve, part).astype(float)
+        points[span, 0] = anchor + (points[span, 0] - anchor) * scale + offset
+        return points
 
-    for track, chosen in found:
-        moving = {key.co.x for key in chosen}
-        frames = sorted(retimed(key.co.x) if key.co.x in moving else key.co.x for key in track.curve.keyframe_points)
-        if max(-frames[0], frames[-1]) > LAST_FRAME:
-            raise CommandError(Code.BAD_REQUEST, f"keys would move beyond frame {LAST_FRAME}", "move them less far")
-        for frame, following in pairwise(frames):
-            if following - frame < 0.01:
-                message = f"two keys of {track.path} would meet on frame {frame:g}"
-                raise CommandError(Code.CONFLICT, message, "delete one of them, or move both")
-    landed = [round(retimed(key.co.x), 3) for _, chosen in found for key in chosen]
-    for track, chosen in found:
-        for key in chosen:
-            left, middle, right = [(retimed(p.x), p.y) for p in (key.handle_left, key.co, key.handle_right)]
-            key.co = middle
-            key.handle_left, key.handle_right = (left, right) if scale > 0 else (right, left)
-        track.curve.update()
-    return {"name": name.name, "moved_keys": len(landed), "first_frame": min(landed), "last_frame": max(landed)}
+    moves = [(track, span, retimed(track.curve, span, "co")) for track, span in found]
+    for track, _, middles in moves:
+        _require_room(track, np.sort(middles[:, 0]))
+    for track, span, middles in moves:
+        left, right = (retimed(track.curve, span, part) for part in ("handle_left", "handle_right"))
+        if scale < 0:
+            left[span], right[span] = right[span].copy(), left[span].copy()
+        for part, points in (("co", middles), ("handle_left", left), ("handle_right", right)):
+            keys.write(track.curve, part, points.astype(np.float32))
+        keys.sort(track.curve, middles[:, 0])
+    landed = np.concatenate([middles[span, 0] for _, span, middles in moves]).round(3)
+    first, last = float(landed.min()), float(landed.max())
+    return {"name": name.name, "moved_keys": len(landed), "first_frame": first, "last_frame": last}
+
+
+def _require_room(track: Track, frames: Any) -> None:
+    if max(-frames[0], frames[-1]) > LAST_FRAME:
+        raise CommandError(Code.BAD_REQUEST, f"keys would move beyond frame {LAST_FRAME}", "move them less far")
+    if len(crowded := frames[:-1][np.diff(frames) < 0.01]):
+        message = f"two keys of {track.path} would meet on frame {crowded[0]:g}"
+        raise CommandError(Code.CONFLICT, message, "delete one of them, or move both")
 
 
 @command(skill="animation", effect=Effect.WRITE)
