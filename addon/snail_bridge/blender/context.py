@@ -34,16 +34,28 @@ def selection(objects: Sequence[Any], active: Any = None) -> Iterator[None]:
     """Select just these objects, for an operator that works on the selection. The first is active by default."""
     layer = bpy.context.view_layer.objects
     bpy.context.view_layer.update()
-    for item in objects:
-        if item.name not in layer or not item.visible_get():
-            hint = "show it and its collection in the viewport first"
-            raise CommandError(Code.POLL_FAILED, f"{item.name} is hidden or not in this view layer", hint)
+    require_visible(objects)
     before, was_active = list(layer.selected), layer.active
     _select(objects, active or (objects[0] if objects else None))
     try:
         yield
     finally:
         _select(before, was_active)
+
+
+def acting_on(objects: Sequence[Any], **more: Any) -> Any:
+    """As selection, for an operator that asks the context. A real selection has Blender look at every object again."""
+    first, chosen = objects[0], list(objects)
+    return bpy.context.temp_override(
+        object=first, active_object=first, selected_objects=chosen, selected_editable_objects=chosen, **more
+    )
+
+
+def require_visible(objects: Sequence[Any]) -> None:
+    for item in objects:
+        if not item.visible_get():
+            hint = "show it and its collection in the viewport first"
+            raise CommandError(Code.POLL_FAILED, f"{item.name} is hidden or not in this view layer", hint)
 
 
 def _select(objects: Sequence[Any], active: Any) -> None:
@@ -95,6 +107,16 @@ def area(kind: str) -> Any:
                 return bpy.context.temp_override(window=shown, area=candidate, region=region)
     reason = "this Blender has no window" if bpy.app.background else "none is open"
     raise CommandError(Code.NO_AREA, f"this needs a {kind} editor, and {reason}", "use a Blender with a window")
+
+
+def without_evaluating() -> Any:
+    """For operators that need nothing evaluated. Python's wrapper of one evaluates the whole scene before and after it:
+    most of a second with 10,000 objects. Where the wrapper is not Python's, that time is spent.
+    """
+    wrapper = type(bpy.ops.ed.undo_push)
+    if "_view_layer_update" not in vars(wrapper):
+        return contextlib.nullcontext()
+    return temporarily(wrapper, _view_layer_update=lambda _: None)
 
 
 def operate(operator: Any, **arguments: Any) -> None:

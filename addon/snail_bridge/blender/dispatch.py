@@ -17,6 +17,7 @@ from .document import DOCUMENT, Change
 from .undo import UNDO
 
 _TARGETS_JOURNALED = 50
+_PATHS = {"read_path": lookup.read_path, "write_path": lookup.write_path}
 
 
 def find(name: str) -> Command:
@@ -72,7 +73,7 @@ def _change(command: Command, params: Json, attempt: Attempt) -> Any:
                 UNDO.owe(command.name)
             # The steps of a sequence make one undo step together.
             if len(ATTEMPTS) == 1:
-                UNDO.settle()
+                UNDO.conclude()
 
 
 def _attempt(command: Command, params: Json, attempt: Attempt) -> Any:
@@ -89,11 +90,14 @@ def _attempt(command: Command, params: Json, attempt: Attempt) -> Any:
 
 def _resolve(value: Any, schema: Json) -> Any:
     kind = schema.get("x-names")
-    if kind in ("read_path", "write_path"):
-        return lookup.read_path(value) if kind == "read_path" else lookup.write_path(value)
+    if kind in _PATHS:
+        return _PATHS[kind](value)
     if kind:
         return lookup.datablock(kind, value)
     if "items" in schema:
+        kind = schema["items"].get("x-names")
+        if kind and kind not in _PATHS:
+            return lookup.datablocks(kind, value)
         return [_resolve(item, schema["items"]) for item in value]
     if "properties" in schema:
         return {name: _resolve(item, schema["properties"][name]) for name, item in value.items()}

@@ -14,6 +14,7 @@ from .. import datadir, system
 from ..datadir import DataDir
 from ..errors import Code, CommandError
 from ..wire import Json
+from . import names
 from .caller import Caller
 
 
@@ -41,18 +42,15 @@ def kind_of(item: Any) -> str:
     return "collection" if isinstance(item, bpy.types.Collection) else ""
 
 
-def leased_item(lease: Json) -> Any:
-    return (bpy.data.objects if lease["kind"] == "object" else bpy.data.collections).get(lease["name"])
+def leased_items(leases: Sequence[Json]) -> list[Any]:
+    """What each lease names, or None if that has gone."""
+    objects, collections = (names.finder(among, len(leases)) for among in (bpy.data.objects, bpy.data.collections))
+    return [(objects if lease["kind"] == "object" else collections)(lease["name"]) for lease in leases]
 
 
-def covers(lease: Json, item: Any) -> bool:
-    """A lease on a collection is one on everything in it."""
-    held, kind = leased_item(lease), kind_of(item)
-    if held is None or not kind:
-        return False
-    if held == item or lease["kind"] == "object":
-        return bool(held == item)
-    return item.name in held.all_objects if kind == "object" else item in held.children_recursive
+def reach(item: Any) -> set[Any]:
+    """What a lease on an item covers: on a collection, everything in it too."""
+    return {item, *item.all_objects, *item.children_recursive} if kind_of(item) == "collection" else {item}
 
 
 def refusal(lease: Json, what: str) -> CommandError:
@@ -66,18 +64,26 @@ def refusal(lease: Json, what: str) -> CommandError:
     )
 
 
+def _of_others(sender: Caller) -> list[Json]:
+    return [lease for lease in current(sender.data) if lease["agent"] != sender.agent]
+
+
 def guard(sender: Caller, items: Sequence[Any]) -> None:
-    for lease in current(sender.data):
-        if lease["agent"] != sender.agent:
-            for item in items:
-                if covers(lease, item):
-                    raise refusal(lease, f'"{item.name}"')
+    leases = _of_others(sender)
+    if not leases:
+        return
+    wanted, called = set(items), {item.name for item in items}
+    suspects = [lease for lease in leases if lease["kind"] == "collection" or lease["name"] in called]
+    for lease, held in zip(suspects, leased_items(suspects), strict=True):
+        if covered := wanted & reach(held):
+            raise refusal(lease, f'"{min(item.name for item in covered)}"')
 
 
 def guard_everything(sender: Caller) -> None:
     """For a command that replaces the whole scene."""
-    for lease in current(sender.data):
-        if lease["agent"] != sender.agent and leased_item(lease):
+    leases = _of_others(sender)
+    for lease, held in zip(leases, leased_items(leases), strict=True):
+        if held:
             raise refusal(lease, f'this would replace the whole scene, and "{lease["name"]}"')
 
 
@@ -85,11 +91,12 @@ def guard_everything(sender: Caller) -> None:
 def following_renames(data: DataDir) -> Iterator[None]:
     """Move leases to the names that their items have after the block."""
     # Addresses are kept, not items: the block may free them.
-    before = {item.as_pointer(): lease for lease in current(data) if (item := leased_item(lease))}
+    held = current(data)
+    before = [item and item.as_pointer() for item in leased_items(held)]
     yield
-    if lost := {address: lease for address, lease in before.items() if not leased_item(lease)}:
-        names = {item.as_pointer(): item.name for item in (*bpy.data.objects, *bpy.data.collections)}
+    after = zip(held, before, leased_items(held), strict=True)
+    if lost := {tuple(lease.values()): address for lease, address, item in after if address and not item}:
+        now = {item.as_pointer(): item.name for item in (*bpy.data.objects, *bpy.data.collections)}
         with editing(data) as leases:
-            for address, lease in lost.items():
-                if address in names and lease in leases:
-                    leases[leases.index(lease)]["name"] = names[address]
+            for lease in leases:
+                lease["name"] = now.get(lost.get(tuple(lease.values())), lease["name"])

@@ -5,13 +5,14 @@ that it finds elsewhere, such as inside a settings object.
 """
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
 
 from .. import datadir
 from ..errors import Code, CommandError, nearest
-from . import leases
+from . import leases, names
 from .caller import ATTEMPTS, caller
 from .document import DOCUMENT
 
@@ -20,9 +21,9 @@ def named(among: Any, name: str, kind: str) -> Any:
     """The item of any Blender collection that has exactly this name. kind is for the error: "modifier"."""
     found = among.get(name)
     if found is None:
-        names = list(among.keys())
-        listing = f"the names are {', '.join(names[:20])}" if names else "there are none yet"
-        raise CommandError(Code.NOT_FOUND, f'there is no {kind} "{name}"', nearest(name, names, listing))
+        known = list(among.keys())
+        listing = f"the names are {', '.join(known[:20])}" if known else "there are none yet"
+        raise CommandError(Code.NOT_FOUND, f'there is no {kind} "{name}"', nearest(name, known, listing))
     return found
 
 
@@ -33,6 +34,20 @@ def datablock(collection: str, name: str) -> Any:
     found = named(getattr(bpy.data, collection), name, collection.removesuffix("s").replace("_", " "))
     address(found)
     return found
+
+
+def datablocks(collection: str, wanted: list[str]) -> list[Any]:
+    """As datablock, for any number of names."""
+    find = names.finder(getattr(bpy.data, collection), len(wanted))
+    found = [find(name) or datablock(collection, name) for name in wanted]
+    address(*(item for item in found if not item.is_embedded_data))
+    return found
+
+
+def memberships(objects: Iterable[Any]) -> list[tuple[Any, Any]]:
+    """Each collection of the file that holds one of these objects, with that object."""
+    wanted, homes = set(objects), (*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes))
+    return [(home, item) for home in homes for item in wanted.intersection(home.objects)]
 
 
 def address(*items: Any) -> None:

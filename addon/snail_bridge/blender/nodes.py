@@ -63,6 +63,7 @@ _FAMILY = re.compile(r"^(Shader|Geometry|Function|Compositor)?Node")
 _COLUMN, _ROW = 280, 320
 
 
+@functools.lru_cache(4096)
 def plain(name: str) -> str:
     """A name without its letter case, spaces and underscores."""
     return re.sub(r"[\s_]", "", name).casefold()

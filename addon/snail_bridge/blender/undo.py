@@ -1,6 +1,7 @@
 """One undo step for each command that edits, with or without a window."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import bpy
@@ -8,20 +9,11 @@ import bpy
 from . import context
 
 
-def _without_evaluating() -> Any:
-    """Python's wrapper of an operator evaluates the whole scene first: half a second with 10,000 objects, and of
-    no use to an undo step. Where the wrapper is not Python's, that time is spent.
-    """
-    wrapper = type(bpy.ops.ed.undo_push)
-    if "_view_layer_update" not in vars(wrapper):
-        return contextlib.nullcontext()
-    return context.temporarily(wrapper, _view_layer_update=lambda _: None)
-
-
 class Undo:
     def __init__(self) -> None:
         # The name of the step that has been made but not pushed.
         self._owed = ""
+        self._postponed = False
         # Without a window Blender keeps the steps of the previous file, which must be out of reach.
         # This is how many steps back and forward belong to the open one, once it has any.
         self._reach: dict[str, int] | None = None
@@ -36,6 +28,26 @@ class Undo:
 
     def owe(self, name: str) -> None:
         self._owed = name
+
+    @contextlib.contextmanager
+    def postponed(self) -> Iterator[None]:
+        """Push the step of a command in this block when the block ends. A reply sent inside it does not wait for that,
+        which is most of what an edit takes in a large scene. Outside object mode it would be another kind of step.
+        """
+        self._postponed = bpy.context.mode == "OBJECT"
+        try:
+            yield
+        finally:
+            self._postponed = False
+            try:
+                self.settle()
+            except RuntimeError as error:
+                print("no undo step was made:", error, flush=True)
+
+    def conclude(self) -> None:
+        """A call has ended."""
+        if not self._postponed:
+            self.settle()
 
     def settle(self) -> None:
         if self._owed:
@@ -62,7 +74,7 @@ class Undo:
 
 
 def _push(message: str) -> None:
-    with context.in_window(), _without_evaluating():
+    with context.in_window(), context.without_evaluating():
         bpy.ops.ed.undo_push(message=message)
 
 

@@ -104,13 +104,14 @@ def append_assets(
     dropped = arrivals.admit(arrived(), drop_code)
     if placed:
         # Parents and targets come along, and are evaluated only if they are in the scene too.
-        loose = [block for block in arrived() if isinstance(block, bpy.types.Object) and not block.users_collection]
+        objects = {block for block in arrived() if isinstance(block, bpy.types.Object)}
+        loose = objects.difference(item for _, item in lookup.memberships(objects))
         members = home.objects if type == "objects" else home.children
         present = set(members)
         for block in blocks:
             if block not in present:
                 members.link(block)
-        for item in set(loose) - set(blocks):
+        for item in loose.difference(blocks):
             home.objects.link(item)
     for block in () if placed or link else blocks:
         # Blender does not save data that nothing uses yet.

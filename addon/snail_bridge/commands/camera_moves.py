@@ -110,7 +110,8 @@ def _movable(camera: Any) -> Any:
 
 def _pivot(objects: Sequence[Any], centre: Any) -> Any:
     """The empty that spins the objects: that of an earlier turntable, or a new one."""
-    tops = {item for item in objects if not any(above in objects for above in framing.ancestors(item))}
+    named = set(objects)
+    tops = {item for item in named if named.isdisjoint(framing.ancestors(item))}
     parents = {item.parent for item in tops}
     if len(parents) == 1 and (earlier := parents.pop()) and _PIVOT in earlier:
         lookup.address(earlier)
@@ -142,6 +143,5 @@ def _key(item: Any, frames: range, poses: Sequence[Any]) -> None:
                 points = curve.keyframe_points
                 points.add(len(frames) - 1)
                 points.foreach_set("co", [number for pair in zip(frames, channel, strict=True) for number in pair])
-                for point in points:
-                    point.interpolation = "LINEAR"
+                keys.choose(curve, slice(None), "interpolation", "LINEAR")
                 curve.update()

@@ -56,7 +56,6 @@ def _configure(item: Any, constraint: Any, settings: Json | None) -> Json:
             holder.target.update_tag()
         for target_name, part_name in _PARTS.items():
             _require_part(holder, target_name, part_name)
-    bpy.context.view_layer.update()
     state = rna.read(constraint, ("type", "influence", "enabled"))
     return {
         "name": item.name,

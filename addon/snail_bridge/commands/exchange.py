@@ -153,9 +153,9 @@ def import_file(
     if not objects:
         raise CommandError(Code.BAD_REQUEST, f"{path} holds no objects", f"check that it is a whole {extension} file")
     if collection is not None:
+        for holder, item in lookup.memberships(objects):
+            holder.objects.unlink(item)
         for item in objects:
-            for holder in item.users_collection:
-                holder.objects.unlink(item)
             collection.objects.link(item)
     lookup.address(*objects)
     bpy.context.view_layer.update()

@@ -85,8 +85,25 @@ def add_light(
     """
     item = _new_light(free_name(name, type.title()), type)
     energy = {"sun": 3, "area": 250}.get(type, 1000) if energy is None else energy
-    pose, beam = (location or [0, 0, 5], rotation, look_at), (radius, angle, spot_size, spot_blend)
-    return set_light(item, *pose, energy, color, kelvin, *beam, shape, size, size_y, spread, shadow, ies)
+    return set_light(
+        item,
+        location=location or [0, 0, 5],
+        rotation=rotation,
+        look_at=look_at,
+        energy=energy,
+        color=color,
+        kelvin=kelvin,
+        radius=radius,
+        angle=angle,
+        spot_size=spot_size,
+        spot_blend=spot_blend,
+        shape=shape,
+        size=size,
+        size_y=size_y,
+        spread=spread,
+        shadow=shadow,
+        ies=ies,
+    )
 
 
 @command(skill="base", effect=Effect.WRITE, outside=True)

@@ -51,7 +51,10 @@ def editable_tree(material: Any) -> Any:
     """A material's graph, to change. The objects that wear it change too, so each passes the lease guard."""
     lookup.require_editable(material)
     if material.users:
-        lookup.address(*(o for o in bpy.data.objects if any(slot.material == material for slot in o.material_slots)))
+        # A slot goes by its material's name, which is the quick test; a linked material may share the name.
+        name = material.name
+        likely = [item for item in bpy.data.objects if name in item.material_slots]
+        lookup.address(*(item for item in likely if any(slot.material == material for slot in item.material_slots)))
     if not getattr(material, "use_nodes", True):
         rna.put(material, use_nodes=True)
     return material.node_tree

@@ -41,13 +41,14 @@ def _outcome(item: Any, faces: list[int] | None = None) -> Json:
 def _extrusion(mesh: Any, caps: list[int], direction: list[float] | None) -> Any:
     """For each vertex, the move that takes the caps one metre along direction, or else along their normals."""
     total = len(mesh.vertices)
-    in_caps = elements.corners_of(mesh, elements.mask(mesh, "face", caps))
+    owners = elements.corners_of(mesh, np.arange(len(mesh.polygons), dtype=np.int32))
+    in_caps = elements.mask(mesh, "face", caps)[owners]
     corners = elements.read(mesh, "loops", "vertex_index", np.int32)[in_caps]
     uses = np.bincount(corners, minlength=total)[:, None]
     if direction is not None:
         return (uses > 0) * np.array(direction) / math.hypot(*direction)
-    normals = elements.read(mesh, "polygons", "normal", np.float32, 3)
-    sums = [np.bincount(corners, elements.corners_of(mesh, axis)[in_caps], total) for axis in normals.T]
+    normals = elements.read(mesh, "polygons", "normal", np.float32, 3)[owners[in_caps]]
+    sums = [np.bincount(corners, axis, total) for axis in normals.T]
     mean = np.stack(sums, axis=1) / np.maximum(uses, 1)
     # Where faces meet at an angle their mean normal is short, and the vertex must go that much further.
     return mean / np.maximum((mean * mean).sum(axis=1, keepdims=True), 0.01)

@@ -3,10 +3,9 @@
 import math
 from typing import Annotated, Any, Literal
 
-import bpy
 import numpy as np
 
-from ..blender import elements
+from ..blender import elements, evaluation
 from ..blender.elements import Domain
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -19,8 +18,7 @@ _SLACK = 1e-5
 
 
 def _world_matrix(item: Any) -> Any:
-    bpy.context.view_layer.update()
-    return np.array(item.matrix_world, np.float32)
+    return np.array(evaluation.world_matrix(item), np.float32)
 
 
 def _points(mesh: Any, matrix: Any) -> Any:

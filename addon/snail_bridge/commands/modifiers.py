@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import context, elements, lookup, rna
+from ..blender import context, elements, evaluation, lookup, rna
 from ..blender.caller import on_failure
 from ..blender.nodes import plain
 from ..declare import Effect, command
@@ -50,7 +50,8 @@ def evaluated(item: Any) -> Json:
     """The size of what a mesh's modifiers make of it."""
     if item.type != "MESH":
         return {}
-    return elements.counts(item.evaluated_get(bpy.context.evaluated_depsgraph_get()).data)
+    with evaluation.focused_on(item):
+        return elements.counts(item.evaluated_get(bpy.context.evaluated_depsgraph_get()).data)
 
 
 def _require_bounded(item: Any) -> None:
@@ -69,14 +70,14 @@ def _configure(item: Any, modifier: Any, settings: Json | None, index: int | Non
     taken = rna.apply(modifier, settings)
     _require_bounded(item)
     if index is not None:
-        with bpy.context.temp_override(object=item):
+        with context.acting_on([item]), context.without_evaluating():
             context.operate(bpy.ops.object.modifier_move_to_index, modifier=modifier.name, index=index)
     return {"name": item.name, "modifier": modifier.name, "type": modifier.type, "settings": taken}
 
 
 def _apply(item: Any, modifier: Any, single_user: bool) -> None:
     require_own_data(item, single_user)
-    with bpy.context.temp_override(object=item):
+    with evaluation.focused_on(item):
         context.operate(bpy.ops.object.modifier_apply, modifier=modifier.name)
 
 

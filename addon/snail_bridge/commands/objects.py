@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import bpy
 from mathutils import Euler, Quaternion
 
-from ..blender import keys, lookup
+from ..blender import evaluation, keys, lookup
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError, nearest
@@ -101,11 +101,12 @@ def list_objects(
 def object_info(name: Annotated[ObjectRef, "The object's exact name."]) -> Json:
     """Describe one object: placement, size, parent and children, collections, modifiers, materials and mesh."""
     item = name
-    bpy.context.view_layer.update()
+    # Evaluating may play the object's keys, so it comes first.
+    size, world = evaluation.dimensions(item), evaluation.world_matrix(item)
     info = {
         **summary(item),
-        "world_location": rounded(item.matrix_world.translation),
-        "dimensions": rounded(item.dimensions),
+        "world_location": rounded(world.translation),
+        "dimensions": rounded(size),
         "parent": item.parent and item.parent.name,
         "children": [child.name for child in item.children],
         "collections": [collection.name for collection in item.users_collection],
@@ -161,9 +162,7 @@ def delete_objects(
     doomed = {*(names or ()), *(bpy.context.view_layer.objects.selected if selected else ())}
     orphans = [item for item in bpy.data.objects if item.parent in doomed and item not in doomed]
     lookup.address(*doomed, *orphans)
-    if orphans:
-        bpy.context.view_layer.update()
-    for item, world in [(item, item.matrix_world.copy()) for item in orphans]:
+    for item, world in [(item, evaluation.world_matrix(item)) for item in orphans]:
         item.parent = None
         item.matrix_world = world
     deleted = sorted(item.name for item in doomed)

@@ -8,7 +8,7 @@ import bpy
 from mathutils import Matrix
 from mathutils import Vector as Point
 
-from ..blender import context, lookup, rna
+from ..blender import context, evaluation, framing, lookup, rna
 from ..blender.caller import created, on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -116,8 +116,7 @@ def duplicate_object(
         if animation and animation.action:
             animation.action = animation.action.copy()
     if offset and copy.parent:
-        bpy.context.view_layer.update()
-        to_local = (name.matrix_world @ name.matrix_basis.inverted_safe()).to_3x3().inverted_safe()
+        to_local = (evaluation.world_matrix(name) @ name.matrix_basis.inverted_safe()).to_3x3().inverted_safe()
         copy.location += to_local @ Point(offset)
     elif offset:
         copy.location += Point(offset)
@@ -143,7 +142,7 @@ def update_object(
     require_change(new_name, hide_viewport, hide_render, parent)
     lookup.require_editable(item)
     above = lookup.datablock("objects", parent) if parent else None
-    if above is not None and (above == item or above in item.children_recursive):
+    if above is not None and item in (above, *framing.ancestors(above)):
         raise CommandError(Code.BAD_REQUEST, f"{item.name} would be its own ancestor", "choose another parent")
     rename(item, new_name, bpy.data.objects, "object")
     if parent is not None:
@@ -155,24 +154,12 @@ def update_object(
 
 
 def set_parent(item: Any, parent: Any, keep_transform: bool) -> None:
-    bpy.context.view_layer.update()
-    world = _world(item)
-    item.parent, item.parent_type, item.matrix_parent_inverse = parent, "OBJECT", Matrix()
-    if keep_transform:
-        # The inverse takes up the parent's transform, including any shear, which the object's own could not hold.
-        if parent:
-            item.matrix_parent_inverse = _world(parent).inverted_safe()
-        if world != item.matrix_basis:
-            item.matrix_basis = world
-
-
-def _world(item: Any) -> Any:
-    """Where an object's own transform and its parents put it. Blender does not update a disabled object's matrix."""
-    if item.parent is None:
-        return item.matrix_basis.copy()
-    if item.hide_viewport:
-        return _world(item.parent) @ item.matrix_parent_inverse @ item.matrix_basis
-    return item.matrix_world.copy()
+    # The inverse takes up the parent's transform, including any shear, which the object's own could not hold.
+    inverse = evaluation.world_matrix(parent).inverted_safe() if parent and keep_transform else Matrix()
+    world = evaluation.world_matrix(item) if item.parent else item.matrix_basis.copy()
+    item.parent, item.parent_type, item.matrix_parent_inverse = parent, "OBJECT", inverse
+    if keep_transform and world != item.matrix_basis:
+        item.matrix_basis = world
 
 
 @command(skill="base", effect=Effect.WRITE)

@@ -46,7 +46,7 @@ def _roles(item: Any) -> dict[str, Any]:
 
 
 def _operate_on(item: Any, operator: Any, **arguments: Any) -> None:
-    with bpy.context.temp_override(object=item, active_object=item):
+    with context.acting_on([item]):
         context.operate(operator, **arguments)
 
 
@@ -108,7 +108,8 @@ def add_physics(
     if paint is not None and type != "dynamic_paint":
         raise CommandError(Code.BAD_REQUEST, "paint belongs to dynamic_paint", "leave it out")
     if type.startswith("rigid_"):
-        holder = tuned = _add_rigid_body(item, type.removeprefix("rigid_").upper())
+        with context.without_evaluating():
+            holder = tuned = _add_rigid_body(item, type.removeprefix("rigid_").upper())
     else:
         holder = _roles(item).get(type) or _add_modifier(item, type)
         if type == "dynamic_paint":
@@ -265,7 +266,9 @@ def bake_physics(
         if caches and not free:
             for _, cache in caches:
                 cache.frame_end = last
-            context.operate(bpy.ops.ptcache.bake_all, bake=True)
+            # Particles go by the timeline's end, whatever their cache says.
+            with context.temporarily(scene, frame_end=max(last, scene.frame_start)):
+                context.operate(bpy.ops.ptcache.bake_all, bake=True)
         for item in fluids:
             _bake_fluid(item, None if free else last)
         for item in zones:

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 import bmesh
 import bpy
+import numpy as np
 from mathutils import Matrix
 
-from ..blender import lookup
+from ..blender import elements, lookup
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -61,10 +62,6 @@ def _build(mesh: Any, kind: Kind, segments: int | None) -> None:
         ops.create_monkey(mesh, calc_uvs=True)
 
 
-def _extent(mesh: Any) -> list[float]:
-    return [max(axis) - min(axis) for axis in zip(*(vertex.co for vertex in mesh.verts), strict=True)]
-
-
 @command(skill="base", effect=Effect.WRITE)
 def add_primitive(
     kind: Annotated[Kind, "The shape."],
@@ -87,16 +84,15 @@ def add_primitive(
     try:
         shape.loops.layers.uv.new("UVMap")
         _build(shape, kind, segments)
-        extent = _extent(shape)
-        wanted = dimensions or [length * size / 2 for length in extent]
-        factors = [want / length if length > 1e-6 else 1 for want, length in zip(wanted, extent, strict=True)]
-        shape.transform(Matrix.Diagonal((*factors, 1)))
-        shape.normal_update()
         label = name or kind.replace("_", " ").title().replace("Uv", "UV")
         mesh = created(bpy.data.meshes, bpy.data.meshes.new(label))
         shape.to_mesh(mesh)
     finally:
         shape.free()
+    extent = [float(np.ptp(axis)) for axis in elements.positions(mesh).T]
+    wanted = dimensions or [length * size / 2 for length in extent]
+    factors = [want / length if length > 1e-6 else 1 for want, length in zip(wanted, extent, strict=True)]
+    mesh.transform(Matrix.Diagonal((*factors, 1)))
     item = new_object(label, mesh)
     place(item, location, rotation, scale)
     scaled = (abs(length * factor * by) for length, factor, by in zip(extent, factors, item.scale, strict=True))

@@ -185,7 +185,8 @@ def sequencer_add_strip(
     for parameter, (value, needed) in {**needs, "text": (text, kind == "text")}.items():
         if (value is not None) != needed:
             raise CommandError(Code.BAD_REQUEST, f"a {kind} strip {'needs' if needed else 'takes no'} {parameter}")
-    arrivals.watch()
+    if path or font:
+        arrivals.watch()
     start = bpy.context.scene.frame_start if start is None else start
     label = name_for(name, Path(path).stem if path else scene.name if scene else kind.title())
     if path:

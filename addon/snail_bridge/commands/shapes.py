@@ -1,11 +1,13 @@
 """Changes to whole objects' geometry: converting, joining, and moving transforms into or out of the data."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 import bpy
 from mathutils import Vector as Point
 
-from ..blender import context, elements, lookup
+from ..blender import context, elements, evaluation, framing, lookup
 from ..blender.caller import on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -93,11 +95,12 @@ def join_objects(
     orphans = [item for item in bpy.data.objects if item.parent in leaving and item not in leaving]
     lookup.address(*orphans)
     require_own_data(target, single_user)
-    with context.selection([target, *others]):
-        places = [(item, item.matrix_world.copy()) for item in orphans]
+    context.require_visible([target, *others])
+    places = [(item, evaluation.world_matrix(item)) for item in orphans]
+    with context.acting_on([target, *others]), _removed_together(others):
         context.operate(bpy.ops.object.join)
     for item, world in places:
-        item.parent = None if item == target or item in _ancestors(target) else target
+        item.parent = None if item == target or item in framing.ancestors(target) else target
         item.matrix_world = world
     return {
         "name": target.name,
@@ -106,8 +109,25 @@ def join_objects(
     }
 
 
-def _ancestors(item: Any) -> list[Any]:
-    return [item.parent, *_ancestors(item.parent)] if item.parent else []
+@contextlib.contextmanager
+def _removed_together(objects: list[Any]) -> Iterator[None]:
+    """Keep objects in use during a block that drops them. Blender would search the whole file as each one went."""
+    holder = bpy.data.collections.new("leaving")
+    try:
+        for item in objects:
+            holder.objects.link(item)
+        yield
+    finally:
+        bpy.data.batch_remove([holder, *(item for item in objects if item.users == 1)])
+
+
+def _reshaping(item: Any, single_user: bool) -> Any:
+    """The context for an operator that moves an object's data. It keeps the children in place, so it must see them."""
+    children = item.children
+    lookup.address(*children)
+    context.require_visible([item])
+    require_own_data(item, single_user)
+    return context.acting_on([item]) if children else evaluation.focused_on(item)
 
 
 @command(skill="modeling", effect=Effect.WRITE)
@@ -124,11 +144,9 @@ def set_origin(
     require_type(name, *_WITH_GEOMETRY, "ARMATURE", "LATTICE")
     if point is not None and to is not None:
         raise CommandError(Code.BAD_REQUEST, "give either to or point")
-    lookup.address(*name.children)
-    require_own_data(name, single_user)
     kind, centre = _ORIGINS[to or ("cursor" if point else "median")]
-    cursor = bpy.context.scene.cursor
-    with context.selection([name]), context.temporarily(cursor, location=Point(point or cursor.location)):
+    place = Point(point or bpy.context.scene.cursor.location)
+    with _reshaping(name, single_user), context.temporarily(bpy.context.scene.cursor, location=place):
         context.operate(bpy.ops.object.origin_set, type=kind, center=centre)
     return {**summary(name), "world_location": rounded(name.matrix_world.translation)}
 
@@ -145,8 +163,6 @@ def apply_transforms(
     require_type(name, *_WITH_GEOMETRY, "ARMATURE", "LATTICE", "EMPTY")
     if not (location or rotation or scale):
         raise CommandError(Code.BAD_REQUEST, "there is nothing to apply", "set location, rotation or scale")
-    lookup.address(*name.children)
-    require_own_data(name, single_user)
-    with context.selection([name]):
+    with _reshaping(name, single_user):
         context.operate(bpy.ops.object.transform_apply, location=location, rotation=rotation, scale=scale)
     return summary(name)

@@ -1,7 +1,7 @@
 """Reserving parts of the scene among several agents."""
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from ..blender import leases
 from ..blender.caller import caller
@@ -9,12 +9,6 @@ from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import CollectionRef, ObjectRef, Range
 from ..wire import Json
-
-
-def _overlaps(lease: Json, item: Any) -> bool:
-    """Whether one of the two is, or lies in, the other."""
-    wanted, held = {"kind": leases.kind_of(item), "name": item.name}, leases.leased_item(lease)
-    return leases.covers(lease, item) or (held is not None and leases.covers(wanted, held))
 
 
 @command(skill="team", effect=Effect.WRITE, edits=False, reading_actions=("list",))
@@ -32,18 +26,21 @@ def lease(
         raise CommandError(Code.BAD_REQUEST, f"{action} {needs}")
     if action != "list":
         with leases.editing(sender.data) as held:
-            for other in list(held):
+            named, kept = set(items), []
+            wanted = named.union(*map(leases.reach, named))
+            for other, item in zip(held, leases.leased_items(held), strict=True):
                 mine = other["agent"] == sender.agent
                 if action == "clear":
                     affected = mine or force
                 elif mine or action == "release":
-                    affected = leases.leased_item(other) in items
-                else:
-                    affected = any(_overlaps(other, item) for item in items)
+                    affected = item in named
+                else:  # One of the two is, or lies in, the other.
+                    affected = item in wanted or not named.isdisjoint(leases.reach(item))
                 if affected and not (mine or force):
                     raise leases.refusal(other, f'"{other["name"]}"')
-                if affected:
-                    held.remove(other)
+                if not affected:
+                    kept.append(other)
+            held[:] = kept
             for item in items if action == "claim" else ():
                 until = time.time() + ttl_seconds
                 held.append({"kind": leases.kind_of(item), "name": item.name, "agent": sender.agent, "until": until})

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import lookup, pictures, rna
+from ..blender import evaluation, lookup, pictures, rna
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -62,8 +62,9 @@ def add_text(
         curve.font = load(bpy.data.fonts, font, "a font")
     item = new_object(label, curve)
     place(item, location, rotation or [90 if upright else 0, 0, 0], scale)
-    bpy.context.view_layer.update()
-    return {**summary(item), "dimensions": rounded(item.dimensions), "font": curve.font.name}
+    with evaluation.focused_on(item):
+        size_now = evaluation.dimensions(item)
+    return {**summary(item), "dimensions": rounded(size_now), "font": curve.font.name}
 
 
 @command(skill="base", effect=Effect.WRITE, outside=True)
