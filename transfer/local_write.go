@@ -176,6 +176,7 @@ func (l *local) publish(partial string, p *piece) (stamp, error) {
 	if err := l.setTimesAndMode(partial, p.Stamp, like); err != nil {
 		return "", err
 	}
+	ours := l.stampAt(partial)
 	if l.stampAt(near) != p.Replaces {
 		return "", errChanged()
 	}
@@ -185,7 +186,7 @@ func (l *local) publish(partial string, p *piece) (stamp, error) {
 		time.Sleep(50 * time.Millisecond)
 		err = l.root.Rename(partial, near)
 	}
-	return l.stampAt(near), err
+	return l.stampAt(near).ifStill(ours), err
 }
 
 // setTimesAndMode gives a file its source's time and executable bit, and otherwise the permissions of the file like.
@@ -229,6 +230,9 @@ func (l *local) apply(ctx context.Context, changes []change) ([]outcome, error) 
 		near, err := l.change(c)
 		if outcomes[i] = failure(err); err == nil {
 			outcomes[i].Stamp = l.stampAt(near)
+		}
+		if c.Do == touch || c.Do == move {
+			outcomes[i].Stamp = outcomes[i].Stamp.ifStill(c.Replaces.datedLike(c.Stamp))
 		}
 	}
 	return outcomes, nil

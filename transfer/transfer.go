@@ -165,7 +165,7 @@ func transfer(ctx context.Context, link *Link, job Job, push bool) (*Summary, er
 	}
 	slices.Sort(s.Deleted)
 	slices.SortFunc(s.Skipped, func(a, b Remark) int { return cmp.Compare(a.Path, b.Path) })
-	s.WireBytes, s.Seconds = r.far.wire.Load(), time.Since(start).Round(time.Millisecond).Seconds()
+	s.WireBytes, s.Seconds = r.far.wire.Load(), float64(time.Since(start).Milliseconds())/1000
 	if err == nil && len(s.Failed) > 0 {
 		err = fmt.Errorf("%s: %w", s.Failed[0].Path, s.Failed[0].Error)
 		if len(s.Failed) > 1 {

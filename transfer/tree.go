@@ -75,6 +75,21 @@ func (s stamp) field(i int) int64 {
 	return n
 }
 
+// ifStill is for the stamp of a file that was just renamed or re-dated, which moves its ctime. Somebody may have
+// saved over it since. Their file must not pass for ours, so then the stamp is ours, and fits none.
+func (s stamp) ifStill(ours stamp) stamp {
+	rounded := time.Duration(ours.mtime() - s.mtime()) // as some disks do to a time that is set
+	if s.isFile() && s.size() == ours.size() && s.inode() == ours.inode() && rounded >= 0 && rounded < 2*time.Second {
+		return s
+	}
+	return ours
+}
+
+// datedLike is the same file with source's kind and time, and no ctime.
+func (s stamp) datedLike(source stamp) stamp {
+	return stamp(fmt.Sprintf("%c %d %d 0 %d", source[0], s.size(), source.mtime(), s.inode()))
+}
+
 // valid checks a stamp that a host sent.
 func (s stamp) valid() bool {
 	if !s.isFile() {

@@ -180,15 +180,16 @@ def _apply(root: Root, change: Json) -> str:
         os.makedirs(path, exist_ok=True)
         return "d"
     landing.require_stamp(path, change["replaces"])
-    if change["do"] == "touch":
+    if change["do"] in ("touch", "move"):
+        if change["do"] == "move":
+            source, path = path, root.path(change["to"], make_parents=True)
+            landing.require_stamp(path, "")
+            os.rename(source, path)
         landing.set_times_and_mode(path, change["stamp"], like=path)
-    elif change["do"] == "rename":
+        (kind, size, mtime_ns, *_), inode = change["stamp"].split(), change["replaces"].split()[4]
+        return landing.stamp_if_still(path, f"{kind} {size} {mtime_ns} 0 {inode}")
+    if change["do"] == "rename":
         os.rename(path, path := root.path(change["to"]))
-    elif change["do"] == "move":
-        source, path = path, root.path(change["to"], make_parents=True)
-        landing.require_stamp(path, "")
-        os.rename(source, path)
-        landing.set_times_and_mode(path, change["stamp"], like=path)
     elif change["replaces"] != "d":
         os.unlink(path)
     else:

@@ -245,6 +245,19 @@ def set_times_and_mode(path: str, source_stamp: str, like: str | None) -> None:
 def _publish(partial: str, path: str, piece: Json) -> str:
     replaces = piece.get("replaces", "")
     set_times_and_mode(partial, piece["stamp"], like=path if replaces else None)
+    ours = tree.stamp_at(partial)
     require_stamp(path, replaces)
     system.replace(partial, path)
-    return tree.stamp_at(path)
+    return stamp_if_still(path, ours)
+
+
+def stamp_if_still(path: str, ours: str) -> str:
+    """The stamp of a file that was just renamed or re-dated, which moves its ctime.
+
+    Somebody may have saved over it since. Their file must not pass for ours, so then the stamp is ours, and fits none.
+    """
+    now = tree.stamp_at(path)
+    theirs, mine = now.split(" "), ours.split(" ")
+    same = theirs[1::3] == mine[1::3]  # size and inode
+    # Some disks round a time that is set.
+    return now if same and 0 <= int(mine[2]) - int(theirs[2]) < 2e9 else ours
