@@ -113,6 +113,15 @@ def plain():
     save()
 
 
+def slides():
+    """More files than one line of a reply could name. None is there."""
+    first = project / ("a" * 250) / ("b" * 250) / "0.png"
+    strip = start().sequence_editor_create().sequences.new_image("Slides", str(first), 1, 1)
+    for number in range(1, 9000):
+        strip.elements.append(f"{number}.png")
+    save()
+
+
 def hooked():
     start(frames=6)
     hooks()

@@ -27,6 +27,8 @@ const (
 
 // An endpoint is how the service was last reached. Remembering it is what spares a set-up host any probing.
 type endpoint struct {
+	// Name is what the user called the host.
+	Name  string `json:"name"`
 	Port  int    `json:"port"`
 	Token string `json:"token"`
 	// Relay is the command that joins an SSH session to the port.

@@ -68,7 +68,7 @@ func (h *Host) setUp(ctx context.Context, stale *endpoint, why intent) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.endpoint = &report.Result
+	h.endpoint, report.Result.Name = &report.Result, h.Settings.Name
 	return config.WriteState(h.endpointFile(), endpointVersion, h.endpoint)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -25,14 +26,26 @@ type Sighting struct {
 	Error    *bridge.Error `json:"error,omitempty"`
 }
 
-// Survey looks at every configured machine at once. It sets nothing up and asks for no password.
-func Survey(ctx context.Context, c *config.Config) []Sighting {
+// Used names the hosts whose service was started or found in the last 30 days, configured or not.
+func Used(c *config.Config) (names []string) {
+	entries, _ := os.ReadDir(c.State("hosts"))
+	for _, entry := range entries {
+		var e endpoint
+		info, err := entry.Info()
+		if err == nil && time.Since(info.ModTime()) < 30*24*time.Hour &&
+			config.ReadState(c.State("hosts", entry.Name()), endpointVersion, &e) == nil && e.Name != "" {
+			names = append(names, e.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Survey looks at every configured machine, and at others, at once. It sets nothing up and asks for no password.
+func Survey(ctx context.Context, c *config.Config, others ...string) []Sighting {
 	names, chosen := c.Names(), strings.Split(c.Chosen(), ",")
-	for _, name := range chosen {
-		if !slices.ContainsFunc(
-			names,
-			func(other string) bool { return strings.EqualFold(other, cmp.Or(name, config.Local)) },
-		) {
+	for _, name := range slices.Concat(chosen, others) {
+		if !hasName(names, name) {
 			names = append(names, name)
 		}
 	}
@@ -43,10 +56,7 @@ func Survey(ctx context.Context, c *config.Config) []Sighting {
 	for i, name := range names {
 		all.Go(func() {
 			s := &sightings[i]
-			s.Name, s.State = name, "unreachable"
-			s.Default = slices.ContainsFunc(chosen, func(other string) bool {
-				return strings.EqualFold(cmp.Or(other, config.Local), cmp.Or(name, config.Local))
-			})
+			s.Name, s.State, s.Default = name, "unreachable", hasName(chosen, name)
 			if err := s.look(ctx, c); errors.Is(err, errStopped) {
 				s.State = "stopped"
 			} else if err != nil {
@@ -56,6 +66,12 @@ func Survey(ctx context.Context, c *config.Config) []Sighting {
 	}
 	all.Wait()
 	return sightings
+}
+
+func hasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool {
+		return strings.EqualFold(cmp.Or(other, config.Local), cmp.Or(name, config.Local))
+	})
 }
 
 func (s *Sighting) look(ctx context.Context, c *config.Config) error {

@@ -5,15 +5,18 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
+	"snail/transfer"
 )
 
 const (
@@ -24,7 +27,7 @@ const (
 
 // A scan is what a host's Blender found in the scene.
 type scan struct {
-	Needs      []need    `json:"needs"`
+	Needs      []need    `json:"-"`
 	Findings   []Finding `json:"findings"`
 	Frames     []int     `json:"frames"`
 	Movie      bool      `json:"movie"`
@@ -51,19 +54,24 @@ func (d *draft) prepare(ctx context.Context) error {
 		func(in input) bool { return hasExtension(in.name, []string{".blend"}) && !isBlend(in.path) },
 	)
 	inputs, offered := slices.Concat([]input{d.scene}, d.colours, likely), map[string]bool{}
+	var stale []Finding
 	for round := range maxScans {
 		inputs = slices.DeleteFunc(inputs, func(in input) (again bool) {
 			again, offered[in.name] = offered[in.name], true
 			return again
 		})
 		if len(inputs) == 0 {
-			remembered.Needs = d.scan.Needs
+			remembered.Needs, d.scan.Findings = d.scan.Needs, append(stale, d.scan.Findings...)
 			return cmp.Or(d.verdict(), config.WriteState(memory, needsVersion, remembered))
 		}
 		var names []string
 		g, sending := errgroup.WithContext(ctx)
 		if round == 0 {
 			g.Go(func() error { return d.greet(sending) })
+			g.Go(func() error {
+				stale = d.outdated(sending)
+				return nil
+			})
 		}
 		g.Go(func() (err error) {
 			names, err = d.send(sending, d.host, inputs)
@@ -101,6 +109,29 @@ func (d *draft) greet(ctx context.Context) error {
 	return d.oldEnough(d.File, d.sceneVersion)
 }
 
+// outdated warns if the scene was saved in the twin after the copy here, as it is by an MCP client's edits.
+func (d *draft) outdated(ctx context.Context) []Finding {
+	job, err := d.host.Job(true)
+	here, statErr := os.Stat(d.scene.path)
+	if err != nil || statErr != nil {
+		return nil
+	}
+	// A failure here is also that of the send beside it.
+	there, _, _ := transfer.Files{Link: d.host.Link, Place: job.Far}.List(ctx, d.File)
+	for _, file := range there {
+		// A transfer keeps a file's time, but some disks round it.
+		ahead := file.Modified().Sub(here.ModTime())
+		if file.Name == d.File && ahead > 0 && (file.Size() != here.Size() || ahead > 2*time.Second) {
+			return []Finding{{
+				Level: "warning", Check: "outdated",
+				Message: fmt.Sprintf("%s has a newer %s, but the job renders this machine's", d.host.Settings.Name, d.File),
+				Hint:    fmt.Sprintf("`snail transfer pull %s` fetches the newer one", d.File),
+			}}
+		}
+	}
+	return nil
+}
+
 func (d *draft) oldEnough(name string, savedBy version) error {
 	if savedBy <= d.blender || d.accepts("version") {
 		return nil
@@ -119,10 +150,14 @@ func (d *draft) look(ctx context.Context, names []string, round int) error {
 		return err
 	}
 	d.scan = scan{}
-	return ask(ctx, d.host, "job_scan", map[string]any{
+	reply, err := d.host.Send(ctx, bridge.Request{Command: "job_scan", Repeatable: true, Params: map[string]any{
 		"id": d.id, "scene": d.scene.name, "project": mirrorName(d.project), "options": d.Options,
 		"frames": d.Frames, "files": append([]string{}, names...), "ocio": d.ocio,
-	}, &d.scan)
+	}})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(reply.Decode(&d.scan), bridge.Reply{Result: reply.Payload}.Decode(&d.scan.Needs))
 }
 
 func (p *parcel) whyRefused(path string) string {
@@ -144,7 +179,7 @@ func (d *draft) verdict() error {
 		if finding.Level == "error" {
 			first, messages = cmp.Or(first, finding), append(messages, finding.Message)
 		} else {
-			d.farm.notice("%s: %s", finding.Level, finding.Message)
+			d.farm.notice("%s", strings.TrimSuffix(finding.Level+": "+finding.Message+"; "+finding.Hint, "; "))
 		}
 	}
 	if len(messages) == 0 {

@@ -96,9 +96,7 @@ func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, 
 		g.Go(func() error { return w.follow(following, p) })
 	}
 	err = g.Wait()
-	if len(w.parts) > 1 {
-		err = cmp.Or(err, f.keep(w.ticket), f.learnPaces(w.paces()))
-	}
+	err = cmp.Or(err, w.remember(), f.learnPaces(w.paces()))
 	if ctx.Err() != nil {
 		err = bridge.Errorf(bridge.Explain(ctx.Err()).Type, "stopped following job %s, which goes on", id).
 			WithHint("`snail jobs wait %s` follows it again, and `snail jobs cancel %[1]s` stops it", id)
@@ -125,6 +123,23 @@ func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, 
 		}
 	}
 	return outcome, err
+}
+
+// remember updates the job's ticket. A job of this project that was queued from the open scene gets one.
+func (w *follower) remember() error {
+	t, first := w.ticket, w.parts[0]
+	closed := first.heard && w.status().over()
+	switch {
+	case len(w.parts) > 1:
+	case !first.heard || (t.Hosts != nil && t.Closed == closed) || (t.Hosts == nil && (closed || !first.status.Mine)):
+		return nil
+	case t.Hosts == nil:
+		t.Project, t.Hosts, t.Home = w.project, []string{reopen(first.host)}, nil
+	default:
+		t.Home = nil
+	}
+	t.Closed = closed
+	return w.farm.keep(t)
 }
 
 func (f *Farm) newFollower(id string, how Following) (*follower, error) {
@@ -223,7 +238,7 @@ func (w *follower) step(ctx context.Context, p *part) error {
 	w.mu.Lock()
 	due, waiting, fetched := p.due, p.waiting, p.fetched
 	params := map[string]any{"id": w.ticket.ID, "cursor": p.cursor, "fetched": fetched, "log_lines": w.LogLines}
-	if w.Wait && p.trouble == nil {
+	if params["tell"] = w.interest(); w.Wait && p.trouble == nil {
 		params["wait_s"] = 30
 	}
 	brisk := w.Wait && !p.more && p.status.State == Running && p.status.SecondsPerFrame < 1 && p.status.ETA > 2
@@ -249,6 +264,17 @@ func (w *follower) step(ctx context.Context, p *part) error {
 		w.change(func() { w.hear(p, n) })
 	}
 	return err
+}
+
+// interest names the finished tasks that a host need tell of. A lone host's own counts are the job's.
+func (w *follower) interest() string {
+	switch {
+	case len(w.parts) > 1 || (w.Fetch && w.Restore):
+		return "all"
+	case w.Fetch:
+		return "unfetched"
+	}
+	return "none"
 }
 
 // change alters the shared state, and draws the conclusions.
@@ -343,7 +369,7 @@ func (w *follower) suffer(p *part, err error) error {
 func (w *follower) leave(ctx context.Context, p *part) error {
 	w.mu.Lock()
 	release := len(w.parts) > 1 && (w.over || w.allHome())
-	params := map[string]any{"id": w.ticket.ID, "cursor": p.cursor, "fetched": p.fetched, "release": release}
+	params := map[string]any{"id": w.ticket.ID, "cursor": p.cursor, "fetched": p.fetched, "release": release, "tell": "none"}
 	nothing, due := p.trouble != nil || (len(p.fetched) == 0 && !release), p.due
 	w.mu.Unlock()
 	if nothing {
@@ -359,38 +385,4 @@ func (w *follower) leave(ctx context.Context, p *part) error {
 		w.farm.notice("%s was not told that the frames are home: %s", p.host.Settings.Name, err)
 	}
 	return nil
-}
-
-func (w *follower) status() Status {
-	parts, rendered := make([]Status, len(w.parts)), map[int]bool{}
-	for i, p := range w.parts {
-		parts[i] = p.status
-		if parts[i].Lost = p.trouble != nil; parts[i].Lost && len(w.parts) > 1 {
-			parts[i].State, parts[i].Reason = Interrupted, p.trouble.Error()
-			if p.gone {
-				parts[i].State = Failed
-			}
-		}
-		maps.Copy(rendered, p.rendered)
-	}
-	all := merge(parts, len(w.frames))
-	if len(parts) == 1 {
-		return all
-	}
-	all.ID, all.Rendered, all.Fetched, all.Unfetched = w.ticket.ID, 0, 0, 0
-	for _, number := range w.tasks() {
-		_, home := w.ticket.Home[number]
-		if number != movieTask {
-			all.Rendered, all.Fetched = all.Rendered+btoi(home || rendered[number]), all.Fetched+btoi(home)
-		}
-		all.Unfetched += btoi(rendered[number] && !home)
-	}
-	_, encoded := w.ticket.Home[movieTask]
-	switch complete := all.Rendered == all.Total && (!w.ticket.Movie || encoded || rendered[movieTask]); {
-	case complete:
-		all.State, all.Reason, all.ETA = Finished, "", 0
-	case all.State == Finished:
-		all.State, all.Reason = Interrupted, fmt.Sprintf("`snail jobs wait %s` hands out what is left to do", all.ID)
-	}
-	return all
 }

@@ -37,11 +37,11 @@ func (f *Farm) each(ctx context.Context, names []string, use func(context.Contex
 	return errors.Join(errs...)
 }
 
-// List returns the jobs of the chosen hosts, oldest first. It has those of the hosts that answered even with an error.
+// List returns the jobs of the searched hosts, oldest first. It has those of the hosts that answered even with an error.
 func (f *Farm) List(ctx context.Context) ([]Status, error) {
 	var mu sync.Mutex
 	jobs := []Status{}
-	err := f.each(ctx, nil, func(ctx context.Context, h *host.Host) error {
+	err := f.each(ctx, f.searched(), func(ctx context.Context, h *host.Host) error {
 		var reply struct{ Jobs []Status }
 		err := h.Call(ctx, "job_list", nil, &reply)
 		mu.Lock()
@@ -56,14 +56,14 @@ func (f *Farm) List(ctx context.Context) ([]Status, error) {
 	return jobs, err
 }
 
-// Pending names this project's jobs on the chosen hosts that are active or have frames to fetch, oldest first.
+// Pending names this project's jobs that are active or have frames to fetch, oldest first.
 func (f *Farm) Pending(ctx context.Context) (ids []string, err error) {
 	if _, err := f.Config.Project(); err != nil {
 		return nil, err
 	}
 	jobs, err := f.List(ctx)
 	for _, job := range jobs {
-		if job.Mine && (job.State.Active() || job.Unfetched > 0) && !slices.Contains(ids, job.ID) {
+		if job.Mine && !job.over() && !slices.Contains(ids, job.ID) {
 			ids = append(ids, job.ID)
 		}
 	}
@@ -91,7 +91,11 @@ func (f *Farm) Cancel(ctx context.Context, id string) (*Status, error) {
 	if len(parts) == 0 {
 		return nil, err
 	}
-	return new(merge(parts, 0)), err
+	status := merge(parts, 0)
+	if err == nil && status.over() {
+		err = f.close(id)
+	}
+	return &status, err
 }
 
 // Pruning says which ended jobs to remove.
@@ -133,6 +137,11 @@ func (f *Farm) Prune(ctx context.Context, which Pruning) (Pruned, error) {
 		all.Removed, all.Kept = append(all.Removed, pruned.Removed...), append(all.Kept, pruned.Kept...)
 		return err
 	})
+	for _, id := range all.Removed {
+		if !slices.ContainsFunc(all.Kept, func(kept Kept) bool { return kept.ID == id }) {
+			err = cmp.Or(err, f.close(id))
+		}
+	}
 	if err == nil && which.ID != "" && len(all.Kept) > 0 {
 		err = bridge.Errorf(bridge.InUse, "job %s was kept: %s", which.ID, all.Kept[0].Reason).
 			WithHint("cancel it or fetch its frames first; --force drops frames that were not fetched")

@@ -8,7 +8,6 @@ package render
 import (
 	"fmt"
 
-	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
 )
@@ -18,6 +17,8 @@ type Farm struct {
 	Config *config.Config
 	// Chosen is where jobs go and are looked for: a host's name, or several with commas between them.
 	Chosen string
+	// Anywhere also looks for jobs on the other hosts where this project has frames to come.
+	Anywhere bool
 	// Host returns the host of this name, which is empty for the default one. The caller keeps it open, and closes it.
 	Host func(name string) (*host.Host, error)
 	// Notice is told what the user should know on the way.
@@ -61,86 +62,6 @@ type Options struct {
 	Retries    *int     `json:"retries,omitempty"`
 	Workers    *int     `json:"workers,omitempty"`
 	Parallel   *int     `json:"parallel,omitempty"`
-}
-
-// State is one of a job's six states.
-type State string
-
-// The first three are active and the others have ended.
-const (
-	Queued      State = "queued"
-	Running     State = "running"
-	Interrupted State = "interrupted"
-	Finished    State = "finished"
-	Failed      State = "failed"
-	Cancelled   State = "cancelled"
-)
-
-// Active reports whether the job is still going.
-func (s State) Active() bool { return s == Queued || s == Running || s == Interrupted }
-
-// Status is how far a job has come.
-type Status struct {
-	ID       string  `json:"id"`
-	Host     string  `json:"host"`
-	File     string  `json:"file"`
-	State    State   `json:"state"`
-	Reason   string  `json:"reason,omitempty"`
-	Agent    string  `json:"agent,omitempty"`
-	Priority int     `json:"priority"`
-	Created  float64 `json:"created"`
-	Ended    float64 `json:"ended,omitempty"`
-	// Mine says that the job is of this project.
-	Mine bool `json:"mine"`
-
-	// Frames: in all, complete on a host, and verified here.
-	Total    int `json:"total"`
-	Rendered int `json:"rendered"`
-	Fetched  int `json:"fetched"`
-	// Unfetched counts the frames, and the movie, that exist only on a host.
-	Unfetched int `json:"unfetched"`
-
-	SecondsPerFrame float64  `json:"seconds_per_frame,omitempty"`
-	ETA             float64  `json:"eta_s,omitempty"`
-	PeakMemoryMB    int      `json:"peak_memory_mb,omitempty"`
-	Devices         []string `json:"devices"`
-	Workers         []Worker `json:"workers,omitempty"`
-	// Retried counts the workers that were lost or failed.
-	Retried int `json:"retried"`
-
-	// Output is the first frame's path in the project, and Files the latest paths.
-	Output string   `json:"output"`
-	Files  []string `json:"files,omitempty"`
-	Log    string   `json:"log,omitempty"`
-	// Parts has each host's own status, if there are several.
-	Parts []Status `json:"parts,omitempty"`
-	// Lost says that the host does not answer.
-	Lost bool `json:"lost,omitempty"`
-}
-
-// A Worker is one Blender that is rendering.
-type Worker struct {
-	Name  string `json:"name"`
-	PID   int    `json:"pid"`
-	Frame *int   `json:"frame"`
-}
-
-// Err says why an ended job did not finish, or is nil.
-func (s Status) Err() error {
-	switch s.State {
-	case Failed:
-		return bridge.Errorf(bridge.Failed, "job %s failed with %d of %d frames rendered: %s", s.ID, s.Rendered, s.Total, s.Reason).
-			WithHint("`snail jobs status %s --log 50` shows what Blender printed", s.ID)
-	case Cancelled:
-		return bridge.Errorf(
-			bridge.Cancelled,
-			"job %s was cancelled with %d of %d frames rendered",
-			s.ID,
-			s.Rendered,
-			s.Total,
-		)
-	}
-	return nil
 }
 
 // A Finding is one result of the checks before a render.

@@ -6,6 +6,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"snail/bridge"
+	"snail/internal/config"
 	"snail/internal/host"
 )
 
@@ -105,7 +108,7 @@ func (f *Farm) newSubmission(project string, request Request) (*submission, erro
 	full := filepath.Join(project, request.File)
 	real, err := filepath.EvalSymlinks(full)
 	if err != nil {
-		return nil, bridge.Errorf(bridge.NotFound, "there is no %s in %s", request.File, project)
+		return nil, noScene(project, request.File)
 	}
 	b, err := openBlend(real)
 	if err != nil {
@@ -115,6 +118,25 @@ func (f *Farm) newSubmission(project string, request Request) (*submission, erro
 	s.scene, s.sceneVersion = input{mirrorName(full), real}, b.savedBy
 	s.ocio, s.colours, err = colourConfig(request.OCIO)
 	return s, err
+}
+
+func noScene(project, file string) error {
+	folder, name := path.Split(file)
+	entries, _ := os.ReadDir(filepath.Join(project, folder))
+	var scenes []string
+	for _, entry := range entries {
+		if hasExtension(entry.Name(), []string{".blend"}) {
+			scenes = append(scenes, entry.Name())
+		}
+	}
+	if path.Ext(name) == "" {
+		name += ".blend"
+	}
+	hint := fmt.Sprintf("if it was saved on the host, `snail transfer pull %s` fetches it", file)
+	if nearest := config.Nearest(name, scenes); nearest != "" {
+		hint = fmt.Sprintf("did you mean %q? Or %s", folder+nearest, hint)
+	}
+	return bridge.Errorf(bridge.NotFound, "there is no %s in %s", file, project).WithHint("%s", hint)
 }
 
 // prepare has every host scan the scene. Of several hosts, one that cannot be reached is left out.

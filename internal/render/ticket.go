@@ -1,9 +1,8 @@
 package render
 
 import (
-	"cmp"
+	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +24,8 @@ type ticket struct {
 	Hosts   []string `json:"hosts"`
 	Frames  string   `json:"frames"`
 	Movie   bool     `json:"movie"`
+	// Closed says that the job has ended and no host has a frame that is not home.
+	Closed bool `json:"closed,omitempty"`
 	// Home has the files of each fetched task. It is kept only for several hosts, where none knows the whole.
 	Home map[int][]string `json:"home,omitempty"`
 }
@@ -43,6 +44,35 @@ func (f *Farm) ticket(id string) (*ticket, error) {
 		t.Home = map[int][]string{}
 	}
 	return t, err
+}
+
+// searched names the hosts on which jobs are looked for.
+func (f *Farm) searched() []string {
+	var open []string
+	if project, err := f.Config.Project(); err == nil && f.Anywhere {
+		entries, _ := os.ReadDir(f.Config.State("jobs"))
+		for _, entry := range entries {
+			t, err := f.ticket(strings.TrimSuffix(entry.Name(), ".json"))
+			if err == nil && !t.Closed && t.Project == project.Folder {
+				open = append(open, t.Hosts...)
+			}
+		}
+	}
+	// This machine is only a fallback, and may have no Blender.
+	if f.Chosen == "" && len(open) > 0 {
+		return open
+	}
+	return append(strings.Split(f.Chosen, ","), open...)
+}
+
+// close notes that a job, if this machine has its ticket, needs no more looking after.
+func (f *Farm) close(id string) error {
+	t, err := f.ticket(id)
+	if err != nil || t.Hosts == nil || t.Closed {
+		return err
+	}
+	t.Closed = true
+	return f.keep(t)
 }
 
 // reopen is the name by which a host is found again. A service that is reached directly has none.
@@ -83,60 +113,4 @@ func (f *Farm) learnPaces(measured map[string]float64) error {
 		known[key] = pace * float64(len(measured)) / sum
 	}
 	return config.WriteState(f.Config.State("paces.json"), pacesVersion, pacesFile{known})
-}
-
-// merge makes one status of those of a job's hosts. total is its number of frames, if that is known.
-func merge(parts []Status, total int) Status {
-	if len(parts) == 1 {
-		return parts[0]
-	}
-	urgency := []State{Cancelled, Running, Interrupted, Queued, Failed, Finished}
-	all := Status{State: Finished, Parts: slices.Clone(parts), Devices: []string{}}
-	var names, reasons []string
-	rate := 0.0
-	for i, part := range parts {
-		all.Parts[i].Files = nil
-		names = append(names, part.Host)
-		all.ID, all.File, all.Output = cmp.Or(
-			all.ID,
-			part.ID,
-		), cmp.Or(
-			all.File,
-			part.File,
-		), cmp.Or(
-			all.Output,
-			part.Output,
-		)
-		all.Created, all.Ended, all.Mine = cmp.Or(
-			all.Created,
-			part.Created,
-		), max(
-			all.Ended,
-			part.Ended,
-		), all.Mine ||
-			part.Mine
-		all.Priority, all.Log = cmp.Or(all.Priority, part.Priority), cmp.Or(all.Log, part.Log)
-		all.Total, all.Rendered, all.Fetched = all.Total+part.Total, all.Rendered+part.Rendered, all.Fetched+part.Fetched
-		all.Unfetched, all.Retried = all.Unfetched+part.Unfetched, all.Retried+part.Retried
-		all.PeakMemoryMB = max(all.PeakMemoryMB, part.PeakMemoryMB)
-		all.Files = append(all.Files, part.Files...)
-		for _, device := range part.Devices {
-			all.Devices = append(all.Devices, part.Host+": "+device)
-		}
-		if part.Reason != "" {
-			reasons = append(reasons, part.Host+": "+part.Reason)
-		}
-		if slices.Index(urgency, cmp.Or(part.State, Interrupted)) < slices.Index(urgency, all.State) {
-			all.State = cmp.Or(part.State, Interrupted)
-		}
-		if part.SecondsPerFrame > 0 && !part.Lost {
-			rate += 1 / part.SecondsPerFrame
-		}
-	}
-	all.Host, all.Reason, all.Total = strings.Join(names, ","), strings.Join(reasons, "; "), cmp.Or(total, all.Total)
-	all.Rendered, all.Fetched = min(all.Rendered, all.Total), min(all.Fetched, all.Total)
-	if rate > 0 {
-		all.SecondsPerFrame, all.ETA = 1/rate, float64(all.Total-all.Rendered)/rate
-	}
-	return all
 }

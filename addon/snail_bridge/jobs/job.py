@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import Enum
 
@@ -40,15 +41,22 @@ class Worker:
 
 
 class Job:
+    """Hearing of a frame, and giving the status, take the same time however many frames there are."""
+
     def __init__(self, folder: Folder) -> None:
         self.folder, self.id = folder, folder.path.name
         self.spec, self.record = folder.load("spec"), folder.load("state")
         self.options: Json = self.spec["options"]
         self.fetched = set(folder.load("fetched").get("tasks", []))
         self.workers: dict[str, Worker] = {}
-        # By task, in the order in which they were seen to finish.
+        # What the journals said of each finished task: by task, and in the order in which they were seen to finish.
         self.done: dict[int, Json] = {}
-        self.offered: list[int] | None = None
+        self.history: list[Json] = []
+        self.unfetched: set[int] = set()
+        self._left: set[int] = set(self.record["frames"])
+        self._peak_memory_mb = 0
+        # What the workers were last told to take. None if they have to be told again.
+        self.offered: set[int] | None = None
         # Since when its workers have been asked to stop, and whether all have and the folder is tidied.
         self.stopping = 0.0
         self.settled = False
@@ -68,6 +76,18 @@ class Job:
             started = self.record.get("started") or (now if state is State.RUNNING else None)
             self.update(state=state.value, reason=reason, started=started, ended=None if state.active else now)
 
+    def deal(self, frames: list[int], encode: bool) -> None:
+        """Change this machine's share."""
+        self.update(frames=frames, encode=encode)
+        self._left, self.offered = set(frames) - self.done.keys(), None
+
+    def acknowledge(self, tasks: Iterable[int]) -> None:
+        """Note that these tasks' files have been verified at home."""
+        if news := self.unfetched.intersection(tasks):
+            self.folder.save("fetched", {"tasks": [*self.fetched, *news]})
+            self.fetched |= news
+            self.unfetched -= news
+
     def read_journals(self, alive: set[str]) -> bool:
         """Catch up, given who was alive just before. True if a worker has gone since the last time."""
         gone = False
@@ -81,12 +101,18 @@ class Job:
         return gone
 
     def _hear(self, worker: Worker, event: Json) -> None:
-        if "files" in event:
-            self.done.setdefault(event["task"], event)
-            worker.task = None
-        else:
+        if "files" not in event:
             for name in ("pid", "slot", "device", "task", "error", "left"):
                 setattr(worker, name, event.get(name, getattr(worker, name)))
+            return
+        task, worker.task = event["task"], None
+        if task not in self.done:
+            self.done[task] = event
+            self.history.append(event)
+            self._left.discard(task)
+            self._peak_memory_mb = max(self._peak_memory_mb, event["memory_mb"])
+            if task not in self.fetched:
+                self.unfetched.add(task)
 
     def living(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if worker.alive]
@@ -99,14 +125,13 @@ class Job:
         return Counter(worker.task for worker in self.casualties())
 
     def given_up(self) -> list[int]:
-        retries = self.options.get("retries", 2)
-        lost = {task for task, count in self.failures().items() if count > retries}
-        return [task for task in self.unfinished() if task in lost]
+        retries, left = self.options.get("retries", 2), self.unfinished()
+        lost = (task for task, count in self.failures().items() if task is not None and count > retries)
+        return sorted(task for task in lost if task in left)
 
-    def unfinished(self) -> list[int]:
+    def unfinished(self) -> Collection[int]:
         """The frames still to render, and after the last of them the movie."""
-        frames = [frame for frame in self.record["frames"] if frame not in self.done]
-        return frames or ([MOVIE] if self.record["encode"] and MOVIE not in self.done else [])
+        return self._left or ([MOVIE] if self.record["encode"] and MOVIE not in self.done else [])
 
     def why_lost(self, task: int | None) -> str:
         worker = next(worker for worker in reversed(self.casualties()) if worker.task == task)
@@ -114,18 +139,14 @@ class Job:
         last_words = system.tail(self.folder.of_worker(worker.name, "log"), 3)
         return f"{what} failed: {worker.error or 'Blender died: ' + (last_words or 'it printed nothing')}"
 
-    def unfetched(self) -> int:
-        return len(self.done.keys() - self.fetched)
-
     def log(self, lines: int) -> str:
         logs = sorted(self.folder.workers.glob("*.log"), key=lambda path: path.stat().st_mtime) if lines else []
         return system.tail(logs[-1], lines) if logs else ""
 
     def to_json(self) -> Json:
-        frames = [event for task, event in self.done.items() if task != MOVIE]
-        left = sum(frame not in self.done for frame in self.record["frames"])
+        rendered, left, latest = len(self.done) - (MOVIE in self.done), len(self._left), self.history[-20:]
         busy = [worker for worker in self.living() if worker.pid and not worker.left and self.state.active]
-        recent = [event["seconds"] for event in frames[-20:]]
+        recent = [event["seconds"] for event in latest if event["task"] != MOVIE]
         pace = sum(recent) / len(recent) / max(1, len(busy)) if recent else None
         return {
             "id": self.id,
@@ -133,13 +154,13 @@ class Job:
             "agent": self.spec["agent"],
             **{key: self.record.get(key) for key in ("state", "reason", "created", "started", "ended")},
             "priority": self.options.get("priority", 0),
-            "total": len(frames) + left,
-            "rendered": len(frames),
-            "fetched": len(self.fetched - {MOVIE}),
-            "unfetched": self.unfetched(),
+            "total": rendered + left,
+            "rendered": rendered,
+            "fetched": len(self.fetched) - (MOVIE in self.fetched),
+            "unfetched": len(self.unfetched),
             "seconds_per_frame": pace and round(pace, 3),
             "eta_s": round(pace * left, 1) if pace and self.state.active else None,
-            "peak_memory_mb": max((event["memory_mb"] for event in self.done.values()), default=0),
+            "peak_memory_mb": self._peak_memory_mb,
             "devices": sorted({worker.device for worker in self.workers.values()} - {""}),
             "workers": [
                 {"name": worker.name, "pid": worker.pid, "frame": None if worker.task == MOVIE else worker.task}
@@ -147,5 +168,5 @@ class Job:
             ],
             "retried": 0 if self.state is State.CANCELLED else sum(w.task is not None for w in self.casualties()),
             "output": self.spec["report"]["output"],
-            "files": [name for event in list(self.done.values())[-20:] for name in event["files"]][-20:],
+            "files": [name for event in latest for name in event["files"]][-20:],
         }

@@ -53,14 +53,16 @@ _RANGE = re.compile(r"(-?[0-9]{1,7})(?:-(-?[0-9]{1,7})(?:x([0-9]{1,7}))?)?")
 
 def parse_frames(text: str) -> list[int]:
     """The frames of "1-240x2" or "1,5,9-12", in order and each once."""
-    frames: set[int] = set()
+    frames, listed = set[int](), 0
     for part in text.split(","):
         match = _RANGE.fullmatch(part.strip())
         first, last, step = (int(match[1]), int(match[2] or match[1]), int(match[3] or 1)) if match else (0, 0, 0)
         if not step or not -LAST_FRAME <= first <= last <= LAST_FRAME:
             hint = "write frames as 7, 1-240, 1-240x2 or 1,5,9-12"
             raise CommandError(Code.BAD_REQUEST, f'"{part.strip()[:40]}" is not a frame or a rising range', hint)
-        frames.update(range(first, last + 1, step)[: MAX_FRAMES + 1])
-        if len(frames) > MAX_FRAMES:
+        span = range(first, last + 1, step)[: MAX_FRAMES + 1]
+        frames.update(span)
+        listed += len(span)
+        if len(frames) > MAX_FRAMES or listed > 10 * MAX_FRAMES:
             raise CommandError(Code.TOO_LARGE, f"a job takes at most {MAX_FRAMES} frames")
     return sorted(frames)

@@ -14,6 +14,7 @@ from ..errors import Code, CommandError, explain, nearest
 from .folder import STORE, Folder
 from .job import Job, State
 from .local import Local
+from .options import MOVIE
 from .slurm import Slurm
 
 _DAY_S = 86400
@@ -57,7 +58,7 @@ class Queue:
         return {job.folder.path: f"render job {job.id}" for job in list(self.jobs.values()) if job.state.active}
 
     def irreplaceable(self) -> dict[Path, str]:
-        waiting = (job for job in list(self.jobs.values()) if job.unfetched() and not job.spec.get("publish"))
+        waiting = (job for job in list(self.jobs.values()) if job.unfetched and not job.spec.get("publish"))
         return {job.folder.path: f"render job {job.id}, whose frames have not all been fetched" for job in waiting}
 
     def find(self, job_id: str) -> Job:
@@ -138,13 +139,13 @@ class Queue:
             self._wind_up(job)
 
     def _staff(self, job: Job) -> None:
-        given_up = job.given_up()
-        tasks = [task for task in job.unfinished() if task not in given_up]
-        if job.offered is None or not set(tasks) <= set(job.offered):
-            job.folder.save("tasks", {"tasks": tasks})
-            job.offered = tasks
+        left, given_up = job.unfinished(), job.given_up()
+        if job.offered is None or (MOVIE in left and MOVIE not in job.offered):
+            offer = set(left) - set(given_up)
+            job.folder.save("tasks", {"tasks": sorted(offer)})
+            job.offered = offer
         living = job.living()
-        if (count := min(self._width(job), len(tasks)) - len(living)) > 0:
+        if (count := min(self._width(job), len(left) - len(given_up)) - len(living)) > 0:
             job.read_journals({worker.name for worker in living} | set(self._runner(job).start(job, count)))
             if job.state is State.QUEUED and not job.spec.get("slurm"):
                 job.become(State.RUNNING)
@@ -174,7 +175,7 @@ class Queue:
         now, area = time.time(), self.data.root / "jobs"
         try:
             for job in list(self.jobs.values()):
-                safe = not job.unfetched() or job.spec.get("publish")
+                safe = not job.unfetched or job.spec.get("publish")
                 if job.settled and safe and now - job.record["ended"] > _KEEP_FETCHED_S:
                     self.remove(job)
             drafts = [path.parent for path in area.glob("*/claims") if not Folder(path.parent).file("state").exists()]

@@ -3,11 +3,12 @@
 A job is made in three steps: job_warm while its files are sent, job_scan until Blender needs no more, and job_start.
 """
 
+import json
 import os
 import shutil
 import threading
 import time
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
@@ -66,8 +67,11 @@ def job_scan(
     ] = None,
     ocio: Annotated[str, "The colour configuration."] = "",
     twin: Annotated[str, "For the open scene: the twin of the caller's project."] = "",
-) -> Json:
-    """Load a draft job's scene, and report the files that it needs and what stands in the way of rendering it."""
+) -> Json | WithBytes:
+    """Load a draft job's scene, and report what stands in the way of rendering it.
+
+    With files, the reply's bytes are a JSON list of all that the scene needs, which can be too long for its line.
+    """
     service, queue, folder = call.service, _queue(call), Folder.of(call.service.data, id)
     if folder.file("state").exists():
         raise CommandError(Code.EXISTS, f"the job {id} has already been queued")
@@ -86,7 +90,8 @@ def job_scan(
     queue.proven.update(report.pop("proven"))
     needs, frames = report.pop("needs"), report.pop("frames")
     folder.save("spec", {**spec, "frames": frames, "report": report})
-    return {**report, "needs": needs, "frames": frames}
+    report["frames"] = frames
+    return report if files is None else WithBytes(report, [json.dumps(needs).encode()])
 
 
 @command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
@@ -114,8 +119,7 @@ def job_start(
         if id not in queue.jobs:
             _admit(queue, folder, frames, encode)
         elif frames is not None and (job := queue.jobs[id]).record["held"]:
-            job.update(frames=frames, encode=encode)
-            job.offered = None
+            job.deal(frames, encode)
             if job.state is State.FINISHED and job.unfinished():
                 job.settled, job.stopping = False, 0
                 job.become(State.QUEUED)
@@ -146,6 +150,7 @@ def job_watch(
     cursor: Annotated[dict[str, Any] | None, "From the last reply."] = None,
     wait_s: Annotated[float, "How long to wait for news.", Range(0, 600)] = 0,
     fetched: Annotated[list[int] | None, "Tasks whose files have been verified at home."] = None,
+    tell: Annotated[Literal["all", "unfetched", "none"], "Which finished tasks to give."] = "all",
     release: Annotated[bool, "No more frames will be dealt to this job."] = False,
     log_lines: Annotated[int, Range(0, 1000)] = 0,
 ) -> Json:
@@ -155,9 +160,7 @@ def job_watch(
     since = cursor if cursor and cursor.get("run") == call.service.run else {}
     with queue.changed:
         job = queue.find(id)
-        if fetched:
-            job.fetched.update(job.done.keys() & fetched)
-            job.folder.save("fetched", {"tasks": sorted(job.fetched)})
+        job.acknowledge(fetched or ())
         if release and job.record["held"]:
             job.update(held=False)
             job.settled = False
@@ -165,17 +168,20 @@ def job_watch(
 
         def position() -> Json:
             doing = [[worker.name, worker.task] for worker in job.living()][:64]
-            return {"run": call.service.run, "seen": len(job.done), "state": job.state.value, "doing": doing}
+            return {"run": call.service.run, "seen": len(job.history), "state": job.state.value, "doing": doing}
 
         queue.changed.wait_for(lambda: position() != since or call.request.cancelled.is_set(), wait_s)
-        first = int(since.get("seen", 0))
-        page = list(job.done.values())[first : first + _PAGE]
+        seen, page = len(job.history) if tell == "none" else int(since.get("seen", 0)), list[Json]()
+        while seen < len(job.history) and len(page) < _PAGE:
+            event, seen = job.history[seen], seen + 1
+            if (waits := event["task"] in job.unfetched) or tell == "all":
+                page.append({**event, "fetched": not waits})
         return {
             "status": {**_status(call, job), "log": job.log(log_lines)},
-            "done": [{**event, "fetched": event["task"] in job.fetched} for event in page],
-            "share": None if since else job.record["frames"],
-            "more": first + len(page) < len(job.done),
-            "cursor": {**position(), "seen": first + len(page)},
+            "done": page,
+            "share": job.record["frames"] if job.record["held"] and not since else None,
+            "more": seen < len(job.history),
+            "cursor": {**position(), "seen": seen},
         }
 
 
@@ -222,8 +228,8 @@ def job_prune(
         for job in [queue.find(id)] if id else list(queue.jobs.values()):
             if job.state.active:
                 kept.append({"id": job.id, "reason": f"it is {job.state.value}"})
-            elif job.unfetched() and not force:
-                kept.append({"id": job.id, "reason": f"{job.unfetched()} of its frames have not been fetched"})
+            elif job.unfetched and not force:
+                kept.append({"id": job.id, "reason": f"not all of its frames have been fetched ({len(job.unfetched)} to go)"})
             elif time.time() - job.record["ended"] >= older_than_days * 86400:
                 queue.remove(job)
                 removed.append(job.id)

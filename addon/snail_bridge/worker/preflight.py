@@ -60,7 +60,7 @@ def report(stage: Stage, proven: list[str], say: Callable[[Json], None]) -> Json
         _try_engine(engine)
         proven = [engine]
     return {
-        "needs": list(stage.mirror.needs.values()),
+        "needs": [{"name": name, "kind": kind} for name, kind in stage.mirror.needs],
         "findings": [asdict(finding) for finding in findings],
         "frames": stage.frames,
         "engine": engine,
@@ -201,10 +201,10 @@ def _movie(stage: Stage) -> Iterator[Finding]:
 
 
 def _output(stage: Stage) -> Iterator[Finding]:
-    if stage.outputs.displaced:
-        yield Finding(
-            "info", "output", f"{stage.outputs.displaced} is outside the project, so its files go to renders/"
-        )
+    # Blender's default is no choice of the user's.
+    if stage.outputs.displaced.replace("\\", "/") not in ("", "/tmp/"):
+        message = f"{stage.outputs.displaced} is outside the project, so its files go to renders/"
+        yield Finding("info", "output", message)
     settings = stage.scene.render.image_settings
     pixel = len(settings.color_mode) * int(settings.color_depth or 8) / 8
     raw = math.prod(_size(stage)) * pixel * len(stage.frames) * len(stage.outputs.takes)

@@ -110,7 +110,9 @@ class Stage:
         return [] if wanted == "CPU" else devices.of_backend(None if wanted == "GPU" else wanted)
 
     def no_gpu(self) -> CommandError:
-        message = f"the render is to use a GPU ({self.wanted_device}), and Blender finds none on {platform.node()}"
+        backend = "" if self.wanted_device == "GPU" else f" ({self.wanted_device})"
+        node = f" on the node {platform.node()}" if self.spec["slurm"] else ""
+        message = f"the render is to use a GPU{backend}, and Blender finds none{node}"
         return CommandError(Code.UNAVAILABLE, message, "check the driver there, or render with --device cpu")
 
     def use_device(self, slot: int) -> str:
