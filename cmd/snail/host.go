@@ -151,7 +151,7 @@ func tally(counts map[string]int) string {
 func (a *app) hostsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "hosts",
-		Short:   "List every configured machine and its state",
+		Short:   "List the configured and recently used machines, and their state",
 		Long:    "The host that commands go to by default has a star. Nothing is set up or started.",
 		Example: "  snail hosts",
 		Args:    cobra.NoArgs,
@@ -160,7 +160,7 @@ func (a *app) hostsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			sightings := host.Survey(cmd.Context(), c)
+			sightings := host.Survey(cmd.Context(), c, host.Used(c)...)
 			return a.out.result(sightings, func(w io.Writer) {
 				fmt.Fprintln(w, "HOST\tSSH\tSTATE\tDETAIL")
 				for _, s := range sightings {

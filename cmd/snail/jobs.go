@@ -43,6 +43,7 @@ func (a *app) withFarm(use func(*farm) error) error {
 		rendering: meter{out: a.out, label: "render", counters: decor.CountersNoUnit("%d / %d frames home")},
 	}
 	f.Farm = render.Farm{Config: c, Chosen: c.Chosen(), Notice: a.out.notice, Sending: f.sending.update}
+	f.Anywhere = a.flags.Host == ""
 	f.Host = func(name string) (*host.Host, error) {
 		mu.Lock()
 		defer mu.Unlock()

@@ -1,0 +1,24 @@
+package render
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"snail/integration/rig"
+)
+
+func TestJobsAreFoundWithoutNamingTheirHost(t *testing.T) {
+	s := newStudio(t, "plain")
+	s.Env = slices.DeleteFunc(s.Env, func(entry string) bool { return strings.HasPrefix(entry, rig.Prefix) })
+	t.Cleanup(func() { rig.StopService(t, filepath.Join(s.Home, ".snail")) })
+	id := s.detach("--host", "box")
+	assert.Equal(t, id, s.Run("jobs", "--json").JSON().Get("jobs.0.id"))
+	s.Run("jobs", "wait")
+	assert.Len(t, filesIn(t, s.path("renders")), 3)
+	assert.Empty(t, s.Run("jobs", "--json").JSON()["jobs"], "a host with nothing to come is left alone")
+	assert.Contains(t, s.Run("hosts").Stdout.String(), "box")
+}
