@@ -162,6 +162,18 @@ class Textures(Rendered):
         self.call("load_image_texture", material="Material", path=path, channel="emission", projection="BOX")
         self.assertClose(self.render()[16, 16], [1, 0, 0], 0.01)
 
+    def test_a_picture_that_is_loaded_again_keeps_its_names(self):
+        path = self.picture_file()
+        first = self.call("load_image_texture", material="Material", path=path)
+        larger = bpy.data.images.new("larger", 9, 5)
+        larger.filepath_raw, larger.file_format = str(self.project / path), "PNG"
+        larger.save()
+        bpy.data.images.remove(larger)
+        again = self.call("load_image_texture", material="Material", path=path)
+        self.assertEqual((again["image"], again["node"], again["size"]), (first["image"], first["node"], [9, 5]))
+        rough = self.call("load_image_texture", material="Material", path=path, channel="roughness")
+        self.assertNotEqual(rough["image"], first["image"])
+
     def test_bad_images(self):
         (self.project / "text.png").write_text("not a picture")
         self.refused("BadRequest", "load_image_texture", material="Material", path="text.png")

@@ -1,8 +1,10 @@
 """Rendering inside this Blender: whether an engine can run here, running it, and what that cost."""
 
 import contextlib
+import ctypes
 import os
 import re
+import signal
 import subprocess
 import time
 from collections.abc import Iterator
@@ -156,10 +158,35 @@ def render(scene: Any, path: str, animation: bool = False) -> Json:
         context.temporarily(scene.render, filepath=path),
         _handling(bpy.app.handlers.render_stats, on_stats),
         _handling(bpy.app.handlers.render_write, on_write),
+        _interruptible(),
     ):
         context.operate(bpy.ops.render.render, animation=animation, write_still=not animation, scene=scene.name)
     cost = {"seconds": round(time.monotonic() - started, 2), **({"peak_memory_mb": peaks[0]} if peaks[0] else {})}
     return {**used, "camera": scene.camera and scene.camera.name, **cost}
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Let SIGURG, which the service sends when the caller cancels, stop a render.
+
+    No Python runs during one, so the signal gets Blender's own handler of Ctrl-C. SIGINT itself would end Blender
+    the second time. Outside this block SIGURG is ignored.
+    """
+    if not (bpy.app.background and hasattr(signal, "SIGURG")):
+        yield
+        return
+    get_handler, set_handler = ctypes.pythonapi.PyOS_getsig, ctypes.pythonapi.PyOS_setsig
+    get_handler.restype = set_handler.restype = ctypes.c_void_p
+    before = set_handler(signal.SIGURG, ctypes.c_void_p(get_handler(signal.SIGINT)))
+    stopped = []
+    try:
+        with _handling(bpy.app.handlers.render_cancel, lambda *_: stopped.append(True)):
+            yield
+    finally:
+        set_handler(signal.SIGURG, ctypes.c_void_p(before))
+    # Blender 3.4 reports a stopped render as finished.
+    if stopped:
+        raise CommandError(Code.CANCELLED, "the render was cancelled")
 
 
 @contextlib.contextmanager

@@ -271,7 +271,7 @@ def sequencer_render(
         str | None, "By default Standard, which leaves footage as it is, or the scene's own if a strip is a 3D scene."
     ] = None,
 ) -> Json:
-    """Queue the edit as a background job that ends in a movie with sound; follow it with blender_render_job_status.
+    """Queue the edit as a background job that ends in a movie with sound; follow its id with blender_wait.
 
     It covers the part of the timeline that has strips. What is given here overrides sequencer_encode for this job only.
     """

@@ -86,7 +86,7 @@ def draft(frames: list[int] | None, options: Options) -> Iterator[tuple[str, Jso
 
 
 def queue_live_scene(frames: list[int] | None = None, options: Options | None = None) -> Json:
-    """Queue a background render of the open scene as it is now, unsaved edits included, and return the job's status.
+    """Queue a background render of the open scene as it is now, unsaved edits included, and say what was queued.
 
     frames defaults to the scene's range; `jobs.options.parse_frames` reads "1-240x2". options are
     `jobs.options.Options`, such as {"output": "renders/cut.mp4", "video": True}. Any other setting travels in the
@@ -97,7 +97,11 @@ def queue_live_scene(frames: list[int] | None = None, options: Options | None = 
     """
     with draft(frames, options or {}) as (job_id, report):
         status = ask_service("job_start", id=job_id)
-    return {**status, "findings": report["findings"], "next": "follow it with blender_render_job_status"}
+    return {
+        **{key: status[key] for key in ("id", "state", "total", "output")},
+        "findings": report["findings"],
+        "next": "blender_wait with this id as the handle follows it and brings the frames home",
+    }
 
 
 def _options(overrides: Overrides | None, **others: object) -> Options:

@@ -87,7 +87,7 @@ def render_settings(
     camera: Annotated[ObjectRef | None, "The camera to render through."] = None,
     scene: InScene = None,
 ) -> Json:
-    """Choose the engine, size and quality of renders. What is left out stays; the reply has all of them.
+    """Choose the engine, resolution and samples of renders. What is left out stays; the reply has all of them.
 
     A new Cycles scene has 4096 samples, which is slow: 64 to 256 is usually enough.
     """

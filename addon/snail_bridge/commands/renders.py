@@ -26,7 +26,7 @@ from .render_settings import InScene
 
 StillPath = Annotated[WritePath, "Such as renders/shot.png. The extension picks the format; #### is the frame."]
 Overwrite = Annotated[bool | None, "Replace any file there. By default, only one that this Blender rendered."]
-Background = Annotated[bool, "Queue it as a render job, which can be cancelled and leaves Blender free."]
+Background = Annotated[bool, "Queue it as a render job, which leaves Blender free."]
 Pixels = Annotated[int | None, "In pixels. Without it, the scene's.", Range(4, 65536)]
 
 _FILES_SHOWN = 20
@@ -93,6 +93,7 @@ def render_image(
     """Render one still at full quality to a file on Blender's machine, and see it with its exposure and cost.
 
     Blender does nothing else meanwhile: check with render_preview first, and set background for a long render.
+    blender_download brings the file home.
     """
     scene = scene or bpy.context.scene
     only = None if view_layer is None else lookup.named(scene.view_layers, view_layer, "view layer")
@@ -196,7 +197,7 @@ def render_animation(
 ) -> Json:
     """Render a range of frames to numbered pictures or a movie on Blender's machine.
 
-    It returns a job's id at once, for render_job_status. With background off, Blender is busy until the end.
+    It returns a job's id at once, for blender_wait. With background off, Blender is busy until the end.
     """
     scene = scene or bpy.context.scene
     start, end = scene.frame_start if start is None else start, scene.frame_end if end is None else end

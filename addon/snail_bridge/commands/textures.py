@@ -1,13 +1,14 @@
 """Textures that feed a material's channels, and the UV coordinates that place them."""
 
 import math
+import os
 from typing import Annotated, Any, Literal
 
 import bpy
 import numpy as np
 
 from ..blender import context, elements, lookup, nodes, pictures, rna
-from ..blender.caller import created, on_failure
+from ..blender.caller import created, on_failure, undone_afterwards
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Range, ReadPath, Settings, Vector
@@ -56,12 +57,33 @@ def _feed(material: Any, shader: Any, channel: str, start: Any, strength: float 
     reply = {"material": material.name, "channel": channel, "removed": [node.name for node in unused]}
     for node in unused:
         tree.nodes.remove(node)
+    # Blender numbered the new ones while those were there.
+    for node in added:
+        if (plain := node.name.rpartition(".")[0]) and plain not in tree.nodes:
+            node.name = plain
     nodes.arrange(tree, added)
     return {**reply, "added": [node.name for node in added]}
 
 
+def _shows(image: Any, path: str) -> bool:
+    """Whether an image is just the file at path, so that reading it again loses nothing."""
+    plain = image.source == "FILE" and not (image.library or image.packed_file or image.is_dirty)
+    return plain and os.path.normpath(bpy.path.abspath(image.filepath)) == path
+
+
+def _image(path: str, colorspace: str | None, data: bool) -> Any:
+    """The file as it is now. An image of it that has the right colour space is used again."""
+    if known := [image for image in bpy.data.images if _shows(image, path)]:
+        with undone_afterwards():
+            space = _load(path, colorspace, data).colorspace_settings.name
+        for image in known:
+            if image.colorspace_settings.name == space:
+                image.reload()
+                return image
+    return _load(path, colorspace, data)
+
+
 def _load(path: str, colorspace: str | None, data: bool) -> Any:
-    """A new image each time, since one that is loaded already may be stale or in another colour space."""
     pictures.require_whole(path)
     try:
         image = created(bpy.data.images, bpy.data.images.load(path))
@@ -90,7 +112,7 @@ def load_image_texture(
     """Feed a channel of a material from a picture, in place of what fed it. FLAT needs UVs: see unwrap_uv."""
     shader = materials.surface(material)
     tree, before = shader.id_data, set(shader.id_data.nodes)
-    image = _load(path, colorspace, data=channel not in _COLOURED)
+    image = _image(path, colorspace, data=channel not in _COLOURED)
     vector = _mapped(tree, coordinates or ("UV" if projection == "FLAT" else "Generated"), tiling)
     texture = nodes.add(tree, "ShaderNodeTexImage", inputs={"Vector": vector}, image=image, projection=projection)
     start = nodes.output(texture, "Alpha" if channel == "alpha" and _has_transparency(image) else "Color")
