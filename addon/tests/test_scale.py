@@ -76,6 +76,20 @@ class Crowded(Case):
         self.assertClose(text["dimensions"], bpy.data.objects["Text"].dimensions)
         self.assertEqual((bpy.data.objects["Cube"].users, bpy.context.selected_objects[0].name), (1, "Cube"))
 
+    def test_a_boolean_sees_its_cutter(self):
+        self.call("transform_object", name="Extra2", location=[1, 0, 0], scale=[1, 2, 2])
+        self.call("update_object", name="Extra2", hide_viewport=True)
+        with self.never_evaluated():
+            self.call("add_modifier", name="Extra1", type="BOOLEAN", settings={"object": "Extra2"}, apply=True)
+        self.assertClose(self.call("object_info", name="Extra1")["dimensions"], [1, 2, 2])
+
+    def test_a_copy_of_the_scene_evaluates_nothing(self):
+        with self.never_evaluated():
+            self.call("duplicate_object", name="Cube", new_name="Copy")
+            self.call("snapshot", name="kept")
+        self.call("snapshot", action="restore", name="kept")
+        self.assertClose(self.world("Copy"), self.world("Cube"))
+
     def test_transforms_move_into_the_data_alone(self):
         def corners():
             cube = bpy.data.objects["Cube"]

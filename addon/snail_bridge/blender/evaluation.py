@@ -18,10 +18,10 @@ from .caller import ATTEMPTS
 
 # Up to these sizes, Blender's own way is as quick.
 _FEW_OBJECTS, _FEW_VERTICES = 100, 50_000
-# The modifiers that need only the mesh and their settings, unless they point to other data.
-_SELF_CONTAINED = {
-    *("ARRAY", "BEVEL", "CAST", "DECIMATE", "DISPLACE", "EDGE_SPLIT", "MIRROR", "REMESH", "SCREW", "SIMPLE_DEFORM"),
-    *("SKIN", "SMOOTH", "SOLIDIFY", "SUBSURF", "TRIANGULATE", "WEIGHTED_NORMAL", "WELD", "WIREFRAME"),
+# The modifiers that need neither the time nor anything of the scene that they do not point to.
+_TIMELESS = {
+    *("ARRAY", "BEVEL", "BOOLEAN", "CAST", "DECIMATE", "DISPLACE", "EDGE_SPLIT", "MIRROR", "REMESH", "SCREW"),
+    *("SIMPLE_DEFORM", "SKIN", "SMOOTH", "SOLIDIFY", "SUBSURF", "TRIANGULATE", "WEIGHTED_NORMAL", "WELD", "WIREFRAME"),
 }
 
 
@@ -62,8 +62,8 @@ def world_matrix(item: Any) -> Any:
     return below
 
 
-def _self_contained(item: Any) -> bool:
-    """Whether an object's shape and place depend on nothing but its parent and the frame."""
+def _plain(item: Any) -> bool:
+    """Whether an object's shape and place depend only on the frame, its parent and what its modifiers point to."""
     data = item.data
     if item.mode != "OBJECT" or not _simply_placed(item) or item.instance_type != "NONE":
         return False
@@ -73,21 +73,31 @@ def _self_contained(item: Any) -> bool:
         return False
     if item.type == "FONT" and (data.bevel_object or data.taper_object or data.follow_curve):
         return False
-    return all(modifier.type in _SELF_CONTAINED and not _points_elsewhere(modifier) for modifier in item.modifiers)
+    return all(modifier.type in _TIMELESS for modifier in item.modifiers)
 
 
-def _points_elsewhere(modifier: Any) -> bool:
-    pointers = (prop.identifier for prop in modifier.bl_rna.properties if prop.type == "POINTER")
-    return any(isinstance(getattr(modifier, name), bpy.types.ID) for name in pointers)
+def _self_contained(item: Any) -> bool:
+    """Whether an object and all that it depends on are plain, and so the same in any scene."""
+    waiting, seen = [item], set()
+    while waiting:
+        block = waiting.pop()
+        if isinstance(block, bpy.types.ID) and block not in seen:
+            seen.add(block)
+            if not (isinstance(block, bpy.types.Object) and _plain(block)):
+                return False
+            waiting.append(block.parent)
+            for modifier in block.modifiers:
+                waiting += [getattr(modifier, p.identifier) for p in modifier.bl_rna.properties if p.type == "POINTER"]
+    return True
 
 
 @contextlib.contextmanager
 def focused_on(item: Any) -> Iterator[None]:
-    """A context for evaluating an object, or running an operator on it, that may hold no other object."""
+    """A context for evaluating an object, or running an operator on it, that may hold only what it depends on."""
     scene = bpy.context.scene
     # A window evaluates the whole scene after each call anyway.
     saves_time = (bpy.app.background or len(ATTEMPTS) > 1) and len(bpy.data.objects) > _FEW_OBJECTS
-    if not saves_time or scene.render.use_simplify or not all(map(_self_contained, (item, *framing.ancestors(item)))):
+    if not saves_time or scene.render.use_simplify or not _self_contained(item):
         with context.acting_on([item]):
             yield
         return
@@ -98,12 +108,14 @@ def focused_on(item: Any) -> Iterator[None]:
         with context.acting_on([item], scene=alone, view_layer=alone.view_layers[0]):
             yield
     finally:
-        bpy.data.batch_remove([alone])
+        # Nothing points to it, which spares Blender a search of the whole file.
+        alone.user_clear()
+        bpy.data.scenes.remove(alone, do_unlink=False)
 
 
 def dimensions(item: Any) -> list[float]:
     """The size of an object's bounding box, along its own axes and at its scale in the world."""
-    bare = item.type == "MESH" and not item.modifiers and _self_contained(item)
+    bare = item.type == "MESH" and not item.modifiers and _plain(item)
     if bare and 0 < len(item.data.vertices) <= _FEW_VERTICES:
         scale = [axis.length for axis in world_matrix(item).to_3x3().col]
         return (np.ptp(elements.positions(item.data), axis=0) * scale).tolist()

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import bpy
 
-from ..blender import leases
+from ..blender import context, leases
 from ..blender.caller import caller
 from ..blender.dispatch import edited
 from ..blender.document import DOCUMENT
@@ -22,7 +22,8 @@ Discard = Annotated[bool, "Drop unsaved edits instead of refusing."]
 
 def _open(path: str, load_ui: bool = False) -> None:
     try:
-        bpy.ops.wm.open_mainfile(filepath=path, load_ui=load_ui, use_scripts=False)
+        with context.without_evaluating():
+            bpy.ops.wm.open_mainfile(filepath=path, load_ui=load_ui, use_scripts=False)
     except RuntimeError as error:
         hint = "name a .blend file saved by this Blender or an older one"
         raise CommandError(Code.BAD_REQUEST, f"{path} cannot be opened: {str(error).strip()}", hint) from None
@@ -41,7 +42,8 @@ def _save(path: str, copy: bool = False) -> None:
 
 
 def _start_afresh(empty: bool) -> None:
-    bpy.ops.wm.read_homefile(use_empty=empty, use_factory_startup=bpy.app.background)
+    with context.without_evaluating():
+        bpy.ops.wm.read_homefile(use_empty=empty, use_factory_startup=bpy.app.background)
     _replaced()
 
 

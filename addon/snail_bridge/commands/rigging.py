@@ -74,7 +74,7 @@ def add_armature(
     armature = created(bpy.data.armatures, bpy.data.armatures.new(name or "Armature"))
     item = new_object(name or "Armature", armature)
     place(item, location, rotation, None)
-    with context.selection([item]):
+    with context.selection([item]), context.without_evaluating():
         context.operate(bpy.ops.object.mode_set, mode="EDIT")
         try:
             _build_bones(armature.edit_bones, bones or [{"name": "Bone", "head": [0, 0, 0], "tail": [0, 0, 1]}])

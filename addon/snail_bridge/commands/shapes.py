@@ -67,7 +67,7 @@ def convert_to_mesh(
         lookup.address(*sources)
     if not keep_original:
         require_own_data(name, single_user=True)
-    with context.selection(sources):
+    with context.selection(sources), context.without_evaluating():
         context.operate(bpy.ops.object.convert, target="MESH", keep_original=keep_original)
         made = next((item for item in bpy.context.view_layer.objects.selected if item.type == "MESH"), None)
     if made is None:
@@ -95,9 +95,10 @@ def join_objects(
     orphans = [item for item in bpy.data.objects if item.parent in leaving and item not in leaving]
     lookup.address(*orphans)
     require_own_data(target, single_user)
+    bpy.context.view_layer.update()
     context.require_visible([target, *others])
-    places = [(item, evaluation.world_matrix(item)) for item in orphans]
-    with context.acting_on([target, *others]), _removed_together(others):
+    places = [(item, item.matrix_world.copy()) for item in orphans]
+    with context.acting_on([target, *others]), context.without_evaluating(), _removed_together(others):
         context.operate(bpy.ops.object.join)
     for item, world in places:
         item.parent = None if item == target or item in framing.ancestors(target) else target
