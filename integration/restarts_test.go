@@ -2,6 +2,7 @@ package integration
 
 import (
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -42,4 +43,25 @@ func TestAClientHearsOfTheLossesOfEveryRestartThatItMissed(t *testing.T) {
 
 	assert.Contains(t, r.Fail("Restarted", "call", "scene_info")["message"], "no finished edit was lost")
 	assert.Regexp(t, "; lost: add_primitive x2$", m.Fail("Restarted", "blender_scene_info", `{}`)["message"])
+}
+
+func TestAnOrderThatBlenderCannotReadHoldsUpNobody(t *testing.T) {
+	t.Parallel()
+	r := rig.Local(t)
+	r.Call("add_primitive", `{"kind": "cone"}`)
+	l := dialService(t, r)
+	refusal := func(value string) any {
+		steps := rig.Steps("list_objects", `{"limit": `+value+`}`)
+		return l.ask(`"command": "run", "params": ` + steps).Get("error.type")
+	}
+	assert.Equal(t, "BadRequest", refusal("1e999"))
+	assert.Equal(t, "TooLarge", refusal(`"`+strings.Repeat("é", 3<<20)+`"`))
+	for depth := 960; depth < 1000; depth++ {
+		assert.Contains(
+			t,
+			[]any{"BadRequest", "StepFailed"},
+			refusal(strings.Repeat("[", depth)+strings.Repeat("]", depth)),
+		)
+	}
+	assert.Equal(t, 4, r.Call("scene_info").Int("object_count"))
 }

@@ -181,7 +181,11 @@ func (p parrot) Open(context.Context, int) (*bridge.Conn, error) {
 
 // Whatever a host answers, a transfer ends, and leaves alone all that is outside the project or was never synced.
 func FuzzAHostsAnswers(f *testing.F) {
-	outcomes := fmt.Appendf(nil, `{"outcomes":[{"sum":"%x","length":4,"stamp":"f 4 1 1 1"}]}`, sha256.Sum256([]byte("evil")))
+	outcomes := fmt.Appendf(
+		nil,
+		`{"outcomes":[{"sum":"%x","length":4,"stamp":"f 4 1 1 1"}]}`,
+		sha256.Sum256([]byte("evil")),
+	)
 	for _, listing := range []string{
 		"new|f 4 1 1 1|", "mine|f 4 1 1 1|", "d|d|d/new|x 4 1 1 1|", "../outside|f 4 1 1 1|", "link/outside|f 4 1 1 1|",
 		"big|f 3000000 1 1 1|", ".snail-0123456789abcdef.part|f 4 1 1 1|", ".git/config|f 4 1 1 1|",
@@ -196,7 +200,9 @@ func FuzzAHostsAnswers(f *testing.F) {
 		project := filepath.Join(home, "project")
 		require.NoError(t, os.Symlink("..", filepath.Join(project, "link")))
 		place := []byte(`{"place":{"path":"/twin","exists":true,"free":1000000000}}`)
-		link := NewLink(parrot{"file_tree": {place, []byte(strings.ReplaceAll(listing, "|", "\x00"))}, "": {manifest, data}})
+		link := NewLink(
+			parrot{"file_tree": {place, []byte(strings.ReplaceAll(listing, "|", "\x00"))}, "": {manifest, data}},
+		)
 		defer link.Close()
 		// Garbled answers are retried for two seconds, which would leave no time for other inputs.
 		ctx, cancel := context.WithCancel(t.Context())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import time
 from dataclasses import dataclass
@@ -111,6 +112,6 @@ def inside(folder: str | Path, path: str | Path) -> bool:
 
 
 def folder_name(name: str) -> str:
-    if not name.strip(". ") or any(c in name for c in '/\\:*?"<>|') or len(name.encode(errors="replace")) > 240:
+    if not name.strip(". ") or re.search(r'[/\\:*?"<>|\ud800-\udfff]', name) or len(name.encode()) > 240:
         raise CommandError(Code.BAD_REQUEST, f'"{name}" cannot be the name of a folder', "use a plain name")
     return name

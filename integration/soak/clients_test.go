@@ -43,6 +43,12 @@ func (s *soak) expect(o outcome, also ...string) bool {
 	} else if o.cold {
 		also = append(also, "Unavailable")
 	}
+	if o.cold && strings.Contains(o.message, "hung up during the login") {
+		also = append(
+			also,
+			"Unauthorized",
+		) // Two cuts during a first login look like a server that refuses the account.
+	}
 	s.count("errors: " + o.kind)
 	if o.kind != "Conflict" {
 		s.note("%s: %s: %s", o.what, o.kind, o.message)

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -44,6 +43,9 @@ func (f *figures) take(last bool) {
 			return ""
 		})
 	}
+	if f.T.Failed() || os.Getenv("DUMP") != "" {
+		f.T.Logf("the host has %q\nthe laptop has %q", entriesIn(f.Data), entriesIn(f.Home))
+	}
 	head := "kills"
 	if !f.deadly {
 		if head = "cuts"; f.baseline == nil {
@@ -75,18 +77,27 @@ func (f *figures) read() map[string]figure {
 	all["host: processes"] = figure{len(f.onHost("")), 1}
 	all["host: SSH connections"] = figure{f.Relay.Open(), 8}
 	for name, folder := range map[string]string{"host": f.Data, "laptop": f.Home} {
-		var entries, partials int
-		_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error { // Files come and go.
-			if strings.HasSuffix(path, ".part") {
-				partials++
-			} else if !strings.HasPrefix(path, f.Data+"/addon/") {
-				entries++
-			}
-			return nil
-		})
-		all[name+": files and folders"], all[name+": partial files"] = figure{entries, 25}, figure{partials, 5}
+		entries := entriesIn(folder)
+		whole := slices.DeleteFunc(
+			slices.Clone(entries),
+			func(path string) bool { return strings.HasSuffix(path, ".part") },
+		)
+		all[name+": files and folders"] = figure{len(whole), 12}
+		all[name+": partial files"] = figure{len(entries) - len(whole), 5}
 	}
 	return all
+}
+
+// entriesIn leaves out the add-on's code, and the jobs' tickets, which are kept for 90 days.
+func entriesIn(folder string) (names []string) {
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error { // Files come and go.
+		if name == "addon" || name == ".snail/state/jobs" {
+			return fs.SkipDir
+		}
+		names = append(names, name)
+		return nil
+	})
+	return names
 }
 
 func readProcess(into map[string]figure, name string, pid int) {
@@ -117,6 +128,6 @@ func (f *figures) String() string {
 		}
 		fmt.Fprintln(table)
 	}
-	table.Flush()
+	_ = table.Flush() // Writing to memory cannot fail.
 	return text.String()
 }

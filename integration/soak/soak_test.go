@@ -58,6 +58,12 @@ func TestSoak(t *testing.T) {
 	saboteur, figures := newSaboteur(s), &figures{soak: s, servers: []*server{stdio, web}}
 	defer func() { t.Logf("seed %d, %s of faults\n\n%s\n%s", *seed, *length, s.tally(), figures) }()
 
+	settle := func() {
+		for _, m := range models {
+			m.settle()
+		}
+	}
+	settle()
 	deadly, calm := 1, 2
 	if *length >= 5*time.Minute {
 		deadly, calm = 5, 5
@@ -73,9 +79,7 @@ func TestSoak(t *testing.T) {
 			actors = append(actors, m.actors()...)
 		}
 		s.repeat(actors, span)
-		for _, m := range models {
-			m.settle()
-		}
+		settle()
 		figures.take(round == deadly+calm-1)
 	}
 }

@@ -11,11 +11,12 @@ import bpy
 from .. import wire
 from ..client import Client
 from ..datadir import DataDir
-from ..errors import explain
+from ..errors import CommandError, explain
 from ..wire import Json
 from .caller import Caller, WithPicture
 from .dispatch import dispatch
 from .document import DOCUMENT, Change
+from .undo import UNDO
 
 
 class Link:
@@ -41,7 +42,10 @@ class Link:
     def next_order(self, wait_s: float | None) -> Json | None:
         service = self._service
         if service.reader.buffered or select.select([service.sock], [], [], wait_s)[0]:
-            return service.reader.line()
+            try:
+                return service.reader.line()
+            except CommandError as error:  # How deeply JSON can nest differs a little from process to process.
+                self.tell(wire.failure(error))
         return None
 
     def tell(self, news: Json, payload: bytes = b"") -> None:
@@ -58,14 +62,16 @@ class Link:
         self._service.send({"activity": order["command"]})
         sender = Caller(self._data, Path(order["root"]), order["agent"], order["python"], self._progress)
         picture = b""
-        try:
-            result = dispatch(order["command"], order["params"], sender)
-            if isinstance(result, WithPicture):
-                picture, result = result.picture, result.result
-            reply = wire.success(result)
-        except Exception as error:
-            reply = wire.failure(explain(error))
-        self.tell({**reply, **afterwards()}, picture)
+        # The undo step is slow in a large scene, and the caller need not wait for it.
+        with UNDO.postponed():
+            try:
+                result = dispatch(order["command"], order["params"], sender)
+                if isinstance(result, WithPicture):
+                    picture, result = result.picture, result.result
+                reply = wire.success(result)
+            except Exception as error:
+                reply = wire.failure(explain(error))
+            self.tell({**reply, **afterwards()}, picture)
         return reply
 
     def _progress(self, progress: Json) -> None:

@@ -19,6 +19,19 @@ _MAX_WAITING = 1024
 _STALLED_AFTER_S = 2
 
 
+def _encode(order: Json) -> bytes:
+    """An order that Blender could not read is refused here, before it holds a place in the queue."""
+    try:
+        line = wire.encode(order)
+    except (ValueError, RecursionError):
+        message = f"the parameters of {order['command']} hold a number that is not finite, or are nested too deeply"
+        raise CommandError(Code.BAD_REQUEST, message) from None
+    if len(line) > wire.MAX_REQUEST_LINE:
+        message = f"{order['command']} is over {wire.MAX_REQUEST_LINE >> 20} MB once its text is escaped"
+        raise CommandError(Code.TOO_LARGE, message)
+    return line
+
+
 class Blender:
     """One that a person runs, with a window. `Supervisor` adds the life of the headless one."""
 
@@ -27,7 +40,7 @@ class Blender:
         self.document: Json = {"file": "", "unsaved": False}
         self.changes = Changes()
         self._lock = threading.RLock()
-        self._waiting: deque[tuple[Request, Json]] = deque()
+        self._waiting: deque[tuple[Request, bytes]] = deque()
         self._current: Request | None = None
         # Of the attached run: its link, and the instance, pid, path and version that it gave.
         self._outbox: Outbox | None = None
@@ -39,12 +52,13 @@ class Blender:
     def submit(self, request: Request, root: Path, python: str) -> None:
         """Queue a scene command whose relative paths resolve in root."""
         order = {"command": request.command, "params": request.params, "root": str(root), "agent": request.agent}
+        line = _encode({**order, "python": python})
         with self._lock:
             if self._closed:
                 raise CommandError(Code.UNAVAILABLE, f"the Blender {self.name} is closing", "try again")
             if len(self._waiting) >= _MAX_WAITING:
                 raise CommandError(Code.BUSY, f"{_MAX_WAITING} commands are already waiting for Blender")
-            self._waiting.append((request, {**order, "python": python}))
+            self._waiting.append((request, line))
             self._advance()
 
     def withdraw(self, request: Request) -> bool:
@@ -59,7 +73,7 @@ class Blender:
 
     def _advance(self) -> None:
         while self._outbox and self._current is None and self._waiting:
-            request, order = self._waiting.popleft()
+            request, line = self._waiting.popleft()
             knew = request.frame.get("instance") or self._about["instance"]
             late = time.monotonic() > request.deadline
             if request.command != PROBE and (self._untold or knew != self._about["instance"]):
@@ -71,7 +85,7 @@ class Blender:
             else:
                 self._current = request
                 self._since = self._since if self._activity else time.monotonic()
-                self._outbox.post([wire.encode(order)])
+                self._outbox.post([line])
 
     def _finish(self, request: Request, reply: Json, payload: wire.Bytes = b"") -> None:
         """The reply says which Blender answered, and the client stays with that one."""

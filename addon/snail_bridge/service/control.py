@@ -107,6 +107,8 @@ def shutdown(
 def attach(call: Call, name: Annotated[str, Length(1, 100)], about: dict[str, Any]) -> Json:
     """Sent by a Blender. From then on the connection carries commands to it. A name that is taken gets a number."""
     service = call.service
+    if not (isinstance(about.get("instance"), str) and isinstance(about.get("document"), dict)):
+        raise CommandError(Code.BAD_REQUEST, 'about needs an "instance" and a "document"')
     service.clients.discard(call.outbox)
     blender: Blender = service.blender
     if "recovered" not in about:

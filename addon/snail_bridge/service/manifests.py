@@ -20,6 +20,13 @@ _NEEDS = {
     "file_put": ("attempt", "pieces"),
     "file_apply": ("changes",),
 }
+_CHANGE_NEEDS = {
+    "mkdir": set(),
+    "touch": {"replaces", "stamp"},
+    "move": {"replaces", "stamp", "to"},
+    "rename": {"replaces", "to"},
+    "remove": {"replaces"},
+}
 
 
 class _Manifest(TypedDict, total=False):
@@ -99,11 +106,10 @@ def _are_spans(spans: list[Any]) -> bool:
 
 
 def _is_change(change: Json) -> bool:
-    if change.get("do") == "touch":
-        return "replaces" in change and bool(_FILE_STAMP.fullmatch(change.get("stamp", "")))
-    if change.get("do") == "rename":
-        return "replaces" in change and bool(change.get("to"))
-    return change.get("do") == "mkdir" or (change.get("do") == "remove" and "replaces" in change)
+    needs = _CHANGE_NEEDS.get(change.get("do", ""))
+    if needs is None or not change.keys() >= needs:
+        return False
+    return "stamp" not in needs or all(_FILE_STAMP.fullmatch(change[name]) for name in ("stamp", "replaces"))
 
 
 def _bad(problem: str) -> CommandError:

@@ -129,7 +129,7 @@ class Supervisor(Blender):
             elif request:
                 # It goes round again only to be told: the next Blender's first answer is Restarted.
                 self._death["during"] = request.command
-                self._waiting.appendleft((request, {}))
+                self._waiting.appendleft((request, b""))
             if self._closed:
                 self._fail_waiting("the service stopped")
             elif run.served:

@@ -62,9 +62,13 @@ func mendChecksums(archive []byte) {
 func FuzzArchives(f *testing.F) {
 	f.Add(tarOf(f, tar.Header{Name: "./", Typeflag: tar.TypeDir}, tar.Header{Name: "./a/b", Size: 3}))
 	f.Add(tarOf(f, tar.Header{Name: "a", Size: 600}, tar.Header{Name: "b", Linkname: "a", Typeflag: tar.TypeLink}))
-	f.Add(tarOf(f, tar.Header{Name: "up", Linkname: "..", Typeflag: tar.TypeSymlink}, tar.Header{Name: "up/x", Size: 1}))
+	f.Add(
+		tarOf(f, tar.Header{Name: "up", Linkname: "..", Typeflag: tar.TypeSymlink}, tar.Header{Name: "up/x", Size: 1}),
+	)
 	f.Add(tarOf(f, tar.Header{Name: strings.Repeat("é/", 60) + "x", Size: 1, Format: tar.FormatPAX}))
-	f.Add(tarOf(f, tar.Header{Name: strings.Repeat("a", 120), Size: 1, Format: tar.FormatGNU}, tar.Header{Name: "../x"}))
+	f.Add(
+		tarOf(f, tar.Header{Name: strings.Repeat("a", 120), Size: 1, Format: tar.FormatGNU}, tar.Header{Name: "../x"}),
+	)
 	f.Fuzz(func(t *testing.T, archive []byte) {
 		archive = slices.Clone(archive)
 		mendChecksums(archive)
