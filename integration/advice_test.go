@@ -28,6 +28,8 @@ func TestAnMCPClientIsMetInItsOwnTerms(t *testing.T) {
 	cancelled := m.Fail("NotFound", "blender_wait", `{"handle": "3fa9c2d1", "cancel": true}`)
 	assert.Contains(t, cancelled["hint"], "blender_render_job_cancel")
 
+	assert.Contains(t, m.Fail("ProgramFailed", "run_program", `{"code": "await blender.ping()"}`)["hint"], "leave out")
+
 	m.Call("blender_render_settings", `{"engine": "cycles", "denoise": false}`)
 	m.Call("blender_delete_objects", `{"names": ["Camera"]}`)
 	findings := fmt.Sprint(m.Call("blender_render_check", `{}`)["findings"])

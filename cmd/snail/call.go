@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,7 @@ import (
 )
 
 func (a *app) callCommand() *cobra.Command {
-	var timeout time.Duration
+	timeout := time.Minute
 	var blender, picture string
 	cmd := &cobra.Command{
 		Use:   "call COMMAND [JSON]",
@@ -33,6 +34,9 @@ func (a *app) callCommand() *cobra.Command {
 				return usage("snail call needs COMMAND")
 			case len(args) > 2:
 				return usage(`%s, in quotes; these are %d words`, oneObject, len(args)-1)
+			}
+			if instead := insteadOfTool[strings.TrimPrefix(args[0], "blender_")]; instead != "" {
+				return usage("%s exists only over MCP; here, use `snail %s`", args[0], instead)
 			}
 			return nil
 		},
@@ -62,7 +66,7 @@ func (a *app) callCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().DurationVar(&timeout, "timeout", time.Minute, "how long to wait for the reply, through any outage")
+	cmd.Flags().Var((*duration)(&timeout), "timeout", "how long to wait for the reply, through any outage")
 	cmd.Flags().StringVar(&blender, "blender", "", "the `name` of the attached Blender to use, or headless")
 	cmd.Flags().StringVar(&picture, "picture", "", "write the JPEG that the command returns to this `file`")
 	cmd.SetHelpFunc(a.callHelp(cmd.HelpFunc()))

@@ -22,6 +22,9 @@ func (a *app) callHelp(usual func(*cobra.Command, []string)) func(*cobra.Command
 		}
 		usual(cmd, args)
 		writeCatalog(cmd.OutOrStdout())
+		if name := cmd.Flags().Arg(0); name != "" {
+			a.out.notice(fmt.Sprintf("\nThere is no command %q.", name))
+		}
 	}
 }
 

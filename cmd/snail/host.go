@@ -22,7 +22,7 @@ func (a *app) upCommand() *cobra.Command {
 		Long:       "Every command sets a host up when it has to; up only does it ahead of time.",
 		Example:    "  snail up gpu1\n  snail up gpu1 --blender 4.5\n  snail up artist@203.0.113.7:2222 --accept-host-key SHA256:...",
 		SuggestFor: []string{"init", "setup", "start", "connect"},
-		Args:       cobra.MaximumNArgs(1),
+		Args:       atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withHost(args, func(h *host.Host) error {
 				if cmd.Flags().Changed("blender") {
@@ -61,7 +61,7 @@ func (a *app) downCommand() *cobra.Command {
 		Use:     "down [HOST]",
 		Short:   "Stop the service and its Blender; refused while jobs run or edits are unsaved",
 		Example: "  snail down gpu1\n  snail down gpu1 --discard",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withHost(args, func(h *host.Host) error {
 				wasRunning, err := h.Down(cmd.Context(), discard)
@@ -91,7 +91,7 @@ func (a *app) diagnoseCommand() *cobra.Command {
 		Short:      "Check the settings, SSH, Blender and the project, and name the first fault and its fix",
 		SuggestFor: []string{"doctor", "check", "status"},
 		Example:    "  snail diagnose gpu1\n  snail diagnose --json",
-		Args:       cobra.MaximumNArgs(1),
+		Args:       atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var report *host.Report
 			err := a.withHost(args, func(h *host.Host) error {

@@ -42,7 +42,8 @@ func (a *app) withFarm(use func(*farm) error) error {
 		sending:   meter{out: a.out, label: "send"},
 		rendering: meter{out: a.out, label: "render", counters: decor.CountersNoUnit("%d / %d frames home")},
 	}
-	f.Farm = render.Farm{Config: c, Chosen: c.Chosen(), Notice: a.out.notice, Sending: f.sending.update}
+	f.Farm = render.Farm{Config: c, Chosen: c.Chosen(), Sending: f.sending.update}
+	f.Notice = func(text string) { a.out.notice(aimedAt(a.flags.Host, text)) }
 	f.Anywhere = a.flags.Host == ""
 	f.Host = func(name string) (*host.Host, error) {
 		mu.Lock()
@@ -138,7 +139,7 @@ func (a *app) jobStatusCommand() *cobra.Command {
 		Aliases: []string{"list", "ls"},
 		Short:   "Show how far a job has come, or list all",
 		Example: "  snail jobs status 3fa9c2d1 --log 20",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return a.listJobs(cmd.Context())
@@ -159,7 +160,7 @@ func (a *app) jobStatusCommand() *cobra.Command {
 
 func (a *app) jobFetchCommand(wait bool, cmd *cobra.Command) *cobra.Command {
 	how := render.Following{Wait: wait, Fetch: true}
-	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.Args = atMostOne
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		return a.withFarm(func(f *farm) (failure error) {
 			one := len(ids) == 1
@@ -222,7 +223,7 @@ func (a *app) jobPruneCommand() *cobra.Command {
 		Use:     "prune [ID]",
 		Short:   "Remove ended jobs from the host, once their frames are home",
 		Example: "  snail jobs prune --host gpu1\n  snail jobs prune --older-than 2",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			which.ID = strings.Join(args, "")
 			return a.withFarm(func(f *farm) error {
@@ -239,7 +240,7 @@ func (a *app) jobPruneCommand() *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().Float64Var(&which.OlderThanDays, "older-than", 0, "only jobs that ended this many `days` ago")
+	cmd.Flags().Var((*days)(&which.OlderThanDays), "older-than", "only jobs that ended this many `days` ago")
 	cmd.Flags().BoolVar(&which.Force, "force", false, "also remove frames that were never fetched")
 	return cmd
 }

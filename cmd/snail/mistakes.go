@@ -23,6 +23,21 @@ func onlySubcommands(cmd *cobra.Command, args []string) error {
 	return usage("%s has no subcommand %q; %s", cmd.CommandPath(), args[0], config.Suggest("", args[0], names, choices))
 }
 
+// atMostOne checks a command whose Use names one optional argument.
+func atMostOne(cmd *cobra.Command, args []string) error {
+	if len(args) > 1 {
+		name := strings.Trim(strings.Fields(cmd.Use)[1], "[]")
+		return usage("%s takes at most one %s, not %q", cmd.CommandPath(), name, args)
+	}
+	return nil
+}
+
+// insteadOfTool has the subcommand for each MCP tool that is no command of the add-on's.
+var insteadOfTool = map[string]string{
+	"upload": "transfer push", "download": "transfer pull", "diagnose": "diagnose", "hosts": "hosts",
+	"render_job_status": "jobs status", "wait": "jobs wait", "find_tool": "call --help",
+}
+
 // namedHost is the host that the command line named, if any.
 func (a *app) namedHost(cmd *cobra.Command) string {
 	if strings.Contains(cmd.Use, "[HOST]") && cmd.Flags().NArg() > 0 {

@@ -3,6 +3,7 @@ package main
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -27,11 +28,26 @@ func TestUsualMistakesAreExplained(t *testing.T) {
 		"jobs gpu1":                      "a machine is named with --host",
 		"transfer psh":                   `did you mean "push"?`,
 		"render a.blend --denoise false": "--denoise=false",
+		"render a.blend --format mp4":    "give --video",
+		"up a b":                         "at most one HOST",
+		"call blender_upload":            "`snail transfer push`",
+		"call ping --timeout soon":       "such as 90s",
+		"jobs prune --older-than 2w":     "a number of days",
 		"call":                           "needs COMMAND",
 		"call add_light type SUN":        "one JSON object",
 	} {
 		assert.ErrorContains(t, parse(strings.Fields(line)...), want, line)
 	}
+}
+
+func TestTimesAreReadAsPeopleWriteThem(t *testing.T) {
+	var wait duration
+	var age days
+	assert.NoError(t, wait.Set("30"))
+	assert.NoError(t, age.Set("2d"))
+	assert.EqualValues(t, 30*time.Second, wait)
+	assert.EqualValues(t, 2, age)
+	assert.Error(t, age.Set("-1"))
 }
 
 func TestCommandsInAHintKeepTheHost(t *testing.T) {

@@ -26,25 +26,6 @@ type renderFlags struct {
 	detach, overwrite bool
 }
 
-// optional is a flag whose value stays nil unless it is given, so that the scene's own holds.
-type optional[T any] struct {
-	into  **T
-	kind  string
-	parse func(string) (T, error)
-}
-
-func (o optional[T]) String() string { return "" }
-func (o optional[T]) Type() string   { return o.kind }
-
-func (o optional[T]) Set(text string) error {
-	value, err := o.parse(text)
-	if err != nil {
-		return fmt.Errorf("it takes a %s", o.kind)
-	}
-	*o.into = &value
-	return nil
-}
-
 func (a *app) renderCommand() *cobra.Command {
 	var flags renderFlags
 	cmd := &cobra.Command{
@@ -63,6 +44,12 @@ FILE is the copy on this machine. After saving over MCP, fetch it first with "sn
 		Args: func(cmd *cobra.Command, args []string) error {
 			if slices.Contains(args, "false") || slices.Contains(args, "true") {
 				return usage("a switch takes its value after an equals sign, as in --denoise=false")
+			}
+			if slices.Contains([]string{"mp4", "mov", "mkv", "webm", "avi"}, strings.ToLower(flags.Format)) {
+				return usage(
+					"--format is that of the frames; for a movie give --video, or --output NAME.%s",
+					flags.Format,
+				)
 			}
 			return oneArgument(cmd, args)
 		},

@@ -28,13 +28,14 @@ type storageResult struct {
 
 func (a *app) storageCommand() *cobra.Command {
 	params := map[string]any{"limit": 5000}
+	var olderThan days
 	action := func(name string) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
 			if params["action"] = name; len(args) > 0 {
 				params["path"] = args[0]
 			}
-			if days, _ := cmd.Flags().GetFloat64("older-than"); cmd.Flags().Changed("older-than") {
-				params["older_than_days"] = days
+			if cmd.Flags().Changed("older-than") {
+				params["older_than_days"] = olderThan
 			}
 			return a.withHost(nil, func(h *host.Host) error {
 				reply, err := h.Send(cmd.Context(), bridge.Request{Command: "storage", Params: params})
@@ -57,7 +58,7 @@ func (a *app) storageCommand() *cobra.Command {
 		Args:    oneArgument,
 		RunE:    action("clean"),
 	}
-	clean.Flags().Float64("older-than", 0, "remove only the entries of PATH that were left alone this many `days`")
+	clean.Flags().Var(&olderThan, "older-than", "remove only the entries of PATH that were left alone this many `days`")
 	cmd := &cobra.Command{
 		Use:     "storage",
 		Short:   "Measure, list and clean the host's data directory",
@@ -69,7 +70,7 @@ func (a *app) storageCommand() *cobra.Command {
 		Use:     "list [PATH]",
 		Short:   "List a folder of the host's data directory, with sizes",
 		Example: "  snail storage list\n  snail storage list files/shot",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    atMostOne,
 		RunE:    action("list"),
 	})
 	return cmd

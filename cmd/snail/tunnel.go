@@ -18,7 +18,7 @@ func (a *app) tunnelCommand() *cobra.Command {
 		Long: `The port is on 127.0.0.1 and stays open through outages until snail is stopped.
 Each request on it needs the token, which is in the file that snail names.`,
 		Example: "  snail tunnel gpu1 --port 9877",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withHost(args, func(h *host.Host) error {
 				wanted := -1

@@ -9,10 +9,11 @@
     },
   });
   const log = (...parts) => hostLog(parts.map((part) => (typeof part === "string" ? part : stringify(part))).join(" "));
+  const synchronous = "commands are synchronous: leave out async and await";
   try {
     const program = new Function("blender", "input", "log", "console", code);
     const value = program(blender, parse(inputJSON) ?? {}, log, { log, warn: log, error: log });
-    if (value instanceof Promise) throw new TypeError("commands are synchronous: leave out async and await");
+    if (value instanceof Promise) throw new TypeError(synchronous);
     return stringify({ value: value ?? null });
   } catch (error) {
     // There was no memory left to make an error with.
@@ -20,7 +21,8 @@
     // new Function puts two lines before the code.
     const line = Number(/<input>:(\d+)/.exec(error?.stack ?? "")?.[1]) - 2;
     const message = (error?.type ? error.message : String(error)) + (line > 0 ? ` (line ${line})` : "");
-    const hint = error?.hint ?? "correct the program; the commands that it had sent stay done";
+    const awaited = error instanceof SyntaxError && /\bawait\s/.test(code);
+    const hint = error?.hint ?? (awaited ? synchronous : "correct the program; the commands that it had sent stay done");
     return stringify({ error: { type: String(error?.type ?? "ProgramFailed"), message, hint: String(hint) } });
   }
 })

@@ -126,7 +126,7 @@ func decode(name string, schema *jsonschema.Schema, raw json.RawMessage, into an
 	}
 	err := json.Unmarshal(raw, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return bridge.Errorf(bridge.BadRequest, "%s.%s cannot be a %s", name, wrong.Field, wrong.Value).
+		return bridge.Errorf(bridge.BadRequest, "%s.%s cannot be a JSON %s", name, wrong.Field, wrong.Value).
 			WithHint("its type is in the tool's schema, which find_tool also gives")
 	}
 	return err
