@@ -39,6 +39,8 @@ func TestAClientHearsOfTheLossesOfEveryRestartThatItMissed(t *testing.T) {
 	rig.Write(t, unfinished, "half a copy")
 	loseATorus(t, r)
 	assert.NoFileExists(t, unfinished)
+	temporary, _ := filepath.Glob(filepath.Join(r.Data, "state/temp/headless/*"))
+	assert.Len(t, temporary, 1, "only the living Blender has temporary files")
 	rig.Kill(t, rig.ServicePID(r.Data))
 
 	assert.Contains(t, r.Fail("Restarted", "call", "scene_info")["message"], "no finished edit was lost")

@@ -119,6 +119,7 @@ func FuzzPacks(f *testing.F) {
 func FuzzNames(f *testing.F) {
 	f.Add("a/b.png", "A/B.PNG")
 	f.Add("caf\u00e9", "cafe\u0301")
+	f.Add("\u03c3", "\u03c2")
 	f.Add("../x", "a//b")
 	f.Add("100% \xff\t\n\"", "nul.txt")
 	f.Fuzz(func(t *testing.T, name, other string) {

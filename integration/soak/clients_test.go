@@ -116,6 +116,9 @@ type server struct {
 	cmd     *exec.Cmd
 	log     trace
 	session *mcp.ClientSession
+	// url and client are set if it serves HTTP.
+	url    string
+	client *http.Client
 }
 
 func (s *soak) newServer(name string, args ...string) *server {
@@ -154,13 +157,12 @@ func (s *soak) serveHTTP() *server {
 	m.cmd.Env = append(m.cmd.Env, rig.Prefix+"HTTP__TOKEN="+token)
 	require.NoError(s.T, m.cmd.Start())
 	s.T.Cleanup(func() { _ = m.cmd.Wait() }) // The test's context has told it to stop.
-	var url string
 	rig.Eventually(s.T, "snail listens", func() bool {
-		url = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(m.log.String())
-		return url != ""
+		m.url = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(m.log.String())
+		return m.url != ""
 	})
-	client := &http.Client{Transport: bearer(token)}
-	return m.connect(s, &mcp.StreamableClientTransport{Endpoint: url + "/mcp", HTTPClient: client})
+	m.client = &http.Client{Transport: bearer(token)}
+	return m.connect(s, &mcp.StreamableClientTransport{Endpoint: m.url + "/mcp", HTTPClient: m.client})
 }
 
 // call runs a tool to its end, through any handles.

@@ -7,12 +7,15 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"snail/transfer"
 )
 
 // figures are what each long-lived process and each machine holds at rest, after each round.
@@ -43,7 +46,7 @@ func (f *figures) take(last bool) {
 			return ""
 		})
 	}
-	if f.T.Failed() || os.Getenv("DUMP") != "" {
+	if f.T.Failed() {
 		f.T.Logf("the host has %q\nthe laptop has %q", entriesIn(f.Data), entriesIn(f.Home))
 	}
 	head := "kills"
@@ -80,7 +83,7 @@ func (f *figures) read() map[string]figure {
 		entries := entriesIn(folder)
 		whole := slices.DeleteFunc(
 			slices.Clone(entries),
-			func(path string) bool { return strings.HasSuffix(path, ".part") },
+			transfer.IsPartial,
 		)
 		all[name+": files and folders"] = figure{len(whole), 12}
 		all[name+": partial files"] = figure{len(entries) - len(whole), 5}
@@ -88,13 +91,16 @@ func (f *figures) read() map[string]figure {
 	return all
 }
 
-// entriesIn leaves out the add-on's code, and the jobs' tickets, which are kept for 90 days.
+// entriesIn leaves out the users' files, the add-on's code, and two stores that expire only after weeks:
+// the tickets of jobs and the bases of deltas.
 func entriesIn(folder string) (names []string) {
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error { // Files come and go.
-		if name == "addon" || name == ".snail/state/jobs" {
+		if name == "addon" || name == ".snail/state/jobs" || name == ".snail/state/bases" {
 			return fs.SkipDir
 		}
-		names = append(names, name)
+		if base := path.Base(name); sizes[base] == 0 && base != "moved" {
+			names = append(names, name)
+		}
 		return nil
 	})
 	return names

@@ -5,7 +5,6 @@ package soak
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,6 +34,8 @@ type file struct {
 	size    int
 	writers []int
 	written map[version]bool
+	// other is the name that it is renamed to and from, in a folder that only one side writes.
+	other *file
 	// precious is the version that each side's user wrote last, until a user replaces or removes it on either side.
 	precious [2]version
 }
@@ -58,6 +59,9 @@ var (
 
 const contested = "contested"
 
+// One block or many, with a delta or without, and with a kept base or without.
+var sizes = map[string]int{"note.txt": 300, "map.png": 40 << 10, "mesh.bin": 400 << 10, "set.blend": 2500 << 10}
+
 func newFiles(s *soak, m *server) *files {
 	f := &files{soak: s, roots: [2]string{s.Project, s.Twin}, staging: s.T.TempDir(), server: m}
 	f.users, f.movers = dice("users"), [2]*rand.Rand{dice("cli mover"), dice("mcp mover")}
@@ -65,10 +69,16 @@ func newFiles(s *soak, m *server) *files {
 		for _, root := range f.roots {
 			require.NoError(s.T, os.MkdirAll(filepath.Join(root, folder), 0o755))
 		}
-		// One block or many, with a delta or without, and with a kept base or without.
-		sizes := map[string]int{"note.txt": 300, "map.png": 40 << 10, "mesh.bin": 400 << 10, "set.blend": 2500 << 10}
 		for name, size := range sizes {
-			f.all = append(f.all, &file{folder + "/" + name, size, writers, map[version]bool{{}: true}, [2]version{}})
+			named := func(name string) *file {
+				each := &file{name: folder + "/" + name, size: size, writers: writers, written: map[version]bool{{}: true}}
+				f.all = append(f.all, each)
+				return each
+			}
+			if each := named(name); len(writers) == 1 {
+				each.other = named("moved/" + name)
+				each.other.other = each
+			}
 		}
 	}
 	add(contested, laptop, host)
@@ -91,7 +101,7 @@ func (f *files) actors() []func() { return []func(){f.use, f.moveByCLI, f.moveBy
 func (f *files) watch(ctx context.Context, from int) {
 	for ctx.Err() == nil {
 		var said trace
-		cmd := f.command(ctx, "transfer", verbs[from], "--watch", watched[from], contested)
+		cmd := f.command(ctx, "transfer", verbs[from], "--watch", "--delete", watched[from], contested)
 		cmd.Stderr, cmd.Cancel = &said, func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 		if !f.exposed(cmd) && ctx.Err() == nil {
 			if strings.Contains(said.String(), "watching for changes") || cmd.ProcessState.ExitCode() != 1 {
@@ -106,7 +116,7 @@ func (f *files) watch(ctx context.Context, from int) {
 func (f *files) moveByCLI() {
 	rng := f.movers[0]
 	from := rng.IntN(2)
-	f.moved("cli", from, f.cli("transfer", verbs[from], oneOff[from], contested))
+	f.moved("cli", from, f.cli("transfer", verbs[from], oneOff[from], contested, fmt.Sprint("--delete=", rng.IntN(2) == 0)))
 	pause(rng, 2*time.Second)
 }
 
@@ -117,7 +127,8 @@ func (f *files) moveByMCP() {
 	if from == host {
 		tool, key = "blender_download", "remote_path"
 	}
-	f.moved("mcp", from, f.server.call(tool, fmt.Sprintf(`{%q: %q}`, key, pick(rng, oneOff[from], contested))))
+	params := fmt.Sprintf(`{%q: %q, "delete": %t}`, key, pick(rng, oneOff[from], contested), rng.IntN(2) == 0)
+	f.moved("mcp", from, f.server.call(tool, params))
 	pause(rng, time.Second)
 }
 
@@ -137,12 +148,12 @@ func (f *files) moved(client string, from int, o outcome) {
 		if strings.HasPrefix(o.message, contested) {
 			f.expect(o, "Changed", "NotFound", "Conflict")
 		} else {
-			f.expect(o, "Changed")
+			f.expect(o, "Changed", "NotFound")
 		}
 	}
 }
 
-// use is a user's next step: a save, or the removal of one copy of a contested file, which ends its conflict.
+// use is a user's next step. Removing one copy of a contested file ends its conflict.
 func (f *files) use() {
 	each := pick(f.users, f.all...)
 	if f.users.IntN(2) == 0 {
@@ -150,10 +161,17 @@ func (f *files) use() {
 	}
 	side := pick(f.users, each.writers...)
 	f.check(each)
-	if len(each.writers) == 2 && f.users.IntN(3) == 0 {
-		f.replace(each, side, nil)
-	} else {
+	f.ok(os.MkdirAll(filepath.Dir(f.path(each, side)), 0o755))
+	switch roll := f.users.IntN(3); {
+	case roll > 0:
 		f.replace(each, side, f.edited(each, side))
+	case each.other == nil:
+		f.replace(each, side, nil)
+	case each.other.precious[side] != version{}:
+		f.ok(os.Rename(f.path(each.other, side), f.path(each, side)))
+		each.precious[side], each.other.precious[side] = each.other.precious[side], version{}
+		each.written[each.precious[side]] = true
+		f.count("files: renames")
 	}
 	pause(f.users, 500*time.Millisecond)
 }
@@ -162,18 +180,11 @@ func (f *files) path(each *file, side int) string { return filepath.Join(f.roots
 
 // edited is the file with a stretch overwritten, inserted or cut out, or else all new.
 func (f *files) edited(each *file, side int) []byte {
-	noise := func(size int) []byte {
-		var key [32]byte
-		binary.LittleEndian.PutUint64(key[:], f.users.Uint64())
-		content := make([]byte, size)
-		_, _ = rand.NewChaCha8(key).Read(content) // It cannot fail.
-		return content
-	}
 	old, _ := os.ReadFile(f.path(each, side)) // There may be none.
 	if len(old) < each.size/2 || len(old) > each.size*2 || f.users.IntN(8) == 0 {
-		return noise(each.size)
+		return noise(f.users, each.size)
 	}
-	patch := noise(16 + f.users.IntN(each.size/16))
+	patch := noise(f.users, 16+f.users.IntN(each.size/16))
 	at := f.users.IntN(len(old) - 2*len(patch))
 	return slices.Concat(old[:at], patch, old[at+f.users.IntN(3)*len(patch):])
 }
@@ -243,7 +254,7 @@ func (f *files) check(each *file) bool {
 func (f *files) settle() {
 	for from := range f.roots {
 		f.await(func() string {
-			if o := f.cli("transfer", verbs[from], oneOff[from]); !f.expect(o) {
+			if o := f.cli("transfer", verbs[from], oneOff[from], "--delete"); !f.expect(o) {
 				return o.message
 			}
 			return ""

@@ -3,6 +3,7 @@
 package soak
 
 import (
+	"encoding/binary"
 	"flag"
 	"fmt"
 	"hash/fnv"
@@ -54,7 +55,7 @@ func TestSoak(t *testing.T) {
 	s := &soak{Rig: rig.Remote(t), began: time.Now(), counts: map[string]int{}, victims: map[*os.Process]bool{}}
 	s.Run("up")
 	stdio, web := s.serveStdio(), s.serveHTTP()
-	models := []model{newScene(s, stdio, web), newFiles(s, stdio), newJobs(s, stdio)}
+	models := []model{newScene(s, stdio, web), newFiles(s, stdio), newJobs(s, stdio), newUploads(s, web)}
 	saboteur, figures := newSaboteur(s), &figures{soak: s, servers: []*server{stdio, web}}
 	defer func() { t.Logf("seed %d, %s of faults\n\n%s\n%s", *seed, *length, s.tally(), figures) }()
 
@@ -105,6 +106,14 @@ func dice(actor string) *rand.Rand {
 }
 
 func pick[T any](rng *rand.Rand, among ...T) T { return among[rng.IntN(len(among))] }
+
+func noise(rng *rand.Rand, size int) []byte {
+	var key [32]byte
+	binary.LittleEndian.PutUint64(key[:], rng.Uint64())
+	content := make([]byte, size)
+	_, _ = rand.NewChaCha8(key).Read(content) // It cannot fail.
+	return content
+}
 
 func pause(rng *rand.Rand, most time.Duration) { time.Sleep(time.Duration(rng.Int64N(int64(most)))) }
 

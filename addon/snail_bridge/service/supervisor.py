@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import signal
 import subprocess
 import threading
@@ -55,7 +56,7 @@ class Supervisor(Blender):
     def __init__(self, data: DataDir, binary: str, code: Path) -> None:
         super().__init__(HEADLESS)
         self._data, self._binary, self._code = data, binary, code
-        self._log, self._temp = data.state / "blender.log", data.state / "temp"
+        self._log, self._temp = data.state / "blender.log", data.state / "temp" / HEADLESS
         self._run: _Run | None = None
         self._death: Json = {}
         self._restart: Json = {}
@@ -73,7 +74,9 @@ class Supervisor(Blender):
 
     def _start(self) -> None:
         instance = secrets.token_hex(8)
-        self._temp.mkdir(exist_ok=True)
+        # Only a Blender that ends by itself clears its temporary files away.
+        shutil.rmtree(self._temp, ignore_errors=True)
+        self._temp.mkdir(parents=True, exist_ok=True)
         self._log.unlink(missing_ok=True)
         argv = blender_argv(self._binary, self._code, "blender.headless", str(self._data.root), instance)
         # Blender leaves its crash report in the temporary folder, which other accounts must not share.
