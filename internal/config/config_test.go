@@ -109,7 +109,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 	_, err = load(t, "", Flags{}, "BRIDGE_TUNNEL_HOST=box")
 	assert.Contains(t, bridge.Explain(err).Hint, Prefix+"BRIDGE__TUNNEL__HOST")
 	_, err = load(t, "", Flags{HostsFile: "absent.yaml"})
-	assert.ErrorContains(t, err, "absent.yaml")
+	assert.Regexp(t, "no hosts file .*absent.yaml", err)
 }
 
 func TestAMisnamedHostsFileIsNotPassedOver(t *testing.T) {

@@ -55,6 +55,11 @@ func (c *Config) readHosts() error {
 	text, err := readText(path)
 	if errors.Is(err, fs.ErrNotExist) && c.flags.HostsFile == "" {
 		return misnamedHosts(c.DataDirectory)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return bad(
+			"there is no hosts file %s",
+			path,
+		).WithHint("--hosts names a hosts.yaml; a machine is named with --host")
 	}
 	if err == nil {
 		c.HostsFile = path
