@@ -20,7 +20,7 @@ from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
 from ..schema import Range
 from ..wire import Bytes, Json
-from . import landing, tree
+from . import landing, manifests, tree
 from .landing import BLOCK, noting_failure
 from .state import Call, WithBytes
 from .tree import Root
@@ -71,7 +71,8 @@ def _exchange(effect: Effect) -> Callable[[_Handler], _Handler]:
 
     def declare(handler: _Handler) -> _Handler:
         def run(call: Call, manifest: Annotated[int, Range(min=1)]) -> WithBytes:
-            ask, data = json.loads(_inflate(call.payload[:manifest], _MAX_INFLATED)), call.payload[manifest:]
+            ask = manifests.read(handler.__name__, _inflate(call.payload[:manifest], _MAX_INFLATED))
+            data = call.payload[manifest:]
             if ask.get("zlib"):
                 plain = _inflate(data, 8 * BLOCK)
                 data = memoryview(_unshuffle(plain, ask["stride"]) if ask.get("stride") else plain)

@@ -71,7 +71,8 @@ def split(escaped: str) -> list[str]:
     """The parts of a percent-encoded relative name. One that could leave its folder is refused."""
     name = unquote(escaped, errors="surrogateescape")
     parts = name.split("/") if name else []
-    if any(part in ("", ".", "..") for part in parts) or (os.name == "nt" and ("\\" in name or ":" in name)):
+    foreign = "\0" in name or not escaped.isascii() or (os.name == "nt" and ("\\" in name or ":" in name))
+    if foreign or any(part in ("", ".", "..") for part in parts):
         raise CommandError(Code.BAD_REQUEST, f"{name} leads out of its folder", "use a plain relative path")
     return parts
 

@@ -39,7 +39,7 @@ class Twins:
                 births = {**births, name: secrets.token_hex(8)}
             if claim and (names.get(project["id"]) != name or births != stored.get("births")):
                 datadir.save(self._path, {"twins": {**names, project["id"]: folder_name(name)}, "births": births})
-        return self._files / name
+        return self._files / folder_name(name)
 
     def renew(self, name: str) -> None:
         """Something was removed from a twin, so what is made there next does not descend from what was synced."""
