@@ -4,6 +4,7 @@ import time
 from harness import Case
 from snail_bridge.errors import CommandError
 from snail_bridge.jobs.folder import STORE, Folder
+from snail_bridge.jobs.job import Job
 from snail_bridge.jobs.options import parse_frames
 from snail_bridge.jobs.queue import Queue
 
@@ -42,6 +43,13 @@ class Retention(Case):
 
         self.assertEqual(sorted(os.listdir(jobs)), [STORE, "new-draft", "recent", "unfetched"])
         self.assertEqual(os.listdir(jobs / STORE), ["used"])
+
+    def test_a_frame_that_came_home_from_another_host_is_not_waited_for(self):
+        self.ended_job("shared", 0, fetched=False)
+        job = Job(Folder.of(self.data, "shared"))
+        job.acknowledge([1])
+        job.read_journals(alive=set())
+        self.assertEqual((len(job.done), job.unfetched), (1, set()))
 
 
 class Frames(Case):

@@ -369,7 +369,10 @@ func (w *follower) suffer(p *part, err error) error {
 func (w *follower) leave(ctx context.Context, p *part) error {
 	w.mu.Lock()
 	release := len(w.parts) > 1 && (w.over || w.allHome())
-	params := map[string]any{"id": w.ticket.ID, "cursor": p.cursor, "fetched": p.fetched, "release": release, "tell": "none"}
+	params := map[string]any{"id": w.ticket.ID, "fetched": p.fetched, "release": release, "tell": "none"}
+	if release { // It may have rendered, unheard, frames that were moved to another host.
+		params["fetched"] = slices.Collect(maps.Keys(w.ticket.Home))
+	}
 	nothing, due := p.trouble != nil || (len(p.fetched) == 0 && !release), p.due
 	w.mu.Unlock()
 	if nothing {

@@ -82,8 +82,8 @@ class Job:
         self._left, self.offered = set(frames) - self.done.keys(), None
 
     def acknowledge(self, tasks: Iterable[int]) -> None:
-        """Note that these tasks' files have been verified at home."""
-        if news := self.unfetched.intersection(tasks):
+        """Note that these tasks' files have been verified at home, even if another host was ahead with them."""
+        if news := set(tasks) - self.fetched:
             self.folder.save("fetched", {"tasks": [*self.fetched, *news]})
             self.fetched |= news
             self.unfetched -= news
@@ -156,7 +156,7 @@ class Job:
             "priority": self.options.get("priority", 0),
             "total": rendered + left,
             "rendered": rendered,
-            "fetched": len(self.fetched) - (MOVIE in self.fetched),
+            "fetched": rendered - len(self.unfetched) + (MOVIE in self.unfetched),
             "unfetched": len(self.unfetched),
             "seconds_per_frame": pace and round(pace, 3),
             "eta_s": round(pace * left, 1) if pace and self.state.active else None,
