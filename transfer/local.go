@@ -108,6 +108,8 @@ func (l *local) partialPath(name escaped) string {
 	return path.Join(parent(l.path(name)), path.Base(l.partialOf(string(name))))
 }
 
+func (l *local) stampAt(near string) stamp { return spot{l.root, near}.stamp() }
+
 // empty reports whether the project holds nothing that would be synced.
 func (l *local) empty() bool {
 	entries, _ := fs.ReadDir(l.root.FS(), ".")

@@ -42,8 +42,12 @@ func failure(err error) outcome {
 	return outcome{Error: bridge.Explain(err)}
 }
 
-func (l *local) open(name string) (*os.File, error) {
-	return l.root.OpenFile(l.path(escaped(name)), os.O_RDONLY|openNoWait, 0)
+func (l *local) open(c *cursor, name escaped) (*os.File, error) {
+	at, err := c.at(l.path(name), false)
+	if err != nil {
+		return nil, err
+	}
+	return at.open()
 }
 
 // unchanged checks, after a read, that the file is still the one that was planned.
@@ -58,9 +62,10 @@ func unchanged(file *os.File, planned stamp) error {
 func (l *local) sums(ctx context.Context, files []*piece, partial bool) ([]outcome, error) {
 	outcomes := make([]outcome, len(files))
 	return outcomes, compute(ctx, func() {
-		buffer := make([]byte, blockSize)
+		c, buffer := cursor{project: l.root}, make([]byte, blockSize)
+		defer c.close()
 		for i, p := range files {
-			sums, err := l.blockSums(ctx, p, partial, buffer)
+			sums, err := l.blockSums(ctx, &c, p, partial, buffer)
 			if outcomes[i] = failure(err); err == nil {
 				outcomes[i].data = sums
 			}
@@ -68,11 +73,13 @@ func (l *local) sums(ctx context.Context, files []*piece, partial bool) ([]outco
 	})
 }
 
-func (l *local) blockSums(ctx context.Context, p *piece, partial bool, buffer []byte) (sums []byte, err error) {
+func (l *local) blockSums(ctx context.Context, c *cursor, p *piece, partial bool, buffer []byte) ([]byte, error) {
+	var sums []byte
+	var err error
 	var file *os.File
 	if partial {
-		file, err = l.gathering(p.Name)
-	} else if file, err = l.open(string(p.Name)); err == nil {
+		file, err = l.gathering(c, p.Name)
+	} else if file, err = l.open(c, p.Name); err == nil {
 		defer file.Close()
 	}
 	for block := 0; err == nil && block < p.Stamp.blocks(); block++ {
@@ -95,6 +102,8 @@ func (l *local) blockSums(ctx context.Context, p *piece, partial bool, buffer []
 func (l *local) read(ctx context.Context, pieces []*piece) ([]outcome, error) {
 	outcomes := make([]outcome, len(pieces))
 	return outcomes, compute(ctx, func() {
+		c := cursor{project: l.root}
+		defer c.close()
 		var spare []byte // a block that only lent its new bytes
 		for i, p := range pieces {
 			length := p.Stamp.blockLen(p.Block)
@@ -104,7 +113,7 @@ func (l *local) read(ctx context.Context, pieces []*piece) ([]outcome, error) {
 				spare = make([]byte, length)
 			}
 			block := spare[:length]
-			if outcomes[i] = failure(l.readBlock(p, block)); outcomes[i].Error != nil {
+			if outcomes[i] = failure(l.readBlock(&c, p, block)); outcomes[i].Error != nil {
 				continue
 			}
 			outcomes[i].Sum = sha256.Sum256(block)
@@ -122,8 +131,8 @@ func (l *local) read(ctx context.Context, pieces []*piece) ([]outcome, error) {
 	})
 }
 
-func (l *local) readBlock(p *piece, block []byte) error {
-	file, err := l.open(string(p.Name))
+func (l *local) readBlock(c *cursor, p *piece, block []byte) error {
+	file, err := l.open(c, p.Name)
 	if err != nil {
 		return err
 	}

@@ -5,9 +5,8 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
-	"io/fs"
 	"os"
-	"path"
+	"slices"
 	"time"
 
 	"snail/bridge"
@@ -22,24 +21,29 @@ func (l *local) wrap(_ context.Context, pieces []*piece) (parcel, error) {
 }
 
 func (l *local) write(ctx context.Context, pieces []*piece) ([]outcome, error) {
+	c := cursor{project: l.root}
+	defer c.close()
 	outcomes := make([]outcome, len(pieces))
-	whole := map[int]string{} // the partials that are complete, by piece
+	partials := make([]string, len(pieces)) // those that are complete
 	err := compute(ctx, func() {
 		for i, p := range pieces {
-			partial, err := l.store(p)
-			if outcomes[i] = failure(err); err == nil && partial != "" {
-				whole[i] = partial
+			partial, err := l.store(&c, p)
+			if outcomes[i] = failure(err); err == nil {
+				partials[i] = partial
 			}
 		}
 	})
 	synced := err
 	if err == nil {
-		synced = l.syncFiles(whole)
+		synced = l.syncFiles(slices.DeleteFunc(slices.Clone(partials), func(name string) bool { return name == "" }))
 	}
-	for i, partial := range whole {
+	for i, partial := range partials {
+		if partial == "" {
+			continue
+		}
 		landed, err := stamp(""), synced
 		if err == nil {
-			landed, err = l.publish(partial, pieces[i])
+			landed, err = l.publish(&c, partial, pieces[i])
 		}
 		if outcomes[i] = failure(err); err == nil {
 			outcomes[i].Stamp = landed
@@ -51,9 +55,9 @@ func (l *local) write(ctx context.Context, pieces []*piece) ([]outcome, error) {
 }
 
 // store verifies and writes one piece. If its file is complete now, it returns the partial's path.
-func (l *local) store(p *piece) (complete string, err error) {
+func (l *local) store(c *cursor, p *piece) (complete string, err error) {
 	if p.Block < 0 {
-		file, err := l.gathering(p.Name)
+		file, err := l.gathering(c, p.Name)
 		if err != nil {
 			return "", err
 		}
@@ -62,12 +66,12 @@ func (l *local) store(p *piece) (complete string, err error) {
 		l.mu.Unlock()
 		return l.partialPath(p.Name), errors.Join(file.Truncate(p.Stamp.size()), file.Close())
 	}
-	block, err := l.verified(p)
+	block, err := l.verified(c, p)
 	if err != nil {
 		return "", err
 	}
 	if p.Stamp.blocks() > 1 {
-		file, err := l.gathering(p.Name)
+		file, err := l.gathering(c, p.Name)
 		if err != nil {
 			return "", err
 		}
@@ -77,7 +81,7 @@ func (l *local) store(p *piece) (complete string, err error) {
 	}
 	// A file of one block has nothing to resume, so any name will do.
 	partial := partialName(rand.Text(), l.path(p.Name))
-	file, err := l.create(partial, os.O_EXCL)
+	file, err := create(c, partial, os.O_EXCL)
 	if err != nil {
 		return "", err
 	}
@@ -88,10 +92,10 @@ func (l *local) store(p *piece) (complete string, err error) {
 	return partial, err
 }
 
-func (l *local) verified(p *piece) ([]byte, error) {
+func (l *local) verified(c *cursor, p *piece) ([]byte, error) {
 	block := p.data
 	if p.ops != nil {
-		base, err := l.open(string(p.Base))
+		base, err := l.open(c, p.Base)
 		if err != nil {
 			return nil, bridge.Errorf(bridge.Corrupt, "the base of a delta is gone: %w", err)
 		}
@@ -107,26 +111,23 @@ func (l *local) verified(p *piece) ([]byte, error) {
 	return block, nil
 }
 
-func (l *local) create(near string, flag int) (*os.File, error) {
-	file, err := l.root.OpenFile(near, os.O_RDWR|os.O_CREATE|flag, 0o666)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := l.root.MkdirAll(path.Dir(near), 0o777); err != nil {
-			return nil, err
-		}
-		return l.root.OpenFile(near, os.O_RDWR|os.O_CREATE|flag, 0o666)
+func create(c *cursor, near string, flag int) (*os.File, error) {
+	at, err := c.at(near, true)
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	return at.folder.OpenFile(at.name, os.O_RDWR|os.O_CREATE|flag, 0o666)
 }
 
 // gathering returns the open partial of a large file. It stays open until the file is complete,
 // so a partial that somebody deletes meanwhile cannot come back with holes and be published.
-func (l *local) gathering(name escaped) (*os.File, error) {
+func (l *local) gathering(c *cursor, name escaped) (*os.File, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	file := l.partials[string(name)]
 	if file == nil {
 		var err error
-		if file, err = l.create(l.partialPath(name), 0); err != nil {
+		if file, err = create(c, l.partialPath(name), 0); err != nil {
 			return nil, err
 		}
 		l.partials[string(name)] = file
@@ -144,20 +145,19 @@ func (l *local) closePartials() {
 }
 
 // syncFiles puts files on disk. One sync of their file system is many times faster than one for each small file.
-func (l *local) syncFiles(paths map[int]string) error {
+func (l *local) syncFiles(paths []string) error {
 	together := canSyncFileSystem && len(paths) > 8
-	done := map[string]bool{} // Each folder could be on another file system.
-	for _, near := range paths {
-		if together && done[parent(near)] {
+	synced := map[uint64]bool{} // Each folder could be on another file system.
+	for i, near := range paths {
+		if together && i > 0 && parent(near) == parent(paths[i-1]) {
 			continue
 		}
-		done[parent(near)] = true
 		file, err := l.root.OpenFile(near, os.O_WRONLY, 0)
 		if err != nil {
 			return err
 		}
 		if together {
-			err = syncFileSystem(file)
+			err = syncFileSystem(file, synced)
 		} else {
 			err = file.Sync()
 		}
@@ -168,110 +168,27 @@ func (l *local) syncFiles(paths map[int]string) error {
 	return nil
 }
 
-func (l *local) publish(partial string, p *piece) (stamp, error) {
-	near, like := l.path(p.Name), ""
-	if p.Replaces != "" {
-		like = near
-	}
-	if err := l.setTimesAndMode(partial, p.Stamp, like); err != nil {
+func (l *local) publish(c *cursor, partial string, p *piece) (stamp, error) {
+	to, err := c.at(l.path(p.Name), false)
+	if err != nil {
 		return "", err
 	}
-	ours := l.stampAt(partial)
-	if l.stampAt(near) != p.Replaces {
+	from, like := to.beside(partial), ""
+	if p.Replaces != "" {
+		like = to.name
+	}
+	if err := from.setTimeAndMode(p.Stamp, like); err != nil {
+		return "", err
+	}
+	ours := from.stamp()
+	if to.stamp() != p.Replaces {
 		return "", errChanged()
 	}
-	err := l.root.Rename(partial, near)
+	err = to.folder.Rename(from.name, to.name)
 	// On Windows a virus scanner may hold either file for a moment.
 	for tries := 0; isHeldOpen(err) && tries < 40; tries++ {
 		time.Sleep(50 * time.Millisecond)
-		err = l.root.Rename(partial, near)
+		err = to.folder.Rename(from.name, to.name)
 	}
-	return l.stampAt(near).ifStill(ours), err
-}
-
-// setTimesAndMode gives a file its source's time and executable bit, and otherwise the permissions of the file like.
-func (l *local) setTimesAndMode(near string, source stamp, like string) error {
-	if like == "" && source.executable() {
-		like = near
-	}
-	if like != "" {
-		info, err := l.root.Lstat(like)
-		if err != nil {
-			return err
-		}
-		mode := info.Mode().Perm() & 0o666
-		if source.executable() {
-			mode |= mode & 0o444 >> 2
-		}
-		if err := l.root.Chmod(near, mode); err != nil {
-			return err
-		}
-	}
-	return l.root.Chtimes(near, time.Time{}, time.Unix(0, source.mtime()))
-}
-
-func (l *local) stampAt(near string) stamp {
-	info, err := l.root.Lstat(near)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return ""
-	case err != nil:
-		return unreadable
-	}
-	return stampOf(info)
-}
-
-func (l *local) apply(ctx context.Context, changes []change) ([]outcome, error) {
-	outcomes := make([]outcome, len(changes))
-	for i, c := range changes {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		near, err := l.change(c)
-		if outcomes[i] = failure(err); err == nil {
-			outcomes[i].Stamp = l.stampAt(near)
-		}
-		if c.Do == touch || c.Do == move {
-			outcomes[i].Stamp = outcomes[i].Stamp.ifStill(c.Replaces.datedLike(c.Stamp))
-		}
-	}
-	return outcomes, nil
-}
-
-// change returns the path that the changed thing has afterwards.
-func (l *local) change(c change) (string, error) {
-	near := l.path(c.Name)
-	switch {
-	case near == "":
-		return ".", nil
-	case c.Do == mkdir:
-		return near, l.root.MkdirAll(near, 0o777)
-	case l.stampAt(near) != c.Replaces:
-		return near, errChanged()
-	case c.Do == touch:
-		return near, l.setTimesAndMode(near, c.Stamp, near)
-	case c.Do == rename:
-		return l.path(c.To), l.root.Rename(near, l.path(c.To))
-	case c.Do == move:
-		return l.path(c.To), l.move(near, l.path(c.To), c.Stamp)
-	}
-	// A folder that still holds something, such as an excluded file, stays.
-	if err := l.root.Remove(near); c.Replaces != folder {
-		return near, err
-	}
-	return near, nil
-}
-
-func (l *local) move(from, to string, source stamp) error {
-	if l.stampAt(to) != "" {
-		return errChanged()
-	}
-	err := l.root.Rename(from, to)
-	if errors.Is(err, fs.ErrNotExist) && l.root.MkdirAll(path.Dir(to), 0o777) == nil {
-		err = l.root.Rename(from, to)
-	}
-	if err != nil {
-		return err
-	}
-	return l.setTimesAndMode(to, source, to)
+	return to.stamp().ifStill(ours), err
 }

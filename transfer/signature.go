@@ -39,7 +39,9 @@ func (r *run) matchBySignature(ctx context.Context, s send) ([]match, error) {
 	if bridge.Is(err, bridge.Dropped) {
 		return nil, err
 	}
-	file, openErr := r.near.open(nearName)
+	c := cursor{project: r.near.root}
+	defer c.close()
+	file, openErr := r.near.open(&c, escaped(nearName))
 	if openErr != nil {
 		return nil, nil // Without a delta the file is sent whole, which reports whatever is wrong with it.
 	}

@@ -20,4 +20,12 @@ func startWriteback(file *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE) // Only a hint.
 }
 
-func syncFileSystem(file *os.File) error { return unix.Syncfs(int(file.Fd())) }
+// syncFileSystem puts file's whole file system on disk, unless that is among those already synced.
+func syncFileSystem(file *os.File, synced map[uint64]bool) error {
+	var status unix.Stat_t
+	if err := unix.Fstat(int(file.Fd()), &status); err != nil || synced[status.Dev] {
+		return err
+	}
+	synced[status.Dev] = true
+	return unix.Syncfs(int(file.Fd()))
+}

@@ -11,4 +11,4 @@ const canSyncFileSystem = false
 
 func startWriteback(*os.File, int64, int64) {}
 
-func syncFileSystem(*os.File) error { return errors.ErrUnsupported }
+func syncFileSystem(*os.File, map[uint64]bool) error { return errors.ErrUnsupported }
