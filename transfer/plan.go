@@ -94,7 +94,7 @@ type planner struct {
 	sizes  map[int64]bool // of those in byID
 	byID   map[digest]string
 	unread map[[2]int64]string // by size and time, which a rename keeps
-	scenes []string
+	scenes []string            // smallest first
 
 	leavers leavers
 }

@@ -143,6 +143,15 @@ func TestARenamedFolderIsMovedWithoutReadingIt(t *testing.T) {
 	assert.Equal(t, []change{{Do: move, Name: "old/a", To: "new/a", Stamp: here, Replaces: there, id: idOf("a")}}, p.moves)
 }
 
+func TestSaveAsIsComparedWithTheSceneNearestInSize(t *testing.T) {
+	sized := func(kB int) stamp { return stamp(fmt.Sprintf("f %d 1 1 1", kB<<10)) }
+	dst := side{tree: tree{"a.blend": sized(900), "b.blend": sized(200), "c.blend": sized(500), "d.mov": sized(490)}}
+	for kB, base := range map[int]string{190: "b.blend", 490: "c.blend", 510: "c.blend", 950: "a.blend", 5000: ""} {
+		src := side{tree: tree{"new.blend": sized(kB)}}
+		assert.Equal(t, base, makePlan(src, dst, func(string) past { return past{} }, licence{}).sends[0].base, kB)
+	}
+}
+
 func TestWhatIsBehindALinkOrUnreadableIsNotDeleted(t *testing.T) {
 	for _, blocker := range []stamp{symlink, unreadable} {
 		const file stamp = "f 1 1 1 1"

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -38,7 +39,7 @@ func (p *planner) index() {
 		if s.size() < minClone {
 			continue
 		}
-		if isScene(name) {
+		if isScene(name) && s.size() >= minDelta {
 			p.scenes = append(p.scenes, name)
 		}
 		// A file that is about to be replaced is no safe source.
@@ -51,6 +52,11 @@ func (p *planner) index() {
 			p.unread[[2]int64{s.size(), s.mtime()}] = name
 		}
 	}
+	slices.SortStableFunc(p.scenes, func(a, b string) int { return p.bySize(a, p.dst.tree[b].size()) })
+}
+
+func (p *planner) bySize(name string, size int64) int {
+	return cmp.Compare(p.dst.tree[name].size(), size)
 }
 
 // sameContent looks for the file under another name at the destination.
@@ -76,8 +82,9 @@ func (p *planner) similar(name string, src stamp) string {
 	}
 	best, gap := "", src.size()/2
 	if isScene(name) { // Save As
-		for _, other := range p.scenes {
-			if d := p.dst.tree[other].size() - src.size(); max(d, -d) < gap && p.dst.tree[other].size() >= minDelta {
+		i, _ := slices.BinarySearchFunc(p.scenes, src.size(), p.bySize)
+		for _, other := range p.scenes[max(0, i-1):min(i+1, len(p.scenes))] {
+			if d := p.dst.tree[other].size() - src.size(); max(d, -d) < gap {
 				best, gap = other, max(d, -d)
 			}
 		}

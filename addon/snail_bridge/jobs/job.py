@@ -22,7 +22,11 @@ class State(str, Enum):
 
     @property
     def active(self) -> bool:
-        return self in (State.QUEUED, State.RUNNING, State.INTERRUPTED)
+        return self is State.QUEUED or self.under_way
+
+    @property
+    def under_way(self) -> bool:
+        return self in (State.RUNNING, State.INTERRUPTED)
 
 
 @dataclass

@@ -89,15 +89,18 @@ class Queue:
                 del self.jobs[job.id]
             elif not job.settled:
                 self._guarded(self._review, job)
-        waiting = False
+        waiting, under_way = False, {job.id for job in self.jobs.values() if job.state.under_way}
         for job in sorted(self.jobs.values(), key=lambda job: (-job.options.get("priority", 0), job.record["created"])):
             if job.state.active:
-                others = sum(other.state in (State.RUNNING, State.INTERRUPTED) for other in self.jobs.values())
-                full = waiting or others >= job.options.get("parallel", 1)
+                full = waiting or len(under_way) >= job.options.get("parallel", 1)
                 if job.state is State.QUEUED and full and not job.spec.get("slurm"):
                     waiting = True
                 else:
                     self._guarded(self._staff, job)
+                    if job.state.under_way:
+                        under_way.add(job.id)
+                    else:
+                        under_way.discard(job.id)
             self.local.unload(job.id)
         self.changed.notify_all()
 
