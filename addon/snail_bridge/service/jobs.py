@@ -229,7 +229,9 @@ def job_prune(
             if job.state.active:
                 kept.append({"id": job.id, "reason": f"it is {job.state.value}"})
             elif job.unfetched and not force:
-                kept.append({"id": job.id, "reason": f"not all of its frames have been fetched ({len(job.unfetched)} to go)"})
+                kept.append(
+                    {"id": job.id, "reason": f"not all of its frames have been fetched ({len(job.unfetched)} to go)"}
+                )
             elif time.time() - job.record["ended"] >= older_than_days * 86400:
                 queue.remove(job)
                 removed.append(job.id)
