@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -66,4 +67,39 @@ func TestAnOrderThatBlenderCannotReadHoldsUpNobody(t *testing.T) {
 		)
 	}
 	assert.Equal(t, 4, r.Call("scene_info").Int("object_count"))
+}
+
+func TestASceneIsGivenUpOnlyAfterSeveralBlendersEndedWhileLoadingIt(t *testing.T) {
+	t.Parallel()
+	r := rig.Local(t)
+	r.Call("add_primitive", `{"kind": "cone"}`)
+	restartAfter := func(deaths string) any {
+		rig.Write(t, filepath.Join(r.Data, "state/recovery/loading"), deaths)
+		r.Call("restart_blender")
+		return r.Fail("Restarted", "call", "scene_info")["message"]
+	}
+	assert.Contains(t, restartAfter("."), "no finished edit was lost")
+	assert.Equal(t, 4, r.Call("scene_info").Int("object_count"))
+	assert.Contains(t, restartAfter("..."), "it crashes Blender")
+	setAside, _ := filepath.Glob(filepath.Join(r.Data, "state/recovery/unreadable-*.blend"))
+	assert.Len(t, setAside, 1)
+}
+
+func TestLargeRepliesThatNobodySettlesAreLetGoButNotRunAgain(t *testing.T) {
+	t.Parallel()
+	r := rig.Local(t)
+	r.Setenv("PYTHON", "allow")
+	r.Call("ping")
+	l := dialService(t, r)
+	const code = "cube = bpy.data.objects['Cube']; cube.location.x += 1; result = 'x' * 900_000"
+	run := func(session int) rig.Object {
+		return l.ask(fmt.Sprintf(`"session": "%d", "command": "python", "params": {"code": %q}`, session, code))
+	}
+	const sessions = 40
+	for session := range sessions {
+		require.Equal(t, true, run(session)["ok"])
+	}
+	assert.Equal(t, "Dropped", run(0).Get("error.type"))
+	assert.Equal(t, true, run(sessions/2)["ok"])
+	assert.Equal(t, sessions, r.Call("object_info", `{"name": "Cube"}`).Int("location.0"))
 }

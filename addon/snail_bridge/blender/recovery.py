@@ -17,6 +17,8 @@ _QUIET_S = 0.25
 _AT_LEAST_EVERY_S = 5
 # A large scene is slow to copy, so the pauses grow with it: copying takes at most a tenth of the time.
 _PAUSE_PER_SECOND_SPENT = 10
+# One Blender that ends while it loads may have been killed, or lost with its machine, through no fault of the scene.
+_MAX_LOADS = 3
 
 
 class Recovery:
@@ -34,10 +36,12 @@ class Recovery:
         if not note or not (note["unsaved"] or note["file"]):
             return {}
         source = str(self._copy) if note["unsaved"] else note["file"]
-        if loading.exists():
+        # It grows by a byte with each Blender that ends while it loads.
+        with loading.open("ab") as file:
+            file.write(b".")
+        if loading.stat().st_size > _MAX_LOADS:
             loading.unlink()
             return self._give_up(source, "it crashes Blender")
-        loading.touch()
         try:
             if note["unsaved"]:
                 copies.load(self._copy, note["disk"])

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ Deliver = Callable[[Sequence[Bytes]], None]
 _SESSION_IDLE_S = 24 * 3600
 _MAX_SESSIONS = 4096
 _MAX_COUNTED_CLIENTS = 256
+# A client that exits never settles its last reply. Of those that are large, only the latest are kept.
+_LARGE_REPLY, _MAX_LARGE_BYTES = 4 << 10, 32 << 20
 
 
 class Traffic:
@@ -76,8 +79,20 @@ class Request:
         self._traffic.count(self, reply)
         self.frame = self.params = {}
         deliver(answer)
-        if self.on_finish:
-            self.on_finish()
+        then, self.on_finish = self.on_finish, None
+        if then:
+            then()
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self._answer or ()))
+
+    def shed(self) -> None:
+        """Keep the fact that it ran, but not its reply."""
+        message = f"{self.command} was answered, but the reply was too large to keep until the link came back"
+        error = CommandError(Code.DROPPED, message, "it has run: look at its effect before sending it again")
+        with self._lock:
+            self._answer = [wire.encode_reply({**wire.failure(error), "id": self.id})]
 
     def fail(self, error: CommandError) -> None:
         self.finish(wire.failure(error))
@@ -101,12 +116,14 @@ class Ledger:
     """The requests that a client may still resend or cancel.
 
     A client with a session numbers its requests, and says with each that it has given up or been answered on all
-    below "settled". Replies are kept until then, however long the outage and however busy other clients are.
+    below "settled". Until then it runs only once, however long the outage and however busy other clients are.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._sessions: dict[str, _Session] = {}
+        # Oldest first. A reply that is settled leaves by itself.
+        self._large: weakref.WeakKeyDictionary[Request, int] = weakref.WeakKeyDictionary()
 
     def admit(self, request: Request, name: str, keep_reply: bool) -> Request:
         """Record request in the session called name and return it, or return the earlier one that it repeats."""
@@ -123,9 +140,19 @@ class Ledger:
                 for key in [key for key in session.requests if key.isdecimal() and int(key[:20]) < settled]:
                     del session.requests[key]
             session.requests[request.id] = request
-        if not keep_reply:
-            request.on_finish = lambda: self._forget(session, request.id)
+        request.on_finish = lambda: self._weigh(request) if keep_reply else self._forget(session, request.id)
         return request
+
+    def _weigh(self, request: Request) -> None:
+        if request.size <= _LARGE_REPLY:
+            return
+        with self._lock:
+            self._large[request] = request.size
+            excess = sum(self._large.values()) - _MAX_LARGE_BYTES
+            for oldest in list(self._large)[:-1]:
+                if excess > 0:
+                    excess -= self._large.pop(oldest)
+                    oldest.shed()
 
     def find(self, name: str, request_id: str) -> Request | None:
         with self._lock:
