@@ -142,7 +142,10 @@ func (c *Client) abandon(ctx context.Context, conn *Conn, frame requestFrame, se
 		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 250*time.Millisecond+2*conn.Hello.RTT)
 		defer stop()
 		// A render that merely outlasts its caller's patience is left to finish.
-		params := map[string]any{"id": frame.ID, "interrupt": kind == Cancelled}
+		params := map[string]any{"id": frame.ID}
+		if kind == Cancelled {
+			params["interrupt"] = true
+		}
 		cancel, settle := c.begin(Request{Command: "cancel", Params: params, Agent: frame.Agent})
 		defer settle()
 		if reply, _, err := conn.exchange(ctx, cancel); err == nil {
