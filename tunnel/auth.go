@@ -131,6 +131,9 @@ func (a *authenticator) refusal(parting string) *Error {
 	case prompts && !a.attended():
 		hint = "a password or code can only be typed at a terminal; for unattended use, " + hint
 	}
+	if a.hop.user == a.t.machine.user && ring.hint == "" {
+		hint = fmt.Sprintf("if the account there is not %s, write USER@HOST; otherwise %s", a.hop.user, hint)
+	}
 	e := failure(Unauthorized, nil, hint,
 		"%s refused the login of %s (%s)", a.hop, a.hop.user, strings.Join(details, "; "))
 	e.unsigned = ring.unsigned

@@ -44,6 +44,15 @@ class Retention(Case):
         self.assertEqual(sorted(os.listdir(jobs)), [STORE, "new-draft", "recent", "unfetched"])
         self.assertEqual(os.listdir(jobs / STORE), ["used"])
 
+    def test_what_a_killed_worker_left_goes_when_a_job_ends(self):
+        left = self.data.state / "temp/workers/killed/blender_abc"
+        left.mkdir(parents=True)
+        self.ended_job("done", 0, fetched=True)
+        queue = Queue(self.data, [])
+        with queue.changed:
+            queue.advance()
+        self.assertFalse(left.parent.exists())
+
     def test_a_frame_that_came_home_from_another_host_is_not_waited_for(self):
         self.ended_job("shared", 0, fetched=False)
         job = Job(Folder.of(self.data, "shared"))

@@ -3,7 +3,7 @@
 DIR/modest   100 files, 10 objects, a grid of 100 vertices, 10 frames
 DIR/vast     100,000 files, 10,000 objects, a grid of a million vertices, 10,000 frames
 
-scene.blend has the objects. long.blend has the frames, which are a plain colour so that nearly all their cost is snail's.
+scene.blend has the objects. long.blend has the frames, which are a plain colour and cost Blender little.
 """
 
 import random

@@ -134,7 +134,7 @@ func noScene(project, file string) error {
 	}
 	hint := fmt.Sprintf("if it was saved on the host, `snail transfer pull %s` fetches it", file)
 	if nearest := config.Nearest(name, scenes); nearest != "" {
-		hint = fmt.Sprintf("did you mean %q? Or %s", folder+nearest, hint)
+		hint = fmt.Sprintf("did you mean %q?", folder+nearest)
 	}
 	return bridge.Errorf(bridge.NotFound, "there is no %s in %s", file, project).WithHint("%s", hint)
 }

@@ -6,6 +6,7 @@ import json
 import os
 import queue
 import secrets
+import shutil
 import signal
 import subprocess
 import sys
@@ -40,8 +41,8 @@ class Blender:
         self.name, self.ocio, self.used = secrets.token_hex(4), ocio, time.monotonic()
         self._said: deque[str] = deque(maxlen=5)
         self._answers: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
-        temp.mkdir(exist_ok=True)
-        env = {**os.environ, "TMPDIR": str(temp), "TEMP": str(temp), "OCIO": ocio}
+        (own := temp / self.name).mkdir(parents=True)
+        env = {**os.environ, "TMPDIR": str(own), "TEMP": str(own), "OCIO": ocio}
         if not ocio:
             del env["OCIO"]
         pipe, options = subprocess.PIPE, system.detach_options(sys.platform)
@@ -107,7 +108,8 @@ class Local:
     """Runs jobs here. It keeps one Blender started ahead of need, which is most of the wait for a small render."""
 
     def __init__(self, argv: list[str], temp: Path, on_news: Callable[[], None]) -> None:
-        self._new = functools.partial(Blender, argv, temp, on_news=on_news)
+        self._new, self._temp = functools.partial(Blender, argv, temp, on_news=on_news), temp
+        self._started: list[Blender] = []
         self._lock = threading.RLock()
         self._spare: Blender | None = None
         # By job: the Blender that has its scene loaded and no order to render yet.
@@ -125,7 +127,17 @@ class Local:
                 blender, self._spare = self._spare, None
                 blender.used = time.monotonic()
                 return blender
-        return self._new(ocio)
+            self._started.append(self._new(ocio))
+            return self._started[-1]
+
+    def clear_temp(self, workers: set[str]) -> None:
+        """Remove what killed Blenders left. workers are the living ones, which an earlier service may have started."""
+        with self._lock:
+            self._started = [blender for blender in self._started if blender.alive]
+            in_use = workers | {blender.name for blender in self._started}
+            unused = [folder for folder in self._temp.glob("*") if folder.name not in in_use]
+        for folder in unused:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def loader(self, folder: Folder, spec: Json) -> Blender:
         """The Blender that looks at a draft, and goes on to render it if it starts at once."""

@@ -45,7 +45,8 @@ class Queue:
         self.data, self.jobs = data, dict[str, Job]()
         self.changed = threading.Condition()
         self._news = threading.Event()
-        self.local, self._slurm = Local(worker_argv, data.state / "temp", self._news.set), Slurm(worker_argv)
+        self.local = Local(worker_argv, data.state / "temp" / "workers", self._news.set)
+        self._slurm = Slurm(worker_argv)
         # Engines that have rendered a test picture here.
         self.proven: set[str] = set()
         for path in sorted((data.root / "jobs").glob("*/state.json")):
@@ -84,11 +85,15 @@ class Queue:
         self._news.set()
 
     def advance(self) -> None:
+        settled = False
         for job in list(self.jobs.values()):
             if not job.folder.path.exists():
                 del self.jobs[job.id]
             elif not job.settled:
                 self._guarded(self._review, job)
+                settled = settled or job.settled
+        if settled:
+            self.local.clear_temp({worker.name for job in self.jobs.values() for worker in job.living()})
         waiting, under_way = False, {job.id for job in self.jobs.values() if job.state.under_way}
         for job in sorted(self.jobs.values(), key=lambda job: (-job.options.get("priority", 0), job.record["created"])):
             if job.state.active:
