@@ -17,6 +17,12 @@ class Files(Case):
         self.call("new_file", empty=True)
         self.assertEqual((len(bpy.data.objects), bpy.data.filepath), (0, ""))
 
+    def test_a_mistyped_path_names_its_neighbour(self):
+        self.call("save_file", path="mug.blend")
+        self.assertIn('"mug.blend"', self.refused("NotFound", "open_file", path="mugg.blend").hint)
+        (self.data.files / "mug.blend").touch()
+        self.assertNotIn("mug.", self.refused("NotFound", "open_file", path=str(self.data.files / "mugg.blend")).hint)
+
     def test_a_copy_leaves_the_edits_unsaved(self):
         self.call("add_primitive", kind="cone")
         self.assertTrue(self.call("save_file", path="copy.blend", copy=True)["unsaved"])

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import bpy
 from harness import Case
 
@@ -79,6 +81,13 @@ class History(Case):
         self.assertEqual(self.call("snapshot", action="list")["snapshots"][0]["note"], "just the first")
         self.call("snapshot", action="remove", name="one")
         self.refused("NotFound", "snapshot", action="restore", name="one")
+
+    def test_a_checkpoint_is_in_the_folder_that_the_service_empties(self):
+        folder = self.data.state / "temp" / "headless"
+        with mock.patch("tempfile.tempdir", str(folder)):
+            self.call("transaction", action="begin")
+        self.assertEqual(len(list(folder.glob("*.blend"))), 1)
+        self.call("transaction", action="commit")
 
     def test_an_atomic_sequence_leaves_nothing(self):
         # Loading brings the factory scene's older data up to date, which would count as a difference.

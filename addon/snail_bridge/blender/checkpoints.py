@@ -1,8 +1,10 @@
 """A state of the scene to go back to, and what has happened since."""
 
 import secrets
+import tempfile
 from pathlib import Path
 
+from .. import datadir
 from ..errors import Code, CommandError
 from . import copies, leases
 from .caller import caller
@@ -17,12 +19,18 @@ def replace_scene(copy: Path, disk: list[int]) -> None:
     edited()
 
 
+def _folder() -> Path:
+    """The service gives a headless Blender a temporary folder, and empties it after a crash."""
+    state, temporary = caller().data.state, Path(tempfile.gettempdir())
+    return temporary if datadir.inside(state, temporary) else state / "temp"
+
+
 class Checkpoint:
     """It is a whole copy, so it also takes back what scripts and operators did."""
 
     def __init__(self) -> None:
         self._agent, self._disk = caller().agent, DOCUMENT.disk
-        self._copy = caller().data.state / "temp" / f"checkpoint-{secrets.token_hex(6)}.blend"
+        self._copy = _folder() / f"checkpoint-{secrets.token_hex(6)}.blend"
         copies.write(self._copy)
         self._lost = [f"the unsaved pixels of the image {name}" for name in copies.unsaved_pictures()]
         self._others: set[str] = set()

@@ -16,6 +16,8 @@ from . import leases, names
 from .caller import ATTEMPTS, caller
 from .document import DOCUMENT
 
+_NEIGHBOURS_COMPARED = 2000
+
 
 def named(among: Any, name: str, kind: str) -> Any:
     """The item of any Blender collection that has exactly this name. kind is for the error: "modifier"."""
@@ -102,6 +104,10 @@ def read_path(path: str) -> str:
     full = _absolute(path)
     if not os.path.exists(full):
         hint = "send it first, with `snail transfer push` or blender_upload"
+        folder, name = os.path.split(full)
+        # The names of files elsewhere are not the caller's to learn.
+        if datadir.inside(caller().root, folder) and os.path.isdir(folder):
+            hint = f"{nearest(name, os.listdir(folder)[:_NEIGHBOURS_COMPARED])} {hint}".strip()
         raise CommandError(Code.NOT_FOUND, f"{full} does not exist on Blender's machine", hint)
     return full
 
