@@ -102,6 +102,13 @@ class Crowded(Case):
             moved = self.call("set_origin", name="Cube", to="cursor")
         self.assertClose([*moved["world_location"], *moved["rotation"]], [5, 6, 7, 0, 0, 0])
         self.assertClose(corners(), before)
+        self.call("transform_object", name="Extra1", location=[1, 0, 0], rotation=[0, 0, 30], scale=[2, 2, 2])
+        self.call("update_object", name="Extra2", parent="Extra1", keep_transform=False)
+        child = self.world("Extra2")
+        with self.never_evaluated():
+            self.call("apply_transforms", name="Extra1", location=True)
+            self.call("set_origin", name="Extra1", point=[3, 3, 3])
+        self.assertClose(self.world("Extra2"), child)
         self.call("update_collection", name="Collection", hide_viewport=True)
         self.refused("PollFailed", "apply_transforms", name="Cube")
 

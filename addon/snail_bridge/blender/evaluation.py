@@ -76,9 +76,9 @@ def _plain(item: Any) -> bool:
     return all(modifier.type in _TIMELESS for modifier in item.modifiers)
 
 
-def _self_contained(item: Any) -> bool:
-    """Whether an object and all that it depends on are plain, and so the same in any scene."""
-    waiting, seen = [item], set()
+def _self_contained(*objects: Any) -> bool:
+    """Whether objects and all that they depend on are plain, and so the same in any scene."""
+    waiting, seen = list(objects), set()
     while waiting:
         block = waiting.pop()
         if isinstance(block, bpy.types.ID) and block not in seen:
@@ -92,19 +92,23 @@ def _self_contained(item: Any) -> bool:
 
 
 @contextlib.contextmanager
-def focused_on(item: Any) -> Iterator[None]:
-    """A context for evaluating an object, or running an operator on it, that may hold only what it depends on."""
+def focused_on(item: Any, *also: Any) -> Iterator[None]:
+    """A context for evaluating an object, or running an operator on it, that may hold only what it depends on.
+
+    also are other objects that must be evaluated there.
+    """
     scene = bpy.context.scene
     # A window evaluates the whole scene after each call anyway.
     saves_time = (bpy.app.background or len(ATTEMPTS) > 1) and len(bpy.data.objects) > _FEW_OBJECTS
-    if not saves_time or scene.render.use_simplify or not _self_contained(item):
+    if not saves_time or scene.render.use_simplify or not _self_contained(item, *also):
         with context.acting_on([item]):
             yield
         return
     alone = bpy.data.scenes.new("alone")
     try:
         alone.frame_float = scene.frame_current_final
-        alone.collection.objects.link(item)
+        for member in (item, *also):
+            alone.collection.objects.link(member)
         with context.acting_on([item], scene=alone, view_layer=alone.view_layers[0]):
             yield
     finally:

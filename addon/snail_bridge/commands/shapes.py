@@ -128,7 +128,7 @@ def _reshaping(item: Any, single_user: bool) -> Any:
     lookup.address(*children)
     context.require_visible([item])
     require_own_data(item, single_user)
-    return context.acting_on([item]) if children else evaluation.focused_on(item)
+    return evaluation.focused_on(item, *children)
 
 
 @command(skill="modeling", effect=Effect.WRITE)
