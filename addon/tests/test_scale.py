@@ -83,6 +83,14 @@ class Crowded(Case):
             self.call("add_modifier", name="Extra1", type="BOOLEAN", settings={"object": "Extra2"}, apply=True)
         self.assertClose(self.call("object_info", name="Extra1")["dimensions"], [1, 2, 2])
 
+    def test_selecting_and_adding_an_armature_evaluate_nothing(self):
+        with self.never_evaluated():
+            self.call("add_primitive", kind="cube", name="New")
+            self.assertEqual(self.call("select_objects", name_contains="new")["selected"], ["New"])
+            self.call("add_armature", name="Rig")
+        self.assertEqual(self.call("pose_bone", name="Rig", bone="Bone", scale=[2, 2, 2])["scale"], [2, 2, 2])
+        self.assertEqual(bpy.context.object.name, "New")
+
     def test_a_copy_of_the_scene_evaluates_nothing(self):
         with self.never_evaluated():
             self.call("duplicate_object", name="Cube", new_name="Copy")

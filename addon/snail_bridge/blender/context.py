@@ -29,13 +29,18 @@ def object_mode() -> Iterator[None]:
                 bpy.ops.object.mode_set(mode=mode)
 
 
+def selected() -> list[Any]:
+    layer = bpy.context.view_layer.objects
+    # Asking for this brings the layer up to date. Until then an object that was removed is listed as None.
+    _ = layer.active
+    return list(layer.selected)
+
+
 @contextlib.contextmanager
 def selection(objects: Sequence[Any], active: Any = None) -> Iterator[None]:
     """Select just these objects, for an operator that works on the selection. The first is active by default."""
-    layer = bpy.context.view_layer.objects
-    bpy.context.view_layer.update()
     require_visible(objects)
-    before, was_active = list(layer.selected), layer.active
+    before, was_active = selected(), bpy.context.view_layer.objects.active
     _select(objects, active or (objects[0] if objects else None))
     try:
         yield
@@ -60,7 +65,7 @@ def require_visible(objects: Sequence[Any]) -> None:
 
 def _select(objects: Sequence[Any], active: Any) -> None:
     layer = bpy.context.view_layer.objects
-    for item in list(layer.selected):
+    for item in selected():
         item.select_set(False)
     layer.active = None
     # An operator may have removed some of them.

@@ -198,9 +198,8 @@ def export_file(
         arguments.setdefault("export_format", "GLB" if extension == ".glb" else "GLTF_SEPARATE")
         if (arguments["export_format"] == "GLB") != (extension == ".glb"):
             raise CommandError(Code.BAD_REQUEST, f"that export_format is not written as {extension}", "leave it out")
-    layer, narrowed = bpy.context.view_layer, names is not None or selected
-    layer.update()
-    chosen = list({*(names or ()), *(layer.objects.selected if selected else ())})
+    narrowed = names is not None or selected
+    chosen = list({*(names or ()), *(context.selected() if selected else ())})
     if narrowed and not chosen:
         raise CommandError(Code.BAD_REQUEST, "nothing is selected", "give names, or leave selected out")
     arguments[next(name for name in _ONLY_SELECTED if name in operator.get_rna_type().properties)] = narrowed

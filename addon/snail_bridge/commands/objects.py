@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import bpy
 from mathutils import Euler, Quaternion
 
-from ..blender import evaluation, keys, lookup
+from ..blender import context, evaluation, keys, lookup
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError, nearest
@@ -159,7 +159,7 @@ def delete_objects(
     """Delete objects. Their children stay, where they are."""
     if names is None and not selected:
         raise CommandError(Code.BAD_REQUEST, "there is nothing to delete", "give names, or set selected")
-    doomed = {*(names or ()), *(bpy.context.view_layer.objects.selected if selected else ())}
+    doomed = {*(names or ()), *(context.selected() if selected else ())}
     orphans = [item for item in bpy.data.objects if item.parent in doomed and item not in doomed]
     lookup.address(*doomed, *orphans)
     for item, world in [(item, evaluation.world_matrix(item)) for item in orphans]:

@@ -62,7 +62,6 @@ def select_objects(
     Most tools take names and need no selection.
     """
     layer = bpy.context.view_layer
-    layer.update()
     filtered = names is not None or type is not None or name_contains is not None
     if mode in ("all", "none") and filtered:
         raise CommandError(Code.BAD_REQUEST, f"mode {mode} takes no names or filters", "use mode replace")
@@ -77,7 +76,7 @@ def select_objects(
     among = names if names is not None else layer.objects if filtered or mode == "all" else ()
     chosen = [item for item in among if (not kind or item.type == kind) and part in item.name.casefold()]
     chosen = [*([active] if active else ()), *filter(_selectable, chosen)]
-    for item in () if mode == "add" else list(layer.objects.selected):
+    for item in () if mode == "add" else context.selected():
         item.select_set(False)
     for item in chosen:
         item.select_set(True)

@@ -69,7 +69,7 @@ def convert_to_mesh(
         require_own_data(name, single_user=True)
     with context.selection(sources), context.without_evaluating():
         context.operate(bpy.ops.object.convert, target="MESH", keep_original=keep_original)
-        made = next((item for item in bpy.context.view_layer.objects.selected if item.type == "MESH"), None)
+        made = next((item for item in context.selected() if item.type == "MESH"), None)
     if made is None:
         raise CommandError(Code.FAILED, f"{label} has no geometry to convert")
     made.name = new_name or (made.name if keep_original else label)
