@@ -279,12 +279,11 @@ func TestTheServiceOutlastsMutatedRequests(t *testing.T) {
 		assert.NotContains(t, said[logged:], "Traceback", about)
 		logged = len(said)
 		// Whatever took a name has the content whose sum came with it, and no partial file outgrows its file.
-		require.NoError(t, fs.WalkDir(os.DirFS(r.Data), "files", func(name string, entry fs.DirEntry, err error) error {
-			path := filepath.Join(r.Data, name)
-			if err != nil || !entry.Type().IsRegular() || name == "files/shot/base" {
+		require.NoError(t, filepath.WalkDir(filepath.Dir(r.Twin), func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() || path == filepath.Join(r.Twin, "base") {
 				return err
 			}
-			if info, err := entry.Info(); err == nil && strings.HasSuffix(name, ".part") {
+			if info, err := entry.Info(); err == nil && strings.HasSuffix(path, ".part") {
 				assert.LessOrEqual(t, info.Size(), int64(2<<20), about)
 			} else if landed++; !assert.Equal(t, patchedContent, rig.Read(t, path), about) {
 				return fs.SkipAll
