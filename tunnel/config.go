@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -113,8 +114,8 @@ func (m *machine) askSSH(ctx context.Context, to target, args []string) (setting
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, m.ssh, args...)
 	cmd.Env = append(os.Environ(), "HOME="+m.home) // Include follows HOME.
-	cmd.Stderr, cmd.WaitDelay = &stderr, 200*time.Millisecond
-	out, err := cmd.Output()
+	cmd.Stderr, cmd.WaitDelay = &stderr, 200*time.Millisecond // What Match exec starts may hold stderr open.
+	out, err := wholeOutput(ctx, cmd)
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		kind := BadConfig
 		if cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
@@ -130,4 +131,18 @@ func (m *machine) askSSH(ctx context.Context, to target, args []string) (setting
 		}
 	}
 	return s, nil
+}
+
+// wholeOutput is cmd.Output, except that WaitDelay cannot cut stdout short on a busy machine.
+func wholeOutput(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
+	stdout, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { stdout.Close() })()
+	out, err := io.ReadAll(stdout)
+	return out, cmp.Or(err, cmd.Wait())
 }

@@ -1,6 +1,7 @@
 package tunnel
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -193,4 +194,12 @@ func TestCheapAlgorithmsLeadWithinWhatIsAllowed(t *testing.T) {
 	} {
 		assert.Equal(t, want, allowed(list, safe, weak, "b"), list)
 	}
+}
+
+func TestSettingsThatArriveAfterSSHHasEndedAreRead(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "ssh")
+	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\n(sleep 0.5; echo port 2222) &\n"), 0o755))
+	s, err := (&machine{ssh: program}).askSSH(t.Context(), target{host: "box"}, nil)
+	require.Nil(t, err)
+	assert.Equal(t, "2222", s.get("port"))
 }
