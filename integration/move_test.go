@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -37,6 +38,19 @@ func TestRenamedFilesAreMovedNotCopied(t *testing.T) {
 
 		rig.Write(t, w.from("new/deep/b"), "a moved file counts as synced")
 		w.cost()
+		sameTree(t, w.source, w.dest)
+	})
+}
+
+func TestThousandsOfFilesAreDeleted(t *testing.T) {
+	bothWays(t, func(t *testing.T, w way) {
+		rig.Write(t, w.from("stays"), "here")
+		for i := range 2100 {
+			rig.Write(t, w.from(fmt.Sprintf("many/%d/%d", i%3, i)), "")
+		}
+		w.copy()
+		require.NoError(t, os.RemoveAll(w.from("many")))
+		assert.Len(t, w.copy("--delete")["deleted"], 2100+4)
 		sameTree(t, w.source, w.dest)
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -113,7 +113,7 @@ func (m *machine) askSSH(ctx context.Context, to target, args []string) (setting
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, m.ssh, args...)
-	cmd.Env = append(os.Environ(), "HOME="+m.home) // Include follows HOME.
+	cmd.Env = append(os.Environ(), "HOME="+m.home)            // Include follows HOME.
 	cmd.Stderr, cmd.WaitDelay = &stderr, 200*time.Millisecond // What Match exec starts may hold stderr open.
 	out, err := wholeOutput(ctx, cmd)
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
