@@ -2,6 +2,7 @@ import os
 import time
 
 from harness import Case
+from snail_bridge import trash
 from snail_bridge.errors import CommandError
 from snail_bridge.jobs.folder import STORE, Folder
 from snail_bridge.jobs.job import Job
@@ -43,6 +44,8 @@ class Retention(Case):
 
         self.assertEqual(sorted(os.listdir(jobs)), [STORE, "new-draft", "recent", "unfetched"])
         self.assertEqual(os.listdir(jobs / STORE), ["used"])
+        self.assertTrue(trash.empty(self.data, wait_s=60))
+        self.assertEqual(os.listdir(self.data.state / "trash"), [])
 
     def test_what_a_killed_worker_left_goes_when_a_job_ends(self):
         left = self.data.state / "temp/workers/killed/blender_abc"

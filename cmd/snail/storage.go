@@ -21,6 +21,7 @@ type storageEntry struct {
 type storageResult struct {
 	Directory              string `json:"directory"`
 	FreeBytes              int64  `json:"free_bytes"`
+	StillFreeing           bool   `json:"still_freeing"`
 	FreedBytes             *int64 `json:"freed_bytes"`
 	Remaining              int    `json:"remaining"`
 	Entries, Removed, Kept []storageEntry
@@ -84,7 +85,11 @@ func (r storageResult) write(w io.Writer) {
 		for _, e := range r.Kept {
 			fmt.Fprintf(w, "kept\t%s\tin use by %s\n", e.Path, e.InUseBy)
 		}
-		fmt.Fprintf(w, "freed %s\n", bytes(*r.FreedBytes))
+		if r.StillFreeing {
+			fmt.Fprintf(w, "the host is freeing %s in the background\n", bytes(*r.FreedBytes))
+		} else {
+			fmt.Fprintf(w, "freed %s\n", bytes(*r.FreedBytes))
+		}
 		return
 	}
 	fmt.Fprintln(w, "PATH\tSIZE\tFILES\tIDLE DAYS")

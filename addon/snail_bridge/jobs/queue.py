@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+from .. import trash
 from ..datadir import DataDir
 from ..errors import Code, CommandError, explain, nearest
 from .folder import STORE, Folder
@@ -175,8 +176,9 @@ class Queue:
         job.settled, job.stopping = True, 0
 
     def remove(self, job: Job) -> None:
+        """The caller empties the trash."""
+        trash.put(self.data, job.folder.path)
         del self.jobs[job.id]
-        shutil.rmtree(job.folder.path, ignore_errors=True)
 
     def _sweep(self) -> None:
         """Frames that exist nowhere else are never removed unasked."""
@@ -190,6 +192,7 @@ class Queue:
             for paths, life_s in ((drafts, _KEEP_DRAFT_S), (area.glob(f"{STORE}/*"), _KEEP_INPUTS_S)):
                 for path in paths:
                     if now - os.stat(path).st_mtime > life_s:
-                        shutil.rmtree(path, ignore_errors=True)
+                        trash.put(self.data, path)
+            trash.empty(self.data)
         except OSError:
             traceback.print_exc()

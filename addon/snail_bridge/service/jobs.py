@@ -10,6 +10,7 @@ import threading
 import time
 from typing import Annotated, Any, Literal
 
+from .. import trash
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
 from ..jobs.folder import STORE, Folder, below, freeze
@@ -235,6 +236,7 @@ def job_prune(
             elif time.time() - job.record["ended"] >= older_than_days * 86400:
                 queue.remove(job)
                 removed.append(job.id)
+    trash.empty(queue.data, wait_s=2)
     return {"removed": removed, "kept": kept}
 
 

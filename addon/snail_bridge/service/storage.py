@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
-from .. import datadir
+from .. import datadir, trash
 from ..datadir import AREAS
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
@@ -81,12 +81,13 @@ def _clean(service: Service, target: Path, older_than_days: float | None) -> Jso
                 )
             kept.append({**entry, "in_use_by": user})
         elif entry["idle_days"] >= (older_than_days or 0):
-            shutil.rmtree(path) if tree.stamp_at(str(path)) == "d" else path.unlink()
+            trash.put(service.data, path) if tree.stamp_at(str(path)) == "d" else path.unlink()
             removed.append(entry)
             if entry["path"].startswith("files/"):
                 service.twins.renew(entry["path"].split("/")[1])
     freed = sum(entry["size_bytes"] for entry in removed)
-    return {"removed": removed[:100], "removed_count": len(removed), "freed_bytes": freed, "kept": kept}
+    report = {"removed": removed[:100], "removed_count": len(removed), "freed_bytes": freed, "kept": kept}
+    return {**report, "still_freeing": not trash.empty(service.data, wait_s=2)}
 
 
 @command(skill="host", effect=Effect.DESTRUCTIVE, runs=Runs.SERVICE, outside=True, reading_actions=("measure", "list"))
@@ -120,7 +121,8 @@ def storage(
 
 
 def _sweep(service: Service) -> None:
-    """Expire the partial files of twins that no transfer looks at any more."""
+    """Delete what an earlier service was deleting, and the partial files that no transfer looks at any more."""
+    trash.empty(service.data)
 
     def daily() -> None:
         # The first pass waits, so that it does not compete with the command that started the service.
