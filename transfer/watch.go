@@ -18,12 +18,14 @@ const (
 	quiet = 60 * time.Millisecond
 	// The host cannot announce changes, nor can every file system here, so those are looked at this often.
 	pollEvery = 500 * time.Millisecond
+	// A host that could not be reached or set up is tried again after this long.
+	retryAfter = 2 * time.Second
 	// Past this many changed paths, scanning everything is simpler.
 	maxWatchedPaths = 500
 )
 
 // Watch pushes or pulls now and again after every change, and hands each result to report.
-// It ends with ctx, or with a failure that is not about single files.
+// It ends with ctx, or with a failure that is neither about single files nor a passing loss of the host.
 func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Summary, error)) error {
 	defer link.use()()
 	var changes *watcher
@@ -36,6 +38,13 @@ func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Sum
 		summary, err := transfer(ctx, link, next, push)
 		if ctx.Err() != nil {
 			return nil
+		}
+		if !first && (bridge.Is(err, bridge.Unavailable) || bridge.Is(err, bridge.Dropped) || bridge.Is(err, bridge.Timeout)) {
+			if job.Notice != nil {
+				job.Notice(err.Error() + "; trying again")
+			}
+			_ = bridge.Pause(ctx, retryAfter) // The next transfer notices ctx.
+			continue
 		}
 		if err != nil && (summary == nil || (first && len(summary.Failed) == 0)) {
 			return err
