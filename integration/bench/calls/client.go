@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -43,6 +44,11 @@ func connect(ctx context.Context, server *exec.Cmd) (*client, error) {
 type refusal struct{ Type, Message, Hint string }
 
 func (r *refusal) Error() string { return fmt.Sprintf("%s: %s; %s", r.Type, r.Message, r.Hint) }
+
+func refusedAs(err error, kind string) bool {
+	var refused *refusal
+	return errors.As(err, &refused) && refused.Type == kind
+}
 
 // call returns a tool's result, and waits for it if the tool answers with a handle.
 func (c *client) call(ctx context.Context, tool, params string) (object, error) {

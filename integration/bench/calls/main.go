@@ -60,7 +60,11 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer c.session.Close()
-	if _, err := c.call(ctx, "new_file", `{"discard": true}`); err != nil {
+	_, err = c.call(ctx, "new_file", `{"discard": true}`)
+	if refusedAs(err, "Restarted") { // An older service was replaced.
+		_, err = c.call(ctx, "new_file", `{"discard": true}`)
+	}
+	if err != nil {
 		return err
 	}
 	if err := c.findBlender(ctx); err != nil {

@@ -75,7 +75,7 @@ func (c *client) surveyScene(ctx context.Context, s scene, rows []row) (timings 
 		start, used := time.Now(), c.cpu()
 		value, err := c.call(ctx, tool, params)
 		t := timing{r.label, s.name, time.Since(start), max(0, c.cpu()-used)}
-		if refused := new(refusal); errors.As(err, &refused) && refused.Type == r.allowed {
+		if refusedAs(err, r.allowed) {
 			t.label, err = t.label+" (refused)", nil
 		}
 		if next, ok := value["id"].(string); ok {
