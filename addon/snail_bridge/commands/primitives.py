@@ -89,7 +89,7 @@ def add_primitive(
         shape.to_mesh(mesh)
     finally:
         shape.free()
-    extent = [float(np.ptp(axis)) for axis in elements.positions(mesh).T]
+    extent = np.ptp(elements.positions(mesh), axis=0).tolist()
     wanted = dimensions or [length * size / 2 for length in extent]
     factors = [want / length if length > 1e-6 else 1 for want, length in zip(wanted, extent, strict=True)]
     mesh.transform(Matrix.Diagonal((*factors, 1)))

@@ -17,25 +17,39 @@ const (
 	latencyHeader = "| Call | Runs | Median | 99th percentile | Slowest |\n| --- | ---: | ---: | ---: | ---: |"
 )
 
-// A series is one call, repeated in the default scene.
+// A series is one call, repeated.
 type series struct {
 	label, tool, params string
 	runs                int
 	pause               time.Duration
 }
 
-func (c *client) latency(ctx context.Context) error {
+func (c *client) latency(ctx context.Context, chosenScene func(string) bool) error {
 	cubes := strings.Repeat(`,{"command": "add_primitive", "params": {"kind": "cube"}}`, 200)[1:]
 	fmt.Println(latencyHeader)
-	for _, s := range []series{
-		{"object_info", "object_info", look, 200, 0},
-		{"transform_object", "transform_object", move, 200, 0},
-		{"object_info, after a pause", "object_info", look, 50, 47 * time.Millisecond},
-		{"200 primitives in one run_tools", "run_tools", `{"steps": [` + cubes + `]}`, 5, 0},
-	} {
-		if err := c.repeat(ctx, s, func(done int) bool { return done < s.runs }); err != nil {
+	for _, in := range scenes {
+		if !chosenScene(in.name) {
+			continue
+		}
+		if err := c.build(ctx, in); err != nil {
 			return err
 		}
+		for _, s := range []series{
+			{"object_info", "object_info", look, 200, 0},
+			{"transform_object", "transform_object", move, 100, 0},
+			{"transform_object, 100 ms apart", "transform_object", move, 20, 100 * time.Millisecond},
+			// The recovery copy starts after a quarter of a second.
+			{"add_empty, 270 ms apart", "add_empty", `{}`, 20, 270 * time.Millisecond},
+			{"200 primitives in one run_tools", "run_tools", `{"steps": [` + cubes + `]}`, 3, 0},
+		} {
+			s.label = in.name + ": " + s.label
+			if err := c.repeat(ctx, s, func(done int) bool { return done < s.runs }); err != nil {
+				return err
+			}
+		}
+	}
+	if _, err := c.call(ctx, "new_file", `{"discard": true}`); err != nil {
+		return err
 	}
 	const settling, quiet = 3 * time.Second, 5 * time.Second
 	time.Sleep(settling)

@@ -20,7 +20,7 @@ import (
 var (
 	inScenes   = flag.String("scenes", "", "only the scenes that match this regular expression")
 	inSections = flag.String("sections", "", "only the sections of calls.txt that match this regular expression")
-	latency    = flag.Bool("latency", false, "instead, repeat a few quick calls and report their spread")
+	latency    = flag.Bool("latency", false, "instead, repeat a few quick calls in each scene and report their spread")
 	upload     = flag.Bool("upload", false, "instead, repeat an edit while the server uploads this folder")
 )
 
@@ -74,7 +74,7 @@ func run(ctx context.Context) error {
 	case *upload:
 		return c.latencyDuringUpload(ctx)
 	case *latency:
-		return c.latency(ctx)
+		return c.latency(ctx, scenePattern.MatchString)
 	}
 	return c.survey(ctx, scenePattern.MatchString, sectionPattern.MatchString)
 }
