@@ -245,7 +245,7 @@ func answers(t *testing.T, address string, stream []byte, about string) (replies
 	}
 }
 
-func residentMB(t *testing.T, pid int) int {
+func peakMB(t *testing.T, pid int) int {
 	peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(rig.Read(t, fmt.Sprintf("/proc/%d/status", pid)))
 	kB, _ := strconv.Atoi(peak[1])
 	return kB >> 10
@@ -261,7 +261,7 @@ func TestTheServiceOutlastsMutatedRequests(t *testing.T) {
 	rig.Write(t, filepath.Join(outside, "secret"), "secret")
 	rig.Write(t, filepath.Join(r.Twin, "base"), baseContent)
 	require.NoError(t, os.Symlink(outside, filepath.Join(r.Twin, "link")))
-	threads, descriptors, memory := countIn(t, pid, "task"), countIn(t, pid, "fd"), residentMB(t, pid)
+	threads, descriptors, memory := countIn(t, pid, "task"), countIn(t, pid, "fd"), peakMB(t, pid)
 	around, err := filepath.Glob(filepath.Join(r.Data, "*"))
 	require.NoError(t, err)
 
@@ -279,17 +279,20 @@ func TestTheServiceOutlastsMutatedRequests(t *testing.T) {
 		assert.NotContains(t, said[logged:], "Traceback", about)
 		logged = len(said)
 		// Whatever took a name has the content whose sum came with it, and no partial file outgrows its file.
-		require.NoError(t, filepath.WalkDir(filepath.Dir(r.Twin), func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.Type().IsRegular() || path == filepath.Join(r.Twin, "base") {
-				return err
-			}
-			if info, err := entry.Info(); err == nil && strings.HasSuffix(path, ".part") {
-				assert.LessOrEqual(t, info.Size(), int64(2<<20), about)
-			} else if landed++; !assert.Equal(t, patchedContent, rig.Read(t, path), about) {
-				return fs.SkipAll
-			}
-			return os.Remove(path)
-		}))
+		require.NoError(
+			t,
+			filepath.WalkDir(filepath.Dir(r.Twin), func(path string, entry fs.DirEntry, err error) error {
+				if err != nil || !entry.Type().IsRegular() || path == filepath.Join(r.Twin, "base") {
+					return err
+				}
+				if info, err := entry.Info(); err == nil && strings.HasSuffix(path, ".part") {
+					assert.LessOrEqual(t, info.Size(), int64(2<<20), about)
+				} else if landed++; !assert.Equal(t, patchedContent, rig.Read(t, path), about) {
+					return fs.SkipAll
+				}
+				return os.Remove(path)
+			}),
+		)
 	}
 	assert.Positive(t, landed, "some requests must get far enough to write")
 	assert.Equal(t, pid, r.Call("ping").Int("service.pid"))
@@ -297,7 +300,7 @@ func TestTheServiceOutlastsMutatedRequests(t *testing.T) {
 	now, _ := filepath.Glob(filepath.Join(r.Data, "*"))
 	beyond, _ := filepath.Glob(filepath.Join(outside, "*"))
 	assert.Equal(t, []any{around, 1, "secret"}, []any{now, len(beyond), rig.Read(t, filepath.Join(outside, "secret"))})
-	assert.Less(t, residentMB(t, pid), memory+32)
+	assert.Less(t, peakMB(t, pid), memory+32)
 	rig.Eventually(t, "every thread and socket has gone", func() bool {
 		return countIn(t, pid, "task") <= threads && countIn(t, pid, "fd") <= descriptors
 	})

@@ -139,6 +139,13 @@ def sync_files(paths: Sequence[str]) -> None:
             os.close(fd)
 
 
+def share_heaps() -> None:
+    """Have all threads share two heaps. glibc would give each its own, and each would keep megabytes of old chunks."""
+    if sys.platform == "linux" and hasattr(_libc(), "mallopt"):
+        arena_max = -8
+        _libc().mallopt(arena_max, 2)
+
+
 @functools.cache
 def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None, use_errno=True)

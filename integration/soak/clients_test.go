@@ -49,6 +49,9 @@ func (s *soak) expect(o outcome, also ...string) bool {
 			"Unauthorized",
 		) // Two cuts during a first login look like a server that refuses the account.
 	}
+	if strings.Contains(o.message, "the connection to the service ended") {
+		also = append(also, "Dropped") // A transfer gives up after a string of cuts with nothing landing in between.
+	}
 	s.count("errors: " + o.kind)
 	if o.kind != "Conflict" {
 		s.note("%s: %s: %s", o.what, o.kind, o.message)

@@ -71,7 +71,12 @@ func newFiles(s *soak, m *server) *files {
 		}
 		for name, size := range sizes {
 			named := func(name string) *file {
-				each := &file{name: folder + "/" + name, size: size, writers: writers, written: map[version]bool{{}: true}}
+				each := &file{
+					name:    folder + "/" + name,
+					size:    size,
+					writers: writers,
+					written: map[version]bool{{}: true},
+				}
 				f.all = append(f.all, each)
 				return each
 			}
@@ -116,7 +121,11 @@ func (f *files) watch(ctx context.Context, from int) {
 func (f *files) moveByCLI() {
 	rng := f.movers[0]
 	from := rng.IntN(2)
-	f.moved("cli", from, f.cli("transfer", verbs[from], oneOff[from], contested, fmt.Sprint("--delete=", rng.IntN(2) == 0)))
+	f.moved(
+		"cli",
+		from,
+		f.cli("transfer", verbs[from], oneOff[from], contested, fmt.Sprint("--delete=", rng.IntN(2) == 0)),
+	)
 	pause(rng, 2*time.Second)
 }
 
@@ -163,6 +172,8 @@ func (f *files) use() {
 	f.check(each)
 	f.ok(os.MkdirAll(filepath.Dir(f.path(each, side)), 0o755))
 	switch roll := f.users.IntN(3); {
+	case roll > 0 && each.other == nil && exists(f.path(each, side)) && !exists(f.path(each, 1-side)):
+		// snail may be about to delete it, which has the same instant as in aboutToPublish, and no sign of it.
 	case roll > 0:
 		f.replace(each, side, f.edited(each, side))
 	case each.other == nil:
@@ -177,6 +188,11 @@ func (f *files) use() {
 }
 
 func (f *files) path(each *file, side int) string { return filepath.Join(f.roots[side], each.name) }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
 
 // edited is the file with a stretch overwritten, inserted or cut out, or else all new.
 func (f *files) edited(each *file, side int) []byte {

@@ -68,7 +68,7 @@ func (j *jobs) settle() {
 		return "the jobs have not come home"
 	})
 	for folder, each := range j.open {
-		if _, err := os.Stat(filepath.Join(j.Project, folder)); each.accepted || err == nil {
+		if each.accepted || exists(filepath.Join(j.Project, folder)) {
 			j.fail("the host has forgotten the job for %s", folder)
 		}
 	}

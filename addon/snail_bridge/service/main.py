@@ -19,6 +19,7 @@ _MAX_STRANGERS = 64
 def main() -> None:
     # A transfer keeps many threads busy; a scene call should not wait the default 5 ms for each turn.
     sys.setswitchinterval(0.001)
+    system.share_heaps()
     declare.load("service")
     settings = json.loads(sys.argv[2])
     listener = _listen(settings["port"])

@@ -20,6 +20,10 @@ _MAX_COUNTED_CLIENTS = 256
 _LARGE_REPLY, _MAX_LARGE_BYTES = 4 << 10, 32 << 20
 
 
+def _nowhere(_: Sequence[Bytes]) -> None:
+    pass
+
+
 class Traffic:
     """Counts of answered requests since the service started."""
 
@@ -75,7 +79,8 @@ class Request:
     def finish(self, reply: Json, parts: Sequence[Bytes] = ()) -> None:
         answer = [wire.encode_reply({**reply, "id": self.id}, sum(map(len, parts))), *parts]
         with self._lock:
-            self._answer, deliver = answer, self._deliver
+            # The record of a request must not keep its connection in memory.
+            self._answer, deliver, self._deliver = answer, self._deliver, _nowhere
         self._traffic.count(self, reply)
         self.frame = self.params = {}
         deliver(answer)
@@ -100,7 +105,8 @@ class Request:
     def redirect(self, deliver: Deliver) -> None:
         """Answer on another connection: at once if the reply is known, otherwise when it is."""
         with self._lock:
-            self._deliver, answer = deliver, self._answer
+            if (answer := self._answer) is None:
+                self._deliver = deliver
         if answer:
             deliver(answer)
 

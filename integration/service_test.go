@@ -100,6 +100,22 @@ func TestLargeRepliesThatNobodySettlesAreLetGoButNotRunAgain(t *testing.T) {
 		require.Equal(t, true, run(session)["ok"])
 	}
 	assert.Equal(t, "Dropped", run(0).Get("error.type"))
-	assert.Equal(t, true, run(sessions/2)["ok"])
+	assert.Equal(t, true, run(sessions / 2)["ok"])
 	assert.Equal(t, sessions, r.Call("object_info", `{"name": "Cube"}`).Int("location.0"))
+}
+
+func TestManyConnectionsDoNotEachKeepAHeap(t *testing.T) {
+	t.Parallel()
+	r := rig.Local(t)
+	pid := r.Call("ping").Int("service.pid")
+	before, payload := peakMB(t, pid), make([]byte, 5<<20)
+	for range 16 {
+		l := dialService(t, r)
+		l.send(fmt.Sprintf(`"command": "ping", "bytes": %d`, len(payload)))
+		_, err := l.Write(payload)
+		require.NoError(t, err)
+		require.Equal(t, true, l.reply()["ok"])
+		l.ask(`"command": "ping"`)
+	}
+	assert.Less(t, peakMB(t, pid), before+32)
 }
