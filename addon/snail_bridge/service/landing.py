@@ -124,13 +124,20 @@ def _land_small(root: Root, files: list[tuple[Json, Json, memoryview]]) -> None:
                 _discard(temporary)
 
 
-@contextlib.contextmanager
-def noting_failure(outcome: Json) -> Iterator[None]:
-    """One file's failure is its own; the others carry on."""
-    try:
-        yield
-    except (OSError, CommandError) as error:
-        outcome["error"] = explain(error).to_json()
+class noting_failure:
+    """One file's failure is its own; the others carry on. As a class it is quicker than a generator."""
+
+    def __init__(self, outcome: Json) -> None:
+        self._outcome = outcome
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> bool:
+        if error is None or not isinstance(error, OSError | CommandError):
+            return False
+        self._outcome["error"] = explain(error).to_json()
+        return True
 
 
 def _verified(root: Root, piece: Json, content: memoryview) -> Bytes:

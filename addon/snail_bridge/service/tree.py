@@ -21,6 +21,7 @@ BUCKETS = 64
 MAX_ENTRIES = 1_000_000
 PARTIAL_LIFE_S = 7 * 86400
 _JOB_INPUTS = os.path.join(os.sep + "jobs", STORE, "")
+_NO_NAMES = frozenset(("", ".", ".."))
 _LINK_TAGS = (0xA0000003, 0xA000000C)  # Windows' junctions and symbolic links
 
 
@@ -72,7 +73,7 @@ def split(escaped: str) -> list[str]:
     name = unquote(escaped, errors="surrogateescape")
     parts = name.split("/") if name else []
     foreign = "\0" in name or not escaped.isascii() or (os.name == "nt" and ("\\" in name or ":" in name))
-    if foreign or any(part in ("", ".", "..") for part in parts):
+    if foreign or not _NO_NAMES.isdisjoint(parts):
         raise CommandError(Code.BAD_REQUEST, f"{name} leads out of its folder", "use a plain relative path")
     return parts
 
@@ -88,7 +89,7 @@ class Root:
 
     def path(self, escaped: str, make_parents: bool = False) -> str:
         *parents, last = split(escaped) or [""]
-        return os.path.join(self._folder(tuple(parents), make_parents), last)
+        return self._folder(tuple(parents), make_parents) + os.sep + last
 
     def _folder(self, parts: tuple[str, ...], make: bool) -> str:
         if parts in self._checked:
