@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 )
 
 // A Type says what kind of failure an [Error] is. Branch on it, never on the message.
@@ -117,4 +118,9 @@ func Explain(err error) *Error {
 func Is(err error, t Type) bool {
 	var typed *Error
 	return errors.As(err, &typed) && typed.Type == t
+}
+
+// Passing reports whether err is one that waiting may cure, such as an outage.
+func Passing(err error) bool {
+	return err != nil && slices.Contains([]Type{Unavailable, Dropped, Timeout, Busy}, Explain(err).Type)
 }

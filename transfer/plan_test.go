@@ -140,7 +140,8 @@ func TestARenamedFolderIsMovedWithoutReadingIt(t *testing.T) {
 	p := makePlan(src, dst, func(name string) past { return last[name] }, licence{delete: true, moving: true})
 	assert.Empty(t, p.readSrc)
 	assert.Empty(t, p.sends)
-	assert.Equal(t, []change{{Do: move, Name: "old/a", To: "new/a", Stamp: here, Replaces: there, id: idOf("a")}}, p.moves)
+	want := change{Do: move, Name: "old/a", To: "new/a", Stamp: here, Replaces: there, id: idOf("a")}
+	assert.Equal(t, []change{want}, p.moves)
 }
 
 func TestSaveAsIsComparedWithTheSceneNearestInSize(t *testing.T) {

@@ -39,7 +39,7 @@ func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Sum
 		if ctx.Err() != nil {
 			return nil
 		}
-		if !first && (bridge.Is(err, bridge.Unavailable) || bridge.Is(err, bridge.Dropped) || bridge.Is(err, bridge.Timeout)) {
+		if bridge.Passing(err) && !first {
 			if job.Notice != nil {
 				job.Notice(err.Error() + "; trying again")
 			}

@@ -21,7 +21,8 @@ func Aliases(file string) (names []string) {
 					names = append(names, strings.Fields(strings.ReplaceAll(value, `"`, ""))...)
 				case "include":
 					included := t.machine.includedFiles(value, filepath.Dir(top))
-					files = append(files, slices.DeleteFunc(included, func(f string) bool { return slices.Contains(files, f) })...)
+					included = slices.DeleteFunc(included, func(f string) bool { return slices.Contains(files, f) })
+					files = append(files, included...)
 				}
 			}
 		}

@@ -13,6 +13,7 @@ from .errors import Code, CommandError
 from .wire import Json
 
 AREAS = ("files", "jobs", "batches", "snapshots")
+_NO_NAMES = frozenset(("", ".", ".."))
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,14 @@ def load_cached(path: Path) -> Json:
 def inside(folder: str | Path, path: str | Path) -> bool:
     """Whether path, with its links followed, is folder or lies in it."""
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def parts_of(name: str) -> list[str]:
+    """The parts of a relative name with slashes. One that could leave its folder is refused."""
+    parts = name.split("/")
+    if not _NO_NAMES.isdisjoint(parts) or "\0" in name or (os.name == "nt" and ("\\" in name or ":" in name)):
+        raise CommandError(Code.BAD_REQUEST, f"{name} leads out of its folder", "use a plain relative path")
+    return parts
 
 
 def folder_name(name: str) -> str:

@@ -39,7 +39,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 1, "runs of each tool in each case; the median is reported")
 	flag.BoolVar(&o.onlySnail, "only-snail", false, "leave out the peers")
 	flag.BoolVar(&o.onlyPeers, "only-peers", false, "leave out snail")
-	flag.BoolVar(&o.commands, "commands", false, "time every command of snail's instead, on a small and a large project")
+	flag.BoolVar(&o.commands, "commands", false, "time every command instead, on a small and a large project")
 	flag.StringVar(&o.binary, "snail", "", "time this `binary` instead of building one")
 	flag.Parse()
 	if flag.NArg() > 0 || o.runs < 1 || o.onlySnail && o.onlyPeers {

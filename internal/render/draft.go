@@ -122,11 +122,9 @@ func (d *draft) outdated(ctx context.Context) []Finding {
 		// A transfer keeps a file's time, but some disks round it.
 		ahead := file.Modified().Sub(here.ModTime())
 		if file.Name == d.File && ahead > 0 && (file.Size() != here.Size() || ahead > 2*time.Second) {
-			return []Finding{{
-				Level: "warning", Check: "outdated",
-				Message: fmt.Sprintf("%s has a newer %s, but the job renders this machine's", d.host.Settings.Name, d.File),
-				Hint:    fmt.Sprintf("`snail transfer pull %s` fetches the newer one", d.File),
-			}}
+			message := fmt.Sprintf("%s has a newer %s, but the job renders this machine's", job.Far.Host, d.File)
+			hint := fmt.Sprintf("`snail transfer pull %s` fetches the newer one", d.File)
+			return []Finding{{"warning", "outdated", message, hint}}
 		}
 	}
 	return nil

@@ -356,8 +356,7 @@ func (p *part) acknowledge(t task) {
 
 // suffer decides whether an error ends the following. An outage never does, and neither does one host of several.
 func (w *follower) suffer(p *part, err error) error {
-	kind := bridge.Explain(err).Type
-	passing := slices.Contains([]bridge.Type{bridge.Unavailable, bridge.Dropped, bridge.Timeout, bridge.Busy}, kind)
+	kind, passing := bridge.Explain(err).Type, bridge.Passing(err)
 	if kind == bridge.DiskFull || kind == bridge.Forbidden || (len(w.parts) == 1 && (!passing || !p.heard || !w.Wait)) {
 		return err
 	}

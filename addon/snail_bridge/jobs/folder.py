@@ -45,10 +45,7 @@ def original_path(name: str) -> str:
 
 def below(folder: Path, name: str) -> Path:
     """The path of a relative name with slashes, which must not lead out of folder."""
-    parts = name.split("/")
-    if any(part in ("", ".", "..") for part in parts) or (os.name == "nt" and re.search(r"[\\:]", name)):
-        raise CommandError(Code.BAD_REQUEST, f"{name} leads out of its folder", "use a plain relative path")
-    return folder.joinpath(*parts)
+    return folder.joinpath(*datadir.parts_of(name))
 
 
 def freeze(source: Path, target: Path) -> None:

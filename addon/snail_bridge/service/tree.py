@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+from ..datadir import parts_of
 from ..errors import Code, CommandError
 from ..jobs.folder import STORE
 
@@ -21,7 +22,6 @@ BUCKETS = 64
 MAX_ENTRIES = 1_000_000
 PARTIAL_LIFE_S = 7 * 86400
 _JOB_INPUTS = os.path.join(os.sep + "jobs", STORE, "")
-_NO_NAMES = frozenset(("", ".", ".."))
 _LINK_TAGS = (0xA0000003, 0xA000000C)  # Windows' junctions and symbolic links
 
 
@@ -70,12 +70,9 @@ def expire_partial(path: str, status: os.stat_result) -> bool:
 
 def split(escaped: str) -> list[str]:
     """The parts of a percent-encoded relative name. One that could leave its folder is refused."""
-    name = unquote(escaped, errors="surrogateescape")
-    parts = name.split("/") if name else []
-    foreign = "\0" in name or not escaped.isascii() or (os.name == "nt" and ("\\" in name or ":" in name))
-    if foreign or not _NO_NAMES.isdisjoint(parts):
-        raise CommandError(Code.BAD_REQUEST, f"{name} leads out of its folder", "use a plain relative path")
-    return parts
+    if not escaped.isascii():
+        raise CommandError(Code.BAD_REQUEST, f"{escaped!a} is not percent-encoded")
+    return parts_of(unquote(escaped, errors="surrogateescape")) if escaped else []
 
 
 class Root:
