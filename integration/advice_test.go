@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,4 +51,15 @@ func TestAForgottenHostIsPointedOut(t *testing.T) {
 		`kind +The shape\. \(cube, .*; required\)`,
 		r.Run("call", "add_primitive", "--help").Stdout.String(),
 	)
+}
+
+func TestStepsCannotNestWithoutEnd(t *testing.T) {
+	t.Parallel()
+	m := rig.Local(t).MCP("test")
+	nested := func(depth int) string {
+		return strings.Repeat(`{"steps": [{"command": "run_tools", "params": `, depth-1) +
+			`{"steps": [{"command": "scene_info"}]}` + strings.Repeat(`}]}`, depth-1)
+	}
+	m.Call("run_tools", nested(4))
+	assert.Contains(t, m.Fail("TooLarge", "run_tools", nested(100))["message"], "nested over 4 deep")
 }

@@ -156,21 +156,7 @@ func TestACrashedBlenderComesBackFromItsRecoveryCopy(t *testing.T) {
 	)
 	kept(t, r, time.Now())
 
-	// The torus is made in the same breath as the command that is killed, so no copy has it.
-	pid := r.Call("ping").Int("blender.pid")
-	script, started, _ := hold(t)
-	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
-	l := dialService(t, r)
-	l.send(`"id": "1", "command": "add_primitive", "params": {"kind": "torus"}`)
-	l.send(`"id": "2", "command": "python", "params": ` + script)
-	l.ask(`"id": "3", "command": "ping"`)
-	require.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
-	assert.Equal(t, "Torus", l.reply().Get("result.name"))
-	rig.Eventually(t, "the script runs", started)
-	require.NoError(t, syscall.Kill(pid, syscall.SIGSEGV))
-
-	news := l.reply().Object("error")
-	assert.Equal(t, "Restarted", news["type"])
+	news := loseATorus(t, r, syscall.SIGSEGV)
 	assert.Regexp(
 		t,
 		`during python and was restarted with the recovery copy of .*scene.blend .*; lost: add_primitive x1`,

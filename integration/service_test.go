@@ -13,8 +13,8 @@ import (
 	"snail/integration/rig"
 )
 
-// loseATorus kills Blender after an edit that no recovery copy has, and waits for the next Blender.
-func loseATorus(t *testing.T, r *rig.Rig) {
+// loseATorus kills Blender after an edit that no recovery copy has, and returns the news of the next Blender.
+func loseATorus(t *testing.T, r *rig.Rig, signal syscall.Signal) rig.Object {
 	pid := r.Call("ping").Int("blender.pid")
 	script, started, _ := hold(t)
 	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
@@ -25,8 +25,10 @@ func loseATorus(t *testing.T, r *rig.Rig) {
 	require.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
 	require.Equal(t, "Torus", l.reply().Get("result.name"))
 	rig.Eventually(t, "the script runs", started)
-	rig.Kill(t, pid)
-	require.Equal(t, "Restarted", l.reply().Get("error.type"))
+	require.NoError(t, syscall.Kill(pid, signal))
+	news := l.reply().Object("error")
+	require.Equal(t, "Restarted", news["type"])
+	return news
 }
 
 func TestAClientHearsOfTheLossesOfEveryRestartThatItMissed(t *testing.T) {
@@ -35,10 +37,10 @@ func TestAClientHearsOfTheLossesOfEveryRestartThatItMissed(t *testing.T) {
 	r.Setenv("PYTHON", "allow")
 	m := r.MCP("away")
 	m.Call("blender_save_file", `{"path": "scene.blend"}`)
-	loseATorus(t, r)
+	loseATorus(t, r, syscall.SIGKILL)
 	unfinished := filepath.Join(r.Data, "state/recovery/.1-scene.blend@")
 	rig.Write(t, unfinished, "half a copy")
-	loseATorus(t, r)
+	loseATorus(t, r, syscall.SIGKILL)
 	assert.NoFileExists(t, unfinished)
 	temporary, _ := filepath.Glob(filepath.Join(r.Data, "state/temp/headless/*"))
 	assert.Len(t, temporary, 1, "only the living Blender has temporary files")

@@ -53,7 +53,7 @@ func (c *Client) invoke(ctx context.Context, t *tool, params json.RawMessage) (g
 				WithHint("this is a bug in snail")
 		}
 	}()
-	if err := c.permit(t, params); err != nil {
+	if err := c.permitWithSteps(t, params, 0); err != nil {
 		return answer{}, err
 	}
 	defer c.skills.use(t.Skill)()
@@ -66,7 +66,7 @@ var (
 	alwaysThere = []string{"diagnose", waitCommand}
 )
 
-// permit checks a call and every step in it. With nil parameters it checks whether any call could pass.
+// permit checks one call. With nil parameters it checks whether any call could pass.
 func (c *Client) permit(t *tool, params json.RawMessage) error {
 	settings := c.server.config.MCP
 	listed := slices.Contains(settings.Tools, t.Tool) || slices.Contains(settings.Tools, t.Name)
@@ -80,19 +80,26 @@ func (c *Client) permit(t *tool, params json.RawMessage) error {
 			WithHint("the user can start it without --read-only")
 	}
 	if c.access != nil && !slices.Contains(carriers, t.Name) {
-		if err := c.access(t.Command, params); err != nil {
-			return err
-		}
+		return c.access(t.Command, params)
 	}
-	if params == nil || !t.hasSteps() {
-		return nil
+	return nil
+}
+
+const maxNesting = 4
+
+// permitWithSteps checks a call that lies inside depth others, and every step in it.
+func (c *Client) permitWithSteps(t *tool, params json.RawMessage, depth int) error {
+	if err := c.permit(t, params); err != nil || !t.hasSteps() {
+		return err
+	}
+	if depth == maxNesting {
+		return bridge.Errorf(bridge.TooLarge, "steps are nested over %d deep", maxNesting).
+			WithHint("put them in one list")
 	}
 	steps, err := c.readSteps(params)
 	for i := 0; err == nil && i < len(steps); i++ {
-		if steps[i].tool != nil {
-			if err = c.permit(steps[i].tool, steps[i].Params); err != nil {
-				err = fmt.Errorf("step %d: %w; no step ran", i, err)
-			}
+		if err = c.permitWithSteps(steps[i].tool, steps[i].Params, depth+1); err != nil {
+			err = fmt.Errorf("step %d: %w; no step ran", i, err)
 		}
 	}
 	return err
