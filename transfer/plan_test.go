@@ -157,7 +157,8 @@ func TestWhatIsBehindALinkOrUnreadableIsNotDeleted(t *testing.T) {
 	for _, blocker := range []stamp{symlink, unreadable} {
 		const file stamp = "f 1 1 1 1"
 		src, dst := side{tree: tree{"a": blocker}}, side{tree: tree{"a": folder, "a/b": file}}
-		p := makePlan(src, dst, func(string) past { return past{id: idOf("x"), src: file, dst: file} }, licence{true, true, true})
+		last := func(string) past { return past{id: idOf("x"), src: file, dst: file} }
+		p := makePlan(src, dst, last, licence{true, true, true})
 		assert.Empty(t, p.removals)
 	}
 }
