@@ -22,3 +22,12 @@ func TestJobsAreFoundWithoutNamingTheirHost(t *testing.T) {
 	assert.Empty(t, s.Run("jobs", "--json").JSON()["jobs"], "a host with nothing to come is left alone")
 	assert.Contains(t, s.Run("hosts").Stdout.String(), "box")
 }
+
+func TestPruningOneHostOfAJobDoesNotHideTheOther(t *testing.T) {
+	s := newStudio(t, "plain")
+	s.addHost("second")
+	id := s.detach("--host", "box,second")
+	rig.Eventually(t, "the job ends", func() bool { return s.status(id)["state"] == "finished" })
+	assert.Equal(t, []any{id}, s.Run("jobs", "prune", "--force", "--host", "box", "--json").JSON()["removed"])
+	assert.Equal(t, "second", s.Run("jobs", "--json").JSON().Get("jobs.0.host"))
+}

@@ -93,7 +93,7 @@ func (f *Farm) Cancel(ctx context.Context, id string) (*Status, error) {
 	}
 	status := merge(parts, 0)
 	if err == nil && status.over() {
-		err = f.close(id)
+		err = f.close(id, len(parts))
 	}
 	return &status, err
 }
@@ -137,10 +137,10 @@ func (f *Farm) Prune(ctx context.Context, which Pruning) (Pruned, error) {
 		all.Removed, all.Kept = append(all.Removed, pruned.Removed...), append(all.Kept, pruned.Kept...)
 		return err
 	})
+	removals := map[string]int{}
 	for _, id := range all.Removed {
-		if !slices.ContainsFunc(all.Kept, func(kept Kept) bool { return kept.ID == id }) {
-			err = cmp.Or(err, f.close(id))
-		}
+		removals[id]++
+		err = cmp.Or(err, f.close(id, removals[id]))
 	}
 	if err == nil && which.ID != "" && len(all.Kept) > 0 {
 		err = bridge.Errorf(bridge.InUse, "job %s was kept: %s", which.ID, all.Kept[0].Reason).

@@ -65,10 +65,10 @@ func (f *Farm) searched() []string {
 	return append(strings.Split(f.Chosen, ","), open...)
 }
 
-// close notes that a job, if this machine has its ticket, needs no more looking after.
-func (f *Farm) close(id string) error {
+// close notes that so many hosts have nothing more of a job. Once that is all of them, its ticket is closed.
+func (f *Farm) close(id string, hosts int) error {
 	t, err := f.ticket(id)
-	if err != nil || t.Hosts == nil || t.Closed {
+	if err != nil || t.Hosts == nil || hosts < len(t.Hosts) || t.Closed {
 		return err
 	}
 	t.Closed = true
