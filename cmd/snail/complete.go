@@ -33,7 +33,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 		cmd.ValidArgsFunction = byPlaceholder(arguments)
 		declare := func(flag *pflag.Flag) {
 			complete := flags[flag.Name]
-			if placeholder, _ := pflag.UnquoteUsage(flag); complete == nil && placeholder != "file" {
+			if takes, _ := pflag.UnquoteUsage(flag); complete == nil && takes != "file" {
 				complete = cobra.NoFileCompletions
 			}
 			if complete != nil {
@@ -47,7 +47,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 
 func byPlaceholder(known map[string]cobra.CompletionFunc) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		first := strings.Trim(append(strings.Fields(cmd.Use), "")[1], "[]")
+		first := placeholder(cmd)
 		if complete := known[first]; complete != nil && (len(args) == 0 || strings.HasSuffix(first, "...")) {
 			return complete(cmd, args, typed)
 		}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -112,18 +111,6 @@ func group(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return usage("%s needs a subcommand", cmd.CommandPath()) }
 	cmd.AddCommand(subcommands...)
 	return cmd
-}
-
-// oneArgument checks a command whose Use names the one argument that it takes.
-func oneArgument(cmd *cobra.Command, args []string) error {
-	name := strings.Fields(cmd.Use)[1]
-	switch len(args) {
-	case 0:
-		return usage("%s needs %s", cmd.CommandPath(), name)
-	case 1:
-		return nil
-	}
-	return usage("%s takes one %s, not %q; put a name with spaces in quotes", cmd.CommandPath(), name, args)
 }
 
 func (a *app) config() (*config.Config, error) { return config.Load(a.flags, os.Environ()) }

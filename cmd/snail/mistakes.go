@@ -23,11 +23,27 @@ func onlySubcommands(cmd *cobra.Command, args []string) error {
 	return usage("%s has no subcommand %q; %s", cmd.CommandPath(), args[0], config.Suggest("", args[0], names, choices))
 }
 
+// placeholder is the word for a command's first argument in its Use, without brackets, if it has one.
+func placeholder(cmd *cobra.Command) string {
+	return strings.Trim(append(strings.Fields(cmd.Use), "")[1], "[]")
+}
+
+// oneArgument checks a command whose Use names the one argument that it takes.
+func oneArgument(cmd *cobra.Command, args []string) error {
+	name := placeholder(cmd)
+	switch len(args) {
+	case 0:
+		return usage("%s needs %s", cmd.CommandPath(), name)
+	case 1:
+		return nil
+	}
+	return usage("%s takes one %s, not %q; put a name with spaces in quotes", cmd.CommandPath(), name, args)
+}
+
 // atMostOne checks a command whose Use names one optional argument.
 func atMostOne(cmd *cobra.Command, args []string) error {
 	if len(args) > 1 {
-		name := strings.Trim(strings.Fields(cmd.Use)[1], "[]")
-		return usage("%s takes at most one %s, not %q", cmd.CommandPath(), name, args)
+		return usage("%s takes at most one %s, not %q", cmd.CommandPath(), placeholder(cmd), args)
 	}
 	return nil
 }

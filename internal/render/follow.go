@@ -129,14 +129,16 @@ func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, 
 func (w *follower) remember() error {
 	t, first := w.ticket, w.parts[0]
 	closed := first.heard && w.status().over()
-	switch {
-	case len(w.parts) > 1:
-	case !first.heard || (t.Hosts != nil && t.Closed == closed) || (t.Hosts == nil && (closed || !first.status.Mine)):
-		return nil
-	case t.Hosts == nil:
-		t.Project, t.Hosts, t.Home = w.project, []string{reopen(first.host)}, nil
-	default:
-		t.Home = nil
+	if len(w.parts) == 1 {
+		switch {
+		case !first.heard:
+			return nil
+		case t.Hosts == nil && !closed && first.status.Mine:
+			t.Project, t.Hosts = w.project, []string{reopen(first.host)}
+		case t.Hosts == nil || t.Closed == closed:
+			return nil
+		}
+		t.Home = nil // A lone host knows what was fetched.
 	}
 	t.Closed = closed
 	return w.farm.keep(t)
@@ -238,7 +240,8 @@ func (w *follower) step(ctx context.Context, p *part) error {
 	w.mu.Lock()
 	due, waiting, fetched := p.due, p.waiting, p.fetched
 	params := map[string]any{"id": w.ticket.ID, "cursor": p.cursor, "fetched": fetched, "log_lines": w.LogLines}
-	if params["tell"] = w.interest(); w.Wait && p.trouble == nil {
+	params["tell"] = w.interest()
+	if w.Wait && p.trouble == nil {
 		params["wait_s"] = 30
 	}
 	brisk := w.Wait && !p.more && p.status.State == Running && p.status.SecondsPerFrame < 1 && p.status.ETA > 2

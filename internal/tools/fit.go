@@ -51,13 +51,8 @@ func (c *cut) consider(value any, path string, replace func(any)) (size int) {
 	switch v := value.(type) {
 	case map[string]any:
 		for key, item := range v {
-			size += len(
-				key,
-			) + 4 + c.consider(
-				item,
-				strings.TrimPrefix(path+"."+key, "."),
-				func(shorter any) { v[key] = shorter },
-			)
+			below := strings.TrimPrefix(path+"."+key, ".")
+			size += len(key) + 4 + c.consider(item, below, func(shorter any) { v[key] = shorter })
 		}
 	case []any:
 		sizes, largest := make([]int, len(v)), 0
