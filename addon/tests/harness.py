@@ -12,6 +12,7 @@ from snail_bridge.blender import context
 from snail_bridge.blender.caller import Caller, WithPicture
 from snail_bridge.blender.dispatch import dispatch
 from snail_bridge.blender.document import DOCUMENT
+from snail_bridge.commands import history
 from snail_bridge.datadir import DataDir
 from snail_bridge.errors import CommandError
 
@@ -25,6 +26,14 @@ _checked = set()
 def untested():
     scene_commands = {name for name, command in declare.COMMANDS.items() if command.runs is declare.Runs.BLENDER}
     return sorted(scene_commands - _checked - ELSEWHERE)
+
+
+def _close_transactions():
+    """A test that fails inside a transaction would leave it open for the next."""
+    while history._transactions:
+        _, checkpoints = history._transactions.popitem()
+        for checkpoint in checkpoints.values():
+            checkpoint.drop()
 
 
 class Case(unittest.TestCase):
@@ -41,6 +50,7 @@ class Case(unittest.TestCase):
         self._unchecked = set()
         bpy.ops.wm.read_homefile(use_factory_startup=True)
         DOCUMENT.mark_clean()
+        self.addCleanup(_close_transactions)
 
     def __getattribute__(self, name):
         # A command counts as tested once an assertion has followed it.
@@ -87,6 +97,8 @@ _VOLATILE = {
     *("matrix_world", "matrix_local", "bound_box", "dimensions", "is_runtime_data", "bindcode", "has_data"),
     *("loop_triangles", "loop_triangle_polygons", "uv_layer_clone", "uv_layer_stencil", "vertex_selection", "pin"),
     *("edge_selection", "session_uid", "use_extra_user"),
+    # Reading an attribute's values makes Blender store them as an array. The values themselves are compared.
+    "storage_type",
     # Reading these from a fluid domain that has not been simulated crashes Blender.
     *(f"{grid}_grid" for grid in ("density", "velocity", "flame", "color", "heat", "temperature")),
 }
@@ -94,6 +106,10 @@ _VOLATILE = {
 
 def fingerprint():
     """Every property of every datablock by its path, some levels deep, with the mode and the selection."""
+    for scene in bpy.data.scenes:
+        for layer in scene.view_layers:
+            # Blender fills in a new view layer when it is first asked for this.
+            _ = layer.objects.active
     found = {"mode": bpy.context.mode, "selected": sorted(bpy.context.view_layer.objects.selected.keys())}
     for prop in bpy.data.bl_rna.properties:
         if prop.type == "COLLECTION" and prop.identifier not in _NOT_DATA:
@@ -113,7 +129,9 @@ def _walk(struct, path, found, depth, seen):
         value, here = getattr(struct, prop.identifier, None), f"{path}.{prop.identifier}"
         if prop.type == "COLLECTION" and value is not None:
             found[here] = len(value)
-            inner = [(f"{here}[{i}]", item) for i, item in zip(range(12), value, strict=False)]
+            # A mesh's own attributes alone can number twelve.
+            sampled = len(value) if prop.identifier == "attributes" else 12
+            inner = [(f"{here}[{i}]", item) for i, item in zip(range(sampled), value, strict=False)]
         elif prop.type == "POINTER":
             inner = [(here, value)]
         else:
