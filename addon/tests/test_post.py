@@ -2,7 +2,7 @@ import re
 
 import bpy
 import numpy as np
-from snail_bridge.blender import compat
+from snail_bridge.blender import compositing
 from test_materials import Rendered, pixels_of, wire
 
 
@@ -94,7 +94,7 @@ class Lens(Post):
             self.assertGreater((self.render() > 0.01).sum(), 1.5 * lit, effect)
 
     def test_denoise(self):
-        if not compat.has_denoise_node():
+        if not compositing.has_denoiser():
             return self.lacks("lens_effects", denoise=True)
         self.call("lens_effects", denoise=True)
         self.assertClose(self.render()[16, 16], [0.5, 0.5, 0.5], 0.05)

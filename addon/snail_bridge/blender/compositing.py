@@ -1,93 +1,153 @@
-"""A scene's compositing graph: where the render enters it, and where the finished picture leaves."""
+"""A scene's compositor: which graphs it has, whether they are on, and the device that runs them.
 
-from typing import Any
+Up to 4.5 a scene has one graph inside it, from 5.0 it points to one node group, and from 5.3 it has a stack of effects,
+each with a node group. Only this module tells them apart.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import bpy
 
-from ..errors import Code, CommandError, nearest
-from . import compat, lookup, nodes, rna
+from . import compat, lookup, pictures, rna
 from .caller import on_failure
 
-# A reroute just before the output. What reads from it gets the lens effects, even those that are added later.
-_FINISHED = "Finished"
-# Passes whose switch on the view layer is not named after them.
-_SWITCHES = {"depth": "z", "emission": "emit"}
+Device = Literal["CPU", "GPU"]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A place for one graph. Before 5.3 the scene is the only such place."""
+
+    holder: Any
+    # The holder's properties that point to the graph and that switch it on. From 5.0 to 5.2 there is no switch.
+    pointer: str
+    switch: str | None
+
+    @property
+    def tree(self) -> Any:
+        return getattr(self.holder, self.pointer)
+
+    @property
+    def is_on(self) -> bool:
+        """Whether a render runs it at the current frame."""
+        switched_on = self.switch is None or getattr(self.holder, self.switch)
+        return bool(self.tree and switched_on and self.holder.id_data.render.use_compositing)
+
+
+def effects(scene: Any) -> list[Effect]:
+    """The scene's places for a graph in the order that they run, with those that are off or empty."""
+    if hasattr(scene, "compositor_effects"):
+        return [Effect(effect, "node_group", "enable_for_render") for effect in scene.compositor_effects]
+    if hasattr(scene, "compositing_node_group"):
+        return [Effect(scene, "compositing_node_group", None)]
+    return [Effect(scene, "node_tree", "use_nodes")]
+
+
+def is_on(scene: Any) -> bool:
+    return any(effect.is_on for effect in effects(scene))
+
+
+def main_effect(scene: Any) -> Effect | None:
+    """The effect that commands read and edit: the last that is on, since it makes the picture, or else the last."""
+    filled = [effect for effect in effects(scene) if effect.tree]
+    candidates = [effect for effect in filled if effect.is_on] or filled
+    return candidates[-1] if candidates else None
 
 
 def editable(scene: Any) -> Any:
-    """The scene's graph, switched on. A new one passes the render through."""
+    """The graph of the scene's main effect, switched on. A new one passes the render through."""
     lookup.require_editable(scene)
     rna.put(scene.render, use_compositing=True)
-    tree = compat.compositor_tree(scene)
-    if tree is None:
-        tree = compat.new_compositor_tree(scene)
-        on_failure(lambda: compat.drop_compositor_tree(scene))
-        reset(tree, scene)
-    elif not getattr(scene, "use_nodes", True):
+    effect = main_effect(scene)
+    if effect is None:
+        effect = _new_effect(scene)
+        reset(effect.tree, scene)
+    if effect.switch is not None:
+        rna.apply(effect.holder, {effect.switch: True})
+    lookup.require_editable(effect.tree)
+    return effect.tree
+
+
+def _new_effect(scene: Any) -> Effect:
+    if hasattr(scene, "compositor_effects"):
+        added = scene.compositor_effects.new("Compositor")
+        on_failure(lambda: scene.compositor_effects.remove(added))
+    effect = effects(scene)[-1]
+    if effect.pointer == "node_tree":
+        # Switching it on makes the graph, which can never be removed.
         rna.put(scene, use_nodes=True)
-    lookup.require_editable(tree)
-    return tree
+        return effect
+    tree = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
+    on_failure(lambda: bpy.data.node_groups.remove(tree))
+    compat.new_group_socket(tree, "OUTPUT", "NodeSocketColor", "Image")
+    setattr(effect.holder, effect.pointer, tree)
+    return effect
+
+
+def output_type() -> str:
+    """The class of the node through which the picture leaves a graph."""
+    return "CompositorNodeComposite" if hasattr(bpy.types, "CompositorNodeComposite") else "NodeGroupOutput"
 
 
 def reset(tree: Any, scene: Any) -> None:
+    """Leave a graph that passes its picture through: the render, or what the effects before it made."""
     tree.nodes.clear()
     start = tree.nodes.new("CompositorNodeRLayers")
-    end = tree.nodes.new(compat.compositor_output_type())
-    start.name, start.scene, end.name, end.location = "Render Layers", scene, "Composite", (1500, 0)
+    end = tree.nodes.new(output_type())
+    start.name, start.scene = "Render Layers", scene
+    end.name, end.location = "Composite", (1500, 0)
+    running = [effect.tree for effect in effects(scene) if effect.is_on]
+    if tree in running[1:] and compat.group_inputs(tree):
+        start = tree.nodes.new("NodeGroupInput")
+        start.location = (0, 200)
     tree.links.new(start.outputs[0], end.inputs[0])
 
 
-def render_layers(tree: Any, scene: Any, view_layer: str | None = None) -> Any:
-    """The node that brings in a view layer, by default the first that the graph uses. It is added if missing."""
-    if view_layer is not None:
-        lookup.named(scene.view_layers, view_layer, "view layer")
-    for node in tree.nodes:
-        if node.type == "R_LAYERS" and node.scene == scene and view_layer in (None, node.layer):
-            return node
-    return nodes.add(tree, "CompositorNodeRLayers", scene=scene, layer=view_layer or scene.view_layers[0].name)
+def device(scene: Any) -> Device:
+    """What the scene composites on. A GPU, which new scenes choose since 5.2, needs a display or an EGL driver."""
+    return "GPU" if getattr(scene.render, "compositor_device", "CPU") == "GPU" else "CPU"
 
 
-def render_pass(layers: Any, name: str) -> Any:
-    """An output of a Render Layers node. A pass that is off is switched on."""
-    layer = layers.scene.view_layers[layers.layer]
-    if nodes.socket_or_none(layers.outputs, name) is None:
-        switches = {nodes.plain(p.identifier): p.identifier for p in rna.settable(layer)}
-        for spelling in nodes.spellings(name):
-            if switch := switches.get(f"usepass{_SWITCHES.get(spelling, spelling)}"):
-                rna.apply(layer, {switch: True})
-    found = nodes.socket_or_none(layers.outputs, name)
-    if found is None:
-        names = [start.name for start in nodes.usable(layers.outputs)]
-        message = f'{layers.scene.render.engine} gives {layer.name} no "{name}" pass; it has {", ".join(names)}'
-        raise CommandError(Code.BAD_REQUEST, message, nearest(name, names, "view_layer switches on more passes"))
-    return found
+def set_device(scene: Any, wanted: Device) -> None:
+    if device(scene) != wanted:
+        scene.render.compositor_device = wanted
 
 
-def finished(tree: Any, scene: Any) -> Any:
-    """The reroute that carries the finished picture to the output. Either is added if it is missing."""
-    kind = compat.compositor_output_type()
-    end = nodes.first(tree, kind) or nodes.add(tree, kind)
-    reroute = tree.nodes.get(_FINISHED)
-    if reroute is not None and reroute in nodes.upstream(end) and reroute.inputs[0].is_linked:
-        return reroute
-    picture = nodes.source(end.inputs[0])
-    if picture is None or picture.node == reroute:
-        picture = nodes.output(render_layers(tree, scene))
-    reroute = reroute or nodes.add(tree, "NodeReroute", _FINISHED, location=[end.location.x - 40, end.location.y - 40])
-    nodes.link(picture, reroute.inputs[0])
-    nodes.link(reroute.outputs[0], end.inputs[0])
-    return reroute
+@contextlib.contextmanager
+def without_files(copy: Any, original: Any) -> Iterator[None]:
+    """Give a passing copy of a scene graphs of its own, which read the copy's render and write no file."""
+    copied: dict[Any, Any] = {}
+
+    def own(tree: Any) -> Any:
+        if tree in copied:
+            return copied[tree]
+        # A graph inside the scene was copied with it.
+        mine = tree if tree.is_embedded_data else stack.enter_context(pictures.borrowed(groups, tree.copy()))
+        copied[tree] = mine
+        for node in list(mine.nodes):
+            if node.type == "OUTPUT_FILE":
+                mine.nodes.remove(node)
+            elif getattr(node, "node_tree", None):
+                node.node_tree = own(node.node_tree)
+            elif getattr(node, "scene", None) == original:
+                node.scene = copy
+        return mine
+
+    groups = bpy.data.node_groups
+    with contextlib.ExitStack() as stack:
+        for effect in effects(copy):
+            if effect.tree and own(effect.tree) != effect.tree:
+                setattr(effect.holder, effect.pointer, own(effect.tree))
+        yield
 
 
-def mix(tree: Any, blend: str, factor: Any, first: Any, second: Any) -> Any:
-    """Blend two colours, each a value or an output, keeping the first one's alpha. Returns the result's output."""
-    inputs = {"0": factor, "1": first, "2": second}
-    if hasattr(bpy.types, "CompositorNodeMixRGB"):
-        return nodes.output(nodes.add(tree, "CompositorNodeMixRGB", inputs=inputs, blend_type=blend))
-    node = nodes.add(tree, "ShaderNodeMix", inputs=inputs, data_type="RGBA", blend_type=blend, clamp_factor=False)
-    return nodes.output(node)
-
-
-def calculate(tree: Any, operation: str, *operands: Any) -> Any:
-    inputs = {str(number): operand for number, operand in enumerate(operands)}
-    return nodes.output(nodes.add(tree, "CompositorNodeMath", inputs=inputs, operation=operation))
+def has_denoiser() -> bool:
+    """Without the library a Denoise node passes its picture through. Only Cycles says what was built in."""
+    try:
+        import _cycles
+    except ImportError:
+        return False
+    return bool(_cycles.with_openimagedenoise)

@@ -15,7 +15,7 @@ import bpy
 
 from ..errors import Code, CommandError
 from ..wire import Json
-from . import compat, context, devices, lookup, pictures, rna
+from . import compat, compositing, context, devices, file_outputs, lookup, pictures, reach, rna
 from .caller import caller
 
 Engine = Literal["cycles", "eevee", "workbench"]
@@ -103,25 +103,18 @@ def device_for(scene: Any) -> str:
     return "CPU" if scene.cycles.device == "CPU" else devices.enable()
 
 
-def nodes_within(tree: Any) -> Iterator[Any]:
-    """A tree's nodes and those of the groups in it."""
-    for node in tree.nodes if tree else ():
-        yield node
-        yield from nodes_within(getattr(node, "node_tree", None))
-
-
 def _guard(scene: Any) -> None:
     """A scene from elsewhere may bring scripts and output paths that the caller could not have set."""
     if caller().python != "off":
         return
-    for layer in scene.view_layers if scene.render.use_freestyle else ():
+    reached = reach.of(scene)
+    for layer in (layer for drawn in reached.drawn if drawn.render.use_freestyle for layer in drawn.view_layers):
         if layer.use and layer.use_freestyle and layer.freestyle_settings.mode == "SCRIPT":
             message = f"Freestyle would run scripts in {layer.name}, and Python is off"
             raise CommandError(Code.FORBIDDEN, message, "turn it off or give it linesets, with set_freestyle")
-    for node in nodes_within(compat.active_compositor(scene)):
-        if node.type == "OUTPUT_FILE" and not node.mute:
-            for path in compat.output_node_paths(node):
-                lookup.write_path(path if path.startswith("//") else os.path.abspath(path))
+    for node in file_outputs.among(reached.nodes):
+        for path in file_outputs.paths(node):
+            lookup.write_path(path if path.startswith("//") else os.path.abspath(path))
 
 
 @contextlib.contextmanager
@@ -213,15 +206,10 @@ def stand_in(scene: Any, composite: bool) -> Iterator[Any]:
         settings = copy.render
         settings.use_sequencer = settings.use_border = settings.use_stamp = settings.use_persistent_data = False
         settings.use_single_layer, settings.use_file_extension = False, True
-        tree = compat.own_compositor(copy, scene) if composite else None
-        if tree and not tree.is_embedded_data:
-            stack.enter_context(pictures.borrowed(bpy.data.node_groups, tree))
-        writers = [node for node in nodes_within(tree) if node.type == "OUTPUT_FILE"]
-        # A group inside is shared with the real scene, so a node there cannot be muted.
-        settings.use_compositing = bool(tree) and all(node.id_data == tree for node in writers)
-        for node in writers if settings.use_compositing else ():
-            node.mute = True
-        if not settings.use_compositing:
+        settings.use_compositing = composite and compositing.is_on(scene)
+        if settings.use_compositing:
+            stack.enter_context(compositing.without_files(copy, scene))
+        else:
             shown = copy.view_layers[bpy.context.view_layer.name if scene == bpy.context.scene else 0]
             for layer in copy.view_layers:
                 layer.use = layer == shown

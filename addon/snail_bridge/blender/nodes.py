@@ -16,7 +16,7 @@ from .. import schema
 from ..errors import Code, CommandError, nearest
 from ..schema import Color, Length, Range, Settings
 from ..wire import Json
-from . import compat, lookup, rna
+from . import compat, compositing, lookup, rna
 from .caller import caller, on_failure
 
 Type = Annotated[str, 'Its class or label: "ShaderNodeTexNoise", "TexNoise" or "Noise Texture".']
@@ -80,7 +80,7 @@ def classes(wanted: str) -> list[str]:
     """The node classes that a caller may mean. The family is left open, since Blender moves nodes between them."""
     short = plain(_FAMILY.sub("", wanted))
     if short == "composite":
-        short = plain(_FAMILY.sub("", compat.compositor_output_type()))
+        short = plain(_FAMILY.sub("", compositing.output_type()))
     return [name for name, known in _spelled().items() if short in known]
 
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, TypedDict
 
 import bpy
 
-from ..blender import compat, compositing, lookup, nodes, rna
+from ..blender import compat, compositing, compositor_graph, file_outputs, lookup, nodes, rna
+from ..blender.file_outputs import MULTILAYER
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Length, SceneRef, WritePath
@@ -16,8 +17,7 @@ Scene = Annotated[SceneRef | None, "By default the current one."]
 ViewLayer = Annotated[str | None, "By default the first that the compositor reads."]
 _Format = Literal["OPEN_EXR", "PNG", "TIFF", "JPEG"]
 _Depth = Annotated[Literal[8, 16, 32], "Bits per channel: 16 or 32 for EXR, 8 or 16 for PNG and TIFF."]
-_MULTILAYER = "OPEN_EXR_MULTILAYER"
-_EXTENSIONS = {_MULTILAYER: "exr", "OPEN_EXR": "exr", "PNG": "png", "TIFF": "tif", "JPEG": "jpg"}
+_EXTENSIONS = {MULTILAYER: "exr", "OPEN_EXR": "exr", "PNG": "png", "TIFF": "tif", "JPEG": "jpg"}
 # The parameters that each action of `compositor` needs, and those that it may have.
 _ACTIONS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "info": ((), ()),
@@ -69,9 +69,8 @@ def compositor(
     _require_parameters(action, locals())
     scene = scene or bpy.context.scene
     if action == "info":
-        tree = compat.compositor_tree(scene)
-        enabled = tree is not None and getattr(scene, "use_nodes", True) and scene.render.use_compositing
-        return {"enabled": enabled, **nodes.describe_tree(tree)}
+        effect = compositing.main_effect(scene)
+        return {"enabled": compositing.is_on(scene), **nodes.describe_tree(effect and effect.tree)}
     tree = compositing.editable(scene)
     if action == "add_node":
         return nodes.add_one(tree, str(type), name, inputs, properties, location)
@@ -106,7 +105,7 @@ def _set_format(settings: Any, file_format: str, depth: int | None) -> None:
     chosen = rna.choose(depth or usual, allowed, f"color_depth for {file_format}")
     if file_format != "JPEG":
         settings.color_depth = chosen
-    if file_format != _MULTILAYER:
+    if file_format != MULTILAYER:
         settings.color_mode = "RGB" if file_format == "JPEG" else "RGBA"
     if "EXR" in file_format:
         # The scene's codec, which a new node starts with, may be a lossy one.
@@ -123,18 +122,21 @@ def _write_files(
     labels = [_file_part(slot.get("name", slot["source"])) for slot, _ in feeds]
     if len({label.casefold() for label in labels}) < len(labels):
         raise CommandError(Code.BAD_REQUEST, "two slots have the same name", "give each a name of its own")
-    layered = file_format == _MULTILAYER
+    layered = file_format == MULTILAYER
     with nodes.replacing(tree, [old] if old else []):
         node = nodes.add(tree, "CompositorNodeOutputFile", name)
         _set_format(node.format, file_format, depth)
         files = [f"{_file_part(stem)}_####.exr"] if layered else []
-        compat.aim_file_output(node, directory, files[0].removesuffix(".exr") if layered else "")
+        file_outputs.clear(node)
+        file_outputs.set_folder(node, directory)
+        if layered:
+            file_outputs.set_names(node, [files[0].removesuffix(".exr")])
         for (slot, start), label in zip(feeds, labels, strict=True):
             own = "file_format" in slot or "color_depth" in slot
             if own and layered:
                 hint = "leave the slot's format out, or choose separate files with file_format"
                 raise CommandError(Code.BAD_REQUEST, "all layers of a multilayer EXR share one format", hint)
-            settings = compat.new_file_slot(node, label if layered else f"{label}_####", start, own)
+            settings = file_outputs.add_input(node, label if layered else f"{label}_####", start, own)
             if own:
                 _set_format(settings, slot.get("file_format", file_format), slot.get("color_depth"))
             if not layered:
@@ -165,18 +167,18 @@ def file_output(
     """
     if not slots and not all_passes:
         raise CommandError(Code.BAD_REQUEST, "there is nothing to write", "give slots, or set all_passes")
-    if file_name is not None and file_format != _MULTILAYER:
+    if file_name is not None and file_format != MULTILAYER:
         raise CommandError(Code.BAD_REQUEST, "file_name is only for a multilayer EXR", "give each slot a name")
     scene = scene or bpy.context.scene
     tree = compositing.editable(scene)
-    layers = compositing.render_layers(tree, scene, view_layer)
+    layers = compositor_graph.render_layers(tree, scene, view_layer)
 
     def start_of(slot: Slot) -> Any:
         if "node" in slot:
             return nodes.output(nodes.find(tree, slot["node"]), slot["source"])
         if nodes.plain(slot["source"]) == "composite":
-            return compositing.finished(tree, scene).outputs[0]
-        return compositing.render_pass(layers, slot["source"])
+            return compositor_graph.finished(tree, scene).outputs[0]
+        return compositor_graph.render_pass(layers, slot["source"])
 
     feeds = [(slot, start_of(slot)) for slot in slots or ()]
     if all_passes:
@@ -206,7 +208,7 @@ def cryptomatte_matte(
     if scene.render.engine == "BLENDER_WORKBENCH":
         raise CommandError(Code.BAD_REQUEST, "Workbench makes no Cryptomatte passes", "render with Cycles or EEVEE")
     tree = compositing.editable(scene)
-    layers = compositing.render_layers(tree, scene, view_layer)
+    layers = compositor_graph.render_layers(tree, scene, view_layer)
     rna.apply(scene.view_layers[layers.layer], {f"use_pass_cryptomatte_{layer}": True})
     node = tree.nodes.get(name)
     if node is None or node.bl_idname != "CompositorNodeCryptomatteV2":
@@ -218,5 +220,5 @@ def cryptomatte_matte(
     if directory is not None:
         feeds = [(Slot(source=name), nodes.output(node, "Matte"))]
         files = _write_files(tree, f"{name} Output", directory, "PNG", 16, feeds, name)
-        compat.save_as_data(tree.nodes[f"{name} Output"])
+        file_outputs.save_as_data(tree.nodes[f"{name} Output"])
     return {"node": name, "layer": layer, "names": names, "files": files}

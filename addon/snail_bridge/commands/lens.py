@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import compat, compositing, lookup, nodes, rna
+from ..blender import compat, compositing, compositor_graph, lookup, nodes, rna
 from ..blender.caller import created
-from ..blender.compositing import calculate, mix, render_pass
+from ..blender.compositor_graph import calculate, mix, render_pass
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Range
@@ -153,10 +153,10 @@ def lens_effects(
         raise CommandError(Code.BAD_REQUEST, f"give either clear, or some of {', '.join(amounts)}")
     if focus_distance is not None and not defocus:
         raise CommandError(Code.BAD_REQUEST, "focus_distance has no effect without defocus", "give an f-stop")
-    if denoise and not compat.has_denoise_node():
+    if denoise and not compositing.has_denoiser():
         raise compat.unsupported("denoiser", "a build with OpenImageDenoise, such as blender.org's")
     tree = compositing.editable(scene)
-    end, layers = compositing.finished(tree, scene), compositing.render_layers(tree, scene)
+    end, layers = compositor_graph.finished(tree, scene), compositor_graph.render_layers(tree, scene)
     start = tree.nodes.get(_START)
     picture = nodes.source((start if start in nodes.upstream(end) else end).inputs[0]) or nodes.output(layers)
     old = [node for node in tree.nodes if node.name.startswith(_PREFIX)]
