@@ -16,13 +16,22 @@ import (
 	"snail/integration/rig"
 )
 
-// The tests in the tests folder run inside Blender.
+// The tests in the tests folder run inside every Blender.
 func TestCommandsInBlender(t *testing.T) {
 	t.Parallel()
-	output := rig.Script(t, "import runpy; runpy.run_path('tests/run.py')")
-	ran := regexp.MustCompile(`Ran \d+ tests.*`).FindString(output)
-	require.NotEmpty(t, ran)
-	t.Log(ran)
+	builds := []rig.Build{rig.Executable}
+	for _, version := range addon.TestedBlenders() {
+		builds = append(builds, rig.Build(version))
+	}
+	for _, build := range builds {
+		t.Run(string(build), func(t *testing.T) {
+			t.Parallel()
+			output := build.Script(t, "import runpy; runpy.run_path('tests/run.py')")
+			ran := regexp.MustCompile(`Ran \d+ tests.*`).FindString(output)
+			require.NotEmpty(t, ran)
+			t.Log(ran)
+		})
+	}
 }
 
 // The runner in Blender excuses the commands that need the service or a window, so a test elsewhere must call each.

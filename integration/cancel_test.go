@@ -13,7 +13,7 @@ import (
 
 func TestCancellingStopsAForegroundRender(t *testing.T) {
 	t.Parallel()
-	r := rig.Local(t)
+	r := rig.Executable.Local(t)
 	r.Call("render_settings", `{"engine": "cycles", "denoise": false, "width": 128, "height": 128}`)
 	// Cycles stops between batches of samples, which adaptive sampling keeps short.
 	r.Call("set_cycles", `{"samples": 1000000, "min_samples": 4, "noise_threshold": 0.000001}`)

@@ -144,7 +144,7 @@ func kept(t *testing.T, r *rig.Rig, after time.Time) {
 
 func TestACrashedBlenderComesBackFromItsRecoveryCopy(t *testing.T) {
 	t.Parallel()
-	r := rig.Remote(t)
+	r := rig.Executable.Remote(t)
 	r.Setenv("PYTHON", "allow")
 	m, bystander := r.MCP("a"), r.MCP("b")
 	file := m.Call("blender_save_file", `{"path": "scene.blend"}`)["file"].(string)

@@ -59,7 +59,7 @@ type window struct {
 func openWindow(t *testing.T, r *rig.Rig, screen string) *window {
 	w := &window{t: t, script: filepath.Join(t.TempDir(), "act.py")}
 	w.cmd = exec.Command(
-		rig.Blender(t),
+		r.Build.Program(t),
 		"-noaudio",
 		"--window-geometry",
 		"0",
@@ -95,7 +95,7 @@ func (w *window) act(script string) {
 
 func TestABlenderWithAWindow(t *testing.T) {
 	t.Parallel()
-	r, screen := rig.Local(t), display(t)
+	r, screen := rig.Executable.Local(t), display(t)
 	r.Run("addon", "install")
 	r.Run("down")
 	w := openWindow(t, r, screen)

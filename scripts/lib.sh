@@ -3,6 +3,8 @@
 
 # Enough to render on a host that is reached over SSH.
 host_packages=(blender python3-numpy openssh-server openssh-client)
+# What Blender's official builds and the bpy package link.
+blender_libraries=(libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxxf86vm1 libsm6 libice6 libxkbcommon0 libgl1)
 
 say() { printf '==> %s\n' "$*" >&2; }
 

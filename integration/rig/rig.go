@@ -1,12 +1,11 @@
 // Package rig runs the real snail binary in tests, against OpenSSH's sshd on loopback and real Blender.
 //
 // Call [Main] from TestMain, then [Remote] or [Local] in each test. Both machines get throwaway
-// home folders. SNAIL_TEST_BLENDER names the Blender to use instead of the one on PATH.
+// home folders. A test that needs a given Blender asks its [Build], as in rig.Executable.Remote(t).
 package rig
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -46,32 +45,11 @@ func Main(m *testing.M) int {
 	return m.Run()
 }
 
-// Blender is the path of the Blender under test.
-func Blender(t testing.TB) string {
-	path, err := exec.LookPath(cmp.Or(os.Getenv("SNAIL_TEST_BLENDER"), "blender"))
-	require.NoError(t, err, "the tests need Blender; scripts/test installs it")
-	return path
-}
-
-// Path is the PATH of both machines. Debian's Blender takes its Python from it.
-func Path(t testing.TB) string { return filepath.Dir(Blender(t)) + ":/usr/bin:/bin" }
-
-// Script runs Python in a fresh Blender, with args after "--", and returns what it printed.
-func Script(t testing.TB, python string, args ...string) string {
-	t.Helper()
-	argv := append(
-		[]string{"-b", "--factory-startup", "--python-exit-code", "1", "--python-expr", python, "--"},
-		args...)
-	cmd := exec.Command(Blender(t), argv...)
-	cmd.Env = []string{"PATH=" + Path(t), "HOME=" + t.TempDir(), "PYTHONDONTWRITEBYTECODE=1"}
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return string(output)
-}
-
 // A Rig is a laptop with a project, and the host that its commands go to.
 type Rig struct {
 	T testing.TB
+	// Build is the Blender on both machines' PATH.
+	Build Build
 	// Home is the laptop's home folder, and Project the folder that snail starts in.
 	Home, Project string
 	// Data is the host's data directory, and Twin the project's folder in it.
@@ -83,26 +61,32 @@ type Rig struct {
 	Env []string
 }
 
+// Local is [Build.Local] with the default Blender.
+func Local(t testing.TB) *Rig { return Default.Local(t) }
+
+// Remote is [Build.Remote] with the default Blender.
+func Remote(t testing.TB, options ...sshd.Option) *Rig { return Default.Remote(t, options...) }
+
 // Local returns a laptop that uses its own Blender.
-func Local(t testing.TB) *Rig {
+func (b Build) Local(t testing.TB) *Rig {
 	home := t.TempDir()
-	return newRig(t, home, home)
+	return b.newRig(t, home, home)
 }
 
 // Remote returns a laptop and a host that has never seen snail.
-func Remote(t testing.TB, options ...sshd.Option) *Rig {
-	server := sshd.Start(t, append([]sshd.Option{sshd.Env("PATH", Path(t))}, options...)...)
+func (b Build) Remote(t testing.TB, options ...sshd.Option) *Rig {
+	server := sshd.Start(t, append([]sshd.Option{sshd.Env("PATH", b.Path(t))}, options...)...)
 	relay, home := sshd.NewRelay(t, server.Addr), t.TempDir()
 	server.AddHost(t, home, "box", relay.Addr)
-	r := newRig(t, home, server.Home)
+	r := b.newRig(t, home, server.Home)
 	r.Server, r.Relay = server, relay
 	r.Setenv("BRIDGE__TUNNEL__HOST", "box")
 	return r
 }
 
-func newRig(t testing.TB, home, farHome string) *Rig {
-	r := &Rig{T: t, Home: home, Project: filepath.Join(home, "shot"), Data: filepath.Join(farHome, ".snail")}
-	r.Twin, r.Env = filepath.Join(r.Data, "files", "shot"), []string{"HOME=" + home, "PATH=" + Path(t)}
+func (b Build) newRig(t testing.TB, home, farHome string) *Rig {
+	r := &Rig{T: t, Build: b, Home: home, Project: filepath.Join(home, "shot"), Data: filepath.Join(farHome, ".snail")}
+	r.Twin, r.Env = filepath.Join(r.Data, "files", "shot"), []string{"HOME=" + home, "PATH=" + b.Path(t)}
 	require.NoError(t, os.Mkdir(r.Project, 0o755))
 	t.Cleanup(func() { StopService(t, r.Data) })
 	return r
