@@ -5,6 +5,12 @@ version: 1
 # Where commands go without --host. Without it, they use this machine's own Blender.
 default: gpu1
 
+# Folders on this machine, outside the project, that a scene's own output path and MCP clients may write renders to.
+# Each is a full path or starts with ~/. The root and the home folder are refused.
+output_folders:
+  - /mnt/renders
+  - ~/Movies/renders
+
 hosts:
   gpu1:
     # An alias from ~/.ssh/config, or user@host[:port]. The default is the host's name.

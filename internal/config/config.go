@@ -41,6 +41,9 @@ type Config struct {
 	DataDirectory string
 	// HostsFile is the hosts.yaml in use, or empty.
 	HostsFile string
+	// OutputFolders are the folders outside a project that renders may be written to. Each is absolute and
+	// cleaned. It need not exist, and links in it are not resolved.
+	OutputFolders []string
 	// Agent names this client in the host's figures.
 	Agent string
 	// AgentNamed says that the user chose it.
@@ -55,6 +58,8 @@ type Config struct {
 	flags Flags
 	env   map[string]string
 	file  hostsFile
+	// subject is the file that the command is about, if [Config.LocateProjectFrom] was told of one.
+	subject string
 }
 
 // MCP is the settings of the MCP server.

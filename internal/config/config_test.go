@@ -95,6 +95,12 @@ func TestABadSettingIsNamed(t *testing.T) {
 		`default: %USERPROFILE%`:                   "write ~ for the home folder",
 		"```yaml\ndefault: a\n```":                 "line 1 is Markdown's fence",
 		`{\rtf1\ansi default: a}`:                  "rich text",
+		"output_folders: [renders]":                `line 1: the output folder "renders" is relative`,
+		"output_folders:\n  - /mnt/a\n  - $HOME/b": `line 3: the output folder "$HOME/b" is relative`,
+		"output_folders:\n  - ~":                   "holds your home folder",
+		"output_folders: ~/renders/..":             "holds your home folder",
+		"output_folders: [/]":                      "is the root",
+		"output_folders:\n  a: /mnt/a":             "line 2: output_folders takes one path on each line",
 		"host:\n  a:":                              `did you mean "hosts"?`,
 		"version: 2":                               "it allows 1",
 		"default: a\n---\ndefault: b":              "more than one YAML document",
@@ -110,6 +116,24 @@ func TestABadSettingIsNamed(t *testing.T) {
 	assert.Contains(t, bridge.Explain(err).Hint, Prefix+"BRIDGE__TUNNEL__HOST")
 	_, err = load(t, "", Flags{HostsFile: "absent.yaml"})
 	assert.Regexp(t, "no hosts file .*absent.yaml", err)
+}
+
+func TestOutputFoldersAreAbsoluteAndClean(t *testing.T) {
+	home, disk := t.TempDir(), t.TempDir()
+	t.Setenv("HOME", home)
+	for text, want := range map[string][]string{
+		twoHosts:                  nil,
+		"output_folders:\n":       nil,
+		"output_folders: " + disk: {disk},
+		"Output-Folders:\n  - ~/a b/\n  -\n  - " + disk + "//x/../y": {filepath.Join(home, "a b"), filepath.Join(disk, "y")},
+	} {
+		c, err := load(t, text, Flags{})
+		require.NoError(t, err)
+		assert.Equal(t, want, c.OutputFolders, text)
+	}
+	require.NoError(t, os.Symlink(home, filepath.Join(disk, "link")))
+	_, err := load(t, "output_folders: "+filepath.Join(disk, "link"), Flags{})
+	assert.ErrorContains(t, err, "holds your home folder")
 }
 
 func TestAMisnamedHostsFileIsNotPassedOver(t *testing.T) {

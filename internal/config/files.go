@@ -20,7 +20,7 @@ const maxTextBytes = 1 << 20
 
 // absolute expands a leading ~ and resolves a relative path in base.
 func absolute(path, base string) (string, error) {
-	if path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, `~\`) {
+	if startsAtHome(path) {
 		home, err := os.UserHomeDir()
 		return filepath.Join(home, path[1:]), err
 	}
@@ -28,6 +28,10 @@ func absolute(path, base string) (string, error) {
 		path = filepath.Join(base, path)
 	}
 	return filepath.Abs(path)
+}
+
+func startsAtHome(path string) bool {
+	return path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, `~\`)
 }
 
 // readText reads a small file that a person wrote, in UTF-8 or marked UTF-16. Other bytes become U+FFFD.

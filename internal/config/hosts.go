@@ -43,8 +43,9 @@ var (
 )
 
 type hostsFile struct {
-	fallback string
-	hosts    []Host
+	fallback      string
+	hosts         []Host
+	outputFolders []string
 }
 
 func (c *Config) readHosts() error {
@@ -64,6 +65,7 @@ func (c *Config) readHosts() error {
 	if err == nil {
 		c.HostsFile = path
 		c.file, err = parseHosts(text, filepath.Dir(path))
+		c.OutputFolders = c.file.outputFolders
 	}
 	if err != nil {
 		return bad("%s: %w", path, err).WithHint("correct the file; hosts.example.yaml shows every setting")
@@ -115,6 +117,10 @@ func parseHosts(text, folder string) (file hostsFile, err error) {
 	err = readFields(document.Content[0], map[string]func(*yaml.Node) error{
 		"version": scalar(&version, oneOf(version)),
 		"default": scalar(&file.fallback, anyText),
+		"output_folders": func(node *yaml.Node) (err error) {
+			file.outputFolders, err = readOutputFolders(node)
+			return err
+		},
 		"hosts": func(node *yaml.Node) error {
 			return eachPair(node, func(key, value *yaml.Node) error {
 				h, err := readHost(key.Value, value, folder)
@@ -124,6 +130,49 @@ func parseHosts(text, folder string) (file hostsFile, err error) {
 		},
 	})
 	return file, err
+}
+
+// readOutputFolders reads a list of folders, or a single one.
+func readOutputFolders(node *yaml.Node) ([]string, error) {
+	items := node.Content
+	if node.Kind != yaml.SequenceNode {
+		items = []*yaml.Node{node}
+	}
+	var folders []string
+	for _, item := range items {
+		item = cmp.Or(item.Alias, item)
+		if item.Kind != yaml.ScalarNode {
+			return nil, fmt.Errorf("line %d: output_folders takes one path on each line, after a dash", item.Line)
+		}
+		// YAML reads a lone ~ as nothing, but here it was meant as the home folder.
+		path := strings.TrimSpace(item.Value)
+		if item.Tag == "!!null" && path != "~" {
+			continue
+		}
+		folder, err := outputFolder(path)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: the output folder %q %w", item.Line, path, err)
+		}
+		folders = append(folders, folder)
+	}
+	return folders, nil
+}
+
+func outputFolder(path string) (string, error) {
+	if err := checkTyping(path); err != nil {
+		return "", err
+	}
+	if !filepath.IsAbs(path) && !startsAtHome(path) {
+		return "", errors.New("is relative; write its full path, or start it with ~/")
+	}
+	folder, err := Absolute(path)
+	if err != nil {
+		return "", fmt.Errorf("cannot be found: %w", err)
+	}
+	if holdsHome(folder) {
+		return "", errors.New("is the root or holds your home folder; name a folder that is only for renders")
+	}
+	return folder, nil
 }
 
 func readHost(name string, node *yaml.Node, folder string) (Host, error) {

@@ -5,8 +5,10 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gofrs/flock"
@@ -14,12 +16,20 @@ import (
 	"snail/bridge"
 )
 
-const projectsVersion = 1
+const (
+	projectsVersion = 1
+	// rootMarker is the folder with which Blender marks the root of a project.
+	rootMarker = ".blender_project"
+)
 
 // Project is a folder on this machine that has a twin on each host.
 type Project struct {
 	Folder string
+	// Guessed says that Folder is the root only because snail was run there. It was never named, and has no marker.
+	Guessed bool
 	bridge.Project
+
+	named bool
 }
 
 type projectsFile struct {
@@ -27,55 +37,145 @@ type projectsFile struct {
 	Salt string `json:"salt"`
 	// Twins has every known project, with the twin that the user chose for it, if any.
 	Twins map[string]string `json:"twins"`
+	// Guessed has the known projects that give way to a named or marked root above them.
+	Guessed map[string]bool `json:"guessed,omitempty"`
 }
 
-// Project returns the folder that was named, or else the known project that
-// contains the working directory, or else the working directory.
+// LocateProjectFrom has [Config.Project] look for the project around a file, unless the working directory's project
+// holds that file. A relative path starts in the working directory. Call it before any host is opened.
+func (c *Config) LocateProjectFrom(path string) { c.subject = path }
+
+// Project returns the folder that was named, or else the project around the working directory.
 func (c *Config) Project() (*Project, error) {
 	if c.NoProject {
 		return nil, bridge.Errorf(bridge.Unsupported, "a server over HTTP has no project: it sees none of its clients' folders").
 			WithHint("relative paths start in files/ on the host; blender_upload and blender_download move files")
 	}
-	named := cmp.Or(c.flags.Project, c.env["PROJECT_DIRECTORY"])
-	folder, err := absolute(cmp.Or(named, "."), ".")
-	if err == nil {
-		folder, err = filepath.EvalSymlinks(folder)
-	}
-	if info, statErr := os.Stat(folder); err != nil || statErr != nil || !info.IsDir() {
-		return nil, bridge.Errorf(bridge.NotFound, "the project %s is not a folder", cmp.Or(named, ".")).
-			WithHint("name an existing folder with --project")
-	}
 	known, err := c.updateProjects(func(*projectsFile) bool { return false })
 	if err != nil {
 		return nil, err
 	}
-	for above := folder; named == "" && above != filepath.Dir(above); above = filepath.Dir(above) {
-		if _, ok := known.Twins[above]; ok {
-			folder = above
-			break
-		}
+	p, err := c.findRoot(known)
+	if err != nil {
+		return nil, err
 	}
-	if holdsHome(folder) {
-		return nil, bridge.Errorf(bridge.BadRequest, "%s is no project: it is the root or holds your home folder", folder).
+	if holdsHome(p.Folder) {
+		refusal := bridge.Errorf(bridge.BadRequest, "%s is no project: it is the root or holds your home folder", p.Folder)
+		if c.subject != "" && !p.named {
+			return nil, refusal.WithHint("move %s and the files that it reads into a folder of their own", c.subject)
+		}
+		return nil, refusal.
 			WithHint("run snail in the project's folder, or name that with --project or %sPROJECT_DIRECTORY", Prefix)
 	}
-	id, chosen := sha256.Sum256([]byte(known.Salt+folder)), cmp.Or(c.flags.Twin, known.Twins[folder])
-	name := cmp.Or(chosen, portable(filepath.Base(folder)))
-	return &Project{folder, bridge.Project{ID: hex.EncodeToString(id[:12]), Name: name, Chosen: chosen != ""}}, nil
+	id := sha256.Sum256([]byte(known.Salt + p.Folder))
+	chosen := cmp.Or(c.flags.Twin, known.Twins[p.Folder])
+	name := cmp.Or(chosen, portable(filepath.Base(p.Folder)))
+	p.Project = bridge.Project{ID: hex.EncodeToString(id[:12]), Name: name, Chosen: chosen != ""}
+	return p, nil
 }
 
-// Remember makes p a known project, so that snail finds it from any folder inside it.
-func (c *Config) Remember(p *Project) error {
-	_, err := c.updateProjects(func(known *projectsFile) bool {
-		twin := ""
-		if p.Chosen {
-			twin = p.Name
+func (c *Config) findRoot(known *projectsFile) (*Project, error) {
+	named := cmp.Or(c.flags.Project, c.env["PROJECT_DIRECTORY"])
+	start, ok := realFolder(cmp.Or(named, "."))
+	if !ok {
+		return nil, bridge.Errorf(bridge.NotFound, "the project %s is not a folder", cmp.Or(named, ".")).
+			WithHint("name an existing folder with --project")
+	}
+	if named != "" {
+		return &Project{Folder: start, named: true}, nil
+	}
+	here := known.around(start)
+	if c.subject == "" {
+		return here, nil
+	}
+	return known.forFile(c.subject, here)
+}
+
+// around returns the nearest root at or above start that is marked or was named.
+// Failing that it guesses: the nearest earlier guess, or else start itself.
+func (known *projectsFile) around(start string) *Project {
+	guess := ""
+	for folder := start; !holdsHome(folder); folder = filepath.Dir(folder) {
+		_, remembered := known.Twins[folder]
+		_, marked := realFolder(filepath.Join(folder, rootMarker))
+		if marked || (remembered && !known.Guessed[folder]) {
+			return &Project{Folder: folder}
 		}
-		before, ok := known.Twins[p.Folder]
-		known.Twins[p.Folder] = twin
-		return !ok || before != twin
+		if remembered {
+			guess = cmp.Or(guess, folder)
+		}
+	}
+	return &Project{Folder: cmp.Or(guess, start), Guessed: true}
+}
+
+// forFile chooses between the project around a file and here, the one around the working directory.
+func (known *projectsFile) forFile(path string, here *Project) (*Project, error) {
+	_, outside := here.Relative(path, ".")
+	heldHere := outside == nil && !holdsHome(here.Folder)
+	folder, exists := realFolder(filepath.Dir(path))
+	if !exists && !heldHere {
+		return nil, bridge.Errorf(bridge.NotFound, "there is no file %s", path).WithHint("check the path")
+	}
+	if !exists {
+		return here, nil
+	}
+	there := known.around(folder)
+	if !heldHere {
+		return there, nil
+	}
+	// A folder that is linked into the project may lie in another one, which is no reason to leave this one.
+	if here.Guessed && !there.Guessed && inside(here.Folder, there.Folder) {
+		return there, nil
+	}
+	return here, nil
+}
+
+// Remember makes p a known project, so that snail finds it from any folder inside it. A project that was named
+// takes the place of the known ones inside it. They keep their twins, sync state and jobs, and can still be named.
+//
+// notice is told when a folder that was a project becomes part of p, or the reverse.
+func (c *Config) Remember(p *Project, notice func(format string, args ...any)) error {
+	_, err := c.updateProjects(func(known *projectsFile) bool {
+		twins, guessed := maps.Clone(known.Twins), maps.Clone(known.Guessed)
+		known.add(p)
+		if maps.Equal(twins, known.Twins) && maps.Equal(guessed, known.Guessed) {
+			return false
+		}
+		known.announce(p, notice)
+		return true
 	})
 	return err
+}
+
+func (known *projectsFile) add(p *Project) {
+	if _, remembered := known.Twins[p.Folder]; p.Guessed && !remembered {
+		known.Guessed[p.Folder] = true
+	}
+	known.Twins[p.Folder] = ""
+	if p.Chosen {
+		known.Twins[p.Folder] = p.Name
+	}
+	if !p.named {
+		return
+	}
+	for folder := range known.Twins {
+		if inside(p.Folder, folder) {
+			known.Guessed[folder] = true
+		}
+	}
+	delete(known.Guessed, p.Folder)
+}
+
+// announce tells of the known projects that now lie in p, and of a root above p that p has left.
+func (known *projectsFile) announce(p *Project, notice func(format string, args ...any)) {
+	for _, folder := range slices.Sorted(maps.Keys(known.Twins)) {
+		if folder != p.Folder && known.around(folder).Folder == p.Folder {
+			notice("%s is now part of the project %s; --project still reaches its own twin and jobs", folder, p.Folder)
+		}
+	}
+	if above := known.around(filepath.Dir(p.Folder)); p.named && !above.Guessed {
+		notice("%s is now a project of its own inside %s; naming that one with --project joins them", p.Folder, above.Folder)
+	}
 }
 
 func (c *Config) updateProjects(change func(*projectsFile) bool) (*projectsFile, error) {
@@ -87,7 +187,7 @@ func (c *Config) updateProjects(change func(*projectsFile) bool) (*projectsFile,
 		return nil, err
 	}
 	defer lock.Close()
-	known := &projectsFile{Twins: map[string]string{}}
+	known := &projectsFile{Twins: map[string]string{}, Guessed: map[string]bool{}}
 	if err := ReadState(c.State("projects.json"), projectsVersion, known); err != nil {
 		return nil, err
 	}
@@ -98,13 +198,31 @@ func (c *Config) updateProjects(change func(*projectsFile) bool) (*projectsFile,
 	return known, WriteState(c.State("projects.json"), projectsVersion, known)
 }
 
+// realFolder returns the absolute path of a folder, without links, and whether it is one.
+func realFolder(path string) (string, bool) {
+	folder, err := Absolute(path)
+	if err == nil {
+		folder, err = filepath.EvalSymlinks(folder)
+	}
+	info, statErr := os.Stat(folder)
+	return folder, err == nil && statErr == nil && info.IsDir()
+}
+
+// inside reports whether path is folder or lies below it.
+func inside(folder, path string) bool {
+	below, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(below)
+}
+
 func holdsHome(folder string) bool {
 	home, _ := os.UserHomeDir()
-	if real, err := filepath.EvalSymlinks(home); err == nil {
+	if real, ok := realFolder("~"); ok {
 		home = real
 	}
-	below, err := filepath.Rel(folder, home)
-	return folder == filepath.Dir(folder) || (err == nil && filepath.IsLocal(below))
+	if real, ok := realFolder(folder); ok {
+		folder = real
+	}
+	return folder == filepath.Dir(folder) || inside(folder, home)
 }
 
 // portable makes a folder's name one that every system can hold, with room for a suffix.

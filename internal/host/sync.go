@@ -15,7 +15,7 @@ import (
 func (h *Host) Job(dryRun bool) (transfer.Job, error) {
 	project, err := h.project()
 	if err == nil && !dryRun {
-		err = h.config.Remember(project)
+		err = h.config.Remember(project, h.notice)
 	}
 	if err != nil {
 		return transfer.Job{}, err
