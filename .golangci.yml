@@ -25,13 +25,13 @@ linters:
       rules:
         leaves:
           list-mode: lax
-          files: ["${base-path}/addon/**", "${base-path}/bridge/**", "${base-path}/tunnel/**", "!$test"]
-          deny: [{ pkg: snail/, desc: "addon, bridge and tunnel import no other snail package" }]
+          files: ["${base-path}/addon/**", "${base-path}/bridge/**", "!$test"]
+          deny: [{ pkg: snail/, desc: "addon and bridge import no other snail package" }]
         transfer:
           list-mode: lax
-          files: ["${base-path}/transfer/**", "!$test"]
+          files: ["${base-path}/transfer/**", "${base-path}/tunnel/**", "!$test"]
           allow: [snail/bridge]
-          deny: [{ pkg: snail/, desc: "transfer imports only bridge" }]
+          deny: [{ pkg: snail/, desc: "transfer and tunnel import only bridge" }]
         no-ssh:
           files: ["${base-path}/bridge/**", "${base-path}/transfer/**"]
           deny:
@@ -63,7 +63,7 @@ linters:
         tools:
           list-mode: lax
           files: ["${base-path}/internal/tools/**", "!$test"]
-          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/config, snail/internal/host, snail/internal/render, snail/internal/version]
+          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/cmdline, snail/internal/config, snail/internal/host, snail/internal/render, snail/internal/version]
           deny: [{ pkg: snail/, desc: "web serves tools, never the reverse" }]
         fronts:
           files: ["${base-path}/cmd/**", "${base-path}/internal/**", "!$test"]

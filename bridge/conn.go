@@ -31,6 +31,9 @@ type Hello struct {
 	Proof string `json:"proof"`
 	// Socket, if set, is a Unix socket that only this run of the service can be listening on.
 	Socket string `json:"socket"`
+	// HintActions says that a request may ask for the actions in hints. A service of an earlier build, which
+	// snail must still reach to replace it, refuses one that does.
+	HintActions bool `json:"hint_actions"`
 	// RTT is how long the answer took.
 	RTT time.Duration `json:"-"`
 }
@@ -134,6 +137,7 @@ func (c *Conn) Close() error {
 // exchange also reports whether the request may have left.
 func (c *Conn) exchange(ctx context.Context, f requestFrame) (reply *replyFrame, sent bool, err error) {
 	f.Token = c.token
+	f.HintActions = c.Hello.HintActions
 	if deadline, ok := ctx.Deadline(); ok {
 		f.DeadlineS = float64(max(time.Until(deadline).Milliseconds(), 1)) / 1000
 	}

@@ -38,35 +38,35 @@ const (
 	Unsupported    Type = "Unsupported"
 )
 
-const diagnoseHint = "`snail diagnose` (over MCP, blender_diagnose) shows where the trouble is"
+var diagnoseHint = Hintf("%s shows where the trouble is", Command("diagnose"))
 
 // usualHints stand in for an error that brings no hint of its own.
-var usualHints = map[Type]string{
-	BadRequest:     "correct the request and send it again",
-	Busy:           "wait a moment and try again",
-	Cancelled:      "run it again if it is still wanted",
-	Changed:        "wait until nothing is writing the file, then try again",
-	Corrupt:        "try again; if it keeps happening, check the disks of both machines",
-	DiskFull:       "free some space there (`snail storage` shows what a host holds), then try again",
-	Exists:         "choose another name",
-	Expired:        "Blender was busy; send it again, with a longer timeout",
-	Failed:         "if the message does not explain it, read the logs in the host's data directory, under state/",
-	Forbidden:      "check the owner and the permissions",
-	InUse:          "wait until it is no longer in use",
-	"Leased":       "work on something else, or wait until the lease is released",
-	"NoArea":       "use a Blender with a window",
-	"PollFailed":   "it needs another mode, selection or editor",
-	"WrongType":    "choose an object of the type that this command works on",
-	NotFound:       "check the name, which must match exactly",
-	TooLarge:       "split the work into smaller parts",
-	UnknownCommand: "`snail call --help` lists the commands",
+var usualHints = map[Type]Hint{
+	BadRequest:     Hintf("correct the request and send it again"),
+	Busy:           Hintf("wait a moment and try again"),
+	Cancelled:      Hintf("run it again if it is still wanted"),
+	Changed:        Hintf("wait until nothing is writing the file, then try again"),
+	Corrupt:        Hintf("try again; if it keeps happening, check the disks of both machines"),
+	DiskFull:       Hintf("free some space there (%s shows what a host holds), then try again", Command("storage")),
+	Exists:         Hintf("choose another name"),
+	Expired:        Hintf("Blender was busy; send it again, with a longer timeout"),
+	Failed:         Hintf("if the message does not explain it, read the logs in the host's data directory, under state/"),
+	Forbidden:      Hintf("check the owner and the permissions"),
+	InUse:          Hintf("wait until it is no longer in use"),
+	"Leased":       Hintf("work on something else, or wait until the lease is released"),
+	"NoArea":       Hintf("use a Blender with a window"),
+	"PollFailed":   Hintf("it needs another mode, selection or editor"),
+	"WrongType":    Hintf("choose an object of the type that this command works on"),
+	NotFound:       Hintf("check the name, which must match exactly"),
+	TooLarge:       Hintf("split the work into smaller parts"),
+	UnknownCommand: Hintf("%s lists the commands", Command("call help")),
 }
 
-// Error is a failure as data: it crosses the wire whole, and every front shows it the same way.
+// Error is a failure as data: it crosses the wire whole, and each front words its hint.
 type Error struct {
 	Type    Type           `json:"type"`
 	Message string         `json:"message"`
-	Hint    string         `json:"hint"`
+	Hint    Hint           `json:"hint"`
 	Details map[string]any `json:"details,omitempty"`
 	cause   error
 }
@@ -77,9 +77,9 @@ func Errorf(t Type, format string, args ...any) *Error {
 	return &Error{Type: t, Message: cause.Error(), cause: cause}
 }
 
-// WithHint sets the next step and returns e.
+// WithHint sets the next step, as [Hintf] makes it, and returns e.
 func (e *Error) WithHint(format string, args ...any) *Error {
-	e.Hint = fmt.Sprintf(format, args...)
+	e.Hint = Hintf(format, args...)
 	return e
 }
 
@@ -102,13 +102,13 @@ func Explain(err error) *Error {
 	case errors.Is(err, fs.ErrPermission):
 		explained.Type = Forbidden
 	default:
-		explained.Hint = "remove the cause named above and try again"
+		explained.Hint = Hintf("remove the cause named above and try again")
 	}
 	explained.Message, explained.cause = err.Error(), err
-	if explained.Hint == "" {
+	if explained.Hint.IsZero() {
 		explained.Hint = usualHints[explained.Type]
 	}
-	if explained.Hint == "" {
+	if explained.Hint.IsZero() {
 		explained.Hint = diagnoseHint
 	}
 	return explained

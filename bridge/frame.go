@@ -57,7 +57,7 @@ type Reply struct {
 // Decode unmarshals the result into v.
 func (r Reply) Decode(v any) error {
 	if err := json.Unmarshal(r.Result, v); err != nil {
-		return Errorf(Corrupt, "the service sent an unexpected result: %w", err).WithHint(diagnoseHint)
+		return Errorf(Corrupt, "the service sent an unexpected result: %w", err).WithHint("%s", diagnoseHint)
 	}
 	return nil
 }
@@ -70,6 +70,8 @@ type requestFrame struct {
 	Bytes     int     `json:"bytes,omitempty"`
 	Session   string  `json:"session,omitempty"`
 	Settled   uint64  `json:"settled,omitempty"`
+	// HintActions asks for hints with their actions as data. Without it the service sends strings.
+	HintActions bool `json:"hint_actions,omitempty"`
 	sitting
 }
 

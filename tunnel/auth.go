@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"snail/bridge"
 )
 
 // authenticator picks each attempt of one hop's login. It offers keys one at a
@@ -119,23 +121,25 @@ func (a *authenticator) refusal(parting string) *Error {
 		details = append(details, parting)
 	}
 
-	hint := "add your public key to ~/.ssh/authorized_keys there, or name the right key with --key FILE"
+	hint := bridge.Hintf("add your public key to ~/.ssh/authorized_keys there, or name the right key with %s", keyFile)
 	prompts := slices.Contains(a.allowed, "password") || slices.Contains(a.allowed, "keyboard-interactive")
 	switch {
 	case ring.hint != "":
-		hint = ring.hint
+		hint = bridge.Hintf("%s", ring.hint)
 	case len(a.tries) > 0:
-		hint = "check the user name and the password or code, then run the command again"
+		hint = bridge.Hintf("check the user name and the password or code, then run the command again")
 	case parting != "" && len(ring.keys) > 0:
-		hint = "name the right key with --key FILE, or with IdentityFile and IdentitiesOnly in the ssh configuration"
+		hint = bridge.Hintf(
+			"name the right key with %s, or with IdentityFile and IdentitiesOnly in the ssh configuration", keyFile)
 	case prompts && !a.attended():
-		hint = "a password or code can only be typed at a terminal; for unattended use, " + hint
+		hint = bridge.Hintf("a password or code can only be typed at a terminal; for unattended use, %s", hint)
 	}
 	if a.hop.user == a.t.machine.user && ring.hint == "" {
-		hint = fmt.Sprintf("if the account there is not %s, write USER@HOST; otherwise %s", a.hop.user, hint)
+		hint = bridge.Hintf("if the account there is not %s, write USER@HOST; otherwise %s", a.hop.user, hint)
 	}
-	e := failure(Unauthorized, nil, hint,
+	e := failure(Unauthorized, nil, "",
 		"%s refused the login of %s (%s)", a.hop, a.hop.user, strings.Join(details, "; "))
+	e.Hint = hint
 	e.unsigned = ring.unsigned
 	return e
 }

@@ -49,7 +49,7 @@ func TestTheConfiguredKeyComesBeforeTheAgents(t *testing.T) {
 
 	e := requireFails(t, l.tunnel(Config{}), Unauthorized)
 	assert.Contains(t, e.Message, "Too many authentication failures")
-	assert.Contains(t, e.Hint, "IdentitiesOnly")
+	assert.Contains(t, e.Hint.String(), "IdentitiesOnly")
 	requireFails(t, l.tunnel(Config{Key: l.path("absent")}), BadConfig)
 }
 
@@ -92,7 +92,7 @@ func TestAnEncryptedKeyWithNobodyToAsk(t *testing.T) {
 	for range 3 {
 		e := requireFails(t, tun, Unauthorized)
 		assert.Contains(t, e.Message, l.path("id_ed25519")+" needs a passphrase")
-		assert.Contains(t, e.Hint, "ssh-add "+l.path("id_ed25519"))
+		assert.Contains(t, e.Hint.String(), "ssh-add "+l.path("id_ed25519"))
 	}
 	assert.Equal(t, 1, relay.Accepted(), "nothing has changed")
 	assert.Zero(t, tun.Status().NextRetryS)
@@ -167,7 +167,7 @@ func TestAHardwareKey(t *testing.T) {
 	l.newKey("id_ed25519", "")
 	e := requireFails(t, l.tunnel(Config{}), Unauthorized)
 	assert.Contains(t, e.Message, "id_sk is a hardware key")
-	assert.Contains(t, e.Hint, "ssh-add")
+	assert.Contains(t, e.Hint.String(), "ssh-add")
 
 	l.serveAgent(token)
 	tun := l.tunnel(Config{})
@@ -192,7 +192,7 @@ func TestAnAgentThatAsksForApproval(t *testing.T) {
 	}
 	l.serveAgent(dialog)
 	tun := l.tunnel(Config{})
-	assert.Contains(t, requireFails(t, tun, Unauthorized).Hint, "approve")
+	assert.Contains(t, requireFails(t, tun, Unauthorized).Hint.String(), "approve")
 	approves.Store(true)
 	tun.Warm(always(4))
 	requireWorks(t, tun)
@@ -242,7 +242,7 @@ func TestASlowlyTypedPassword(t *testing.T) {
 func TestARefusedPasswordIsNeverRetried(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newMock(t, passwordServer())
-		assert.Contains(t, requireFails(t, m.tunnel(Config{}), Unauthorized).Hint, "terminal")
+		assert.Contains(t, requireFails(t, m.tunnel(Config{}), Unauthorized).Hint.String(), "terminal")
 		tun := m.tunnel(Config{Prompt: m.answering("a", "b", "c", "sesame")})
 		requireFails(t, tun, Unauthorized)
 		advance(time.Hour)

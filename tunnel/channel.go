@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"snail/bridge"
 )
 
 const directHint = "connect to the machine's own sshd; on a rented GPU that is the direct TCP address and port, " +
@@ -44,15 +46,9 @@ func (t *Tunnel) Dial(ctx context.Context, n int, addr string) (io.ReadWriteClos
 		case !refused:
 			return c, err
 		case refusal.Reason == ssh.ConnectionFailed:
-			return nil, failure(
-				Unavailable,
-				ErrPortClosed,
-				"run `snail up "+t.config.Target+"` to start the service there",
-				"nothing listens on %s at %s: %s",
-				addr,
-				t.config.Target,
-				oneLine(refusal.Message),
-			)
+			return nil, failure(Unavailable, ErrPortClosed, "",
+				"nothing listens on %s at %s: %s", addr, t.config.Target, oneLine(refusal.Message)).
+				withHint("run %s to start the service there", bridge.Command("up", t.config.Target))
 		case refusal.Reason == ssh.ResourceShortage:
 			return nil, failure(Unavailable, ErrNoExtra, "try again when fewer transfers are running",
 				"%s has no room for another channel", t.config.Target)

@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	configHint = "correct the ssh configuration, or name another with --ssh-config FILE"
 	// Match exec may run a login helper that takes its time.
 	configTimeout = 2 * time.Minute
 )
@@ -81,14 +80,7 @@ func (t *Tunnel) configFiles() ([]string, *Error) {
 		}
 		file = t.machine.expandHome(file)
 		if _, err := os.Stat(file); err != nil {
-			return nil, failure(
-				BadConfig,
-				err,
-				configHint,
-				"cannot read the ssh configuration %s: %s",
-				file,
-				reason(err),
-			)
+			return nil, badConfig(err, "cannot read the ssh configuration %s: %s", file, reason(err))
 		}
 		return []string{file}, nil
 	}
@@ -121,8 +113,10 @@ func (m *machine) askSSH(ctx context.Context, to target, args []string) (setting
 		if cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
 			kind = Unavailable // It gave no verdict on the file.
 		}
-		return nil, failure(kind, err, configHint, "cannot read the ssh configuration for %s: %s",
+		unread := badConfig(err, "cannot read the ssh configuration for %s: %s",
 			to.host, cmp.Or(oneLine(stderr.String()), err.Error()))
+		unread.Type = kind
+		return nil, unread
 	}
 	s := settings{}
 	for line := range strings.Lines(string(out)) {

@@ -22,9 +22,9 @@ func (m *machine) readSettings(to target, files []string) (settings, *Error) {
 	}
 	for _, file := range files {
 		if err := m.readFile(s, to.host, file, filepath.Dir(file), 0); err != nil {
-			return nil, failure(BadConfig, err,
-				"install OpenSSH's client, which reads every setting, or name a simpler file with --ssh-config FILE",
-				"cannot read the ssh configuration for %s: %s", to.host, oneLine(err.Error()))
+			return nil, failure(BadConfig, err, "",
+				"cannot read the ssh configuration for %s: %s", to.host, oneLine(err.Error())).
+				withHint("install OpenSSH's client, which reads every setting, or name a simpler file with %s", configFile)
 		}
 	}
 	for keyword, values := range (settings{

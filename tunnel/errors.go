@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
+
+	"snail/bridge"
 )
 
 // The values of [Error.Type].
@@ -34,12 +36,18 @@ var (
 	ErrClosed = errors.New("the tunnel is closed")
 )
 
+// The options that hints name.
+var (
+	keyFile    = bridge.Option("key", "FILE")
+	configFile = bridge.Option("ssh_config", "FILE")
+)
+
 // Error is every failure of a [Tunnel]. Message names the host and the cause,
 // and Hint gives the next step.
 type Error struct {
 	Type    string
 	Message string
-	Hint    string
+	Hint    bridge.Hint
 	Err     error
 
 	definite bool // The network answered no, as opposed to not answering.
@@ -55,7 +63,19 @@ func (e *Error) Unwrap() error { return e.Err }
 func (e *Error) permanent() bool { return e.Type != Unavailable && e.Type != Timeout }
 
 func failure(kind string, cause error, hint, format string, args ...any) *Error {
-	return &Error{Type: kind, Message: fmt.Sprintf(format, args...), Hint: hint, Err: cause}
+	return &Error{Type: kind, Message: fmt.Sprintf(format, args...), Hint: bridge.Hintf("%s", hint), Err: cause}
+}
+
+// withHint sets a next step that has actions in it, and returns e.
+func (e *Error) withHint(format string, args ...any) *Error {
+	e.Hint = bridge.Hintf(format, args...)
+	return e
+}
+
+// badConfig is a fault in the ssh configuration.
+func badConfig(cause error, format string, args ...any) *Error {
+	return failure(BadConfig, cause, "", format, args...).
+		withHint("correct the ssh configuration, or name another with %s", configFile)
 }
 
 // unreachable is a network fault on the way to host.

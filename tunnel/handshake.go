@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"snail/bridge"
 )
 
 const (
@@ -104,7 +106,7 @@ func (s *handshake) carrier(l *link) (io.ReadWriteCloser, *Error) {
 	case h.proxyCommand != "":
 		var err error
 		if s.proxy, err = t.machine.startProxy(h.proxyCommand, s.attended(), s.proxySaid); err != nil {
-			return nil, failure(BadConfig, err, configHint, "cannot run the ProxyCommand of %s: %s", h, err)
+			return nil, badConfig(err, "cannot run the ProxyCommand of %s: %s", h, err)
 		}
 		return s.proxy, nil
 	}
@@ -310,7 +312,7 @@ func (s *handshake) explain(err error) *Error {
 		e.Message += ", after it said: " + oneLine(string(greeting))
 	case s.proxy != nil && len(greeting) == 0:
 		e.Message = fmt.Sprintf("the ProxyCommand of %s failed: %s", s.hop, cmp.Or(s.proxy.lastWords(), reason(e.Err)))
-		e.Hint = "check that this command works: " + s.hop.proxyCommand
+		e.Hint = bridge.Hintf("check that this command works: %s", s.hop.proxyCommand)
 		_, silent := errors.AsType[silence](cause)
 		e.definite = !silent
 	}

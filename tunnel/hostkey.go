@@ -14,6 +14,8 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+
+	"snail/bridge"
 )
 
 // knownHost is what the known_hosts files say about one hop.
@@ -170,11 +172,9 @@ func (s *handshake) trust(known *knownHost, key ssh.PublicKey) *Error {
 	if _, ok := t.secrets.hostKeys.Load(entry); ok {
 		return nil
 	}
-	unknown := failure(UnknownHostKey, nil,
-		fmt.Sprintf("check the fingerprint with the machine's owner, "+
-			"then run `snail up %s` once in a terminal, or pass --accept-host-key %s",
-			t.config.Target, fingerprint),
-		"the host key of %s is not known: %s", h, describe(key))
+	unknown := failure(UnknownHostKey, nil, "", "the host key of %s is not known: %s", h, describe(key)).
+		withHint("check the fingerprint with the machine's owner, then run %s once in a terminal, or pass %s",
+			bridge.Command("up", t.config.Target), bridge.Option("accept_host_key", fingerprint))
 	switch given := t.config.Fingerprint; {
 	case given != "":
 		if !slices.Contains(strings.Fields(strings.ReplaceAll(given, ",", " ")), fingerprint) {

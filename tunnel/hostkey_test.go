@@ -41,8 +41,8 @@ func TestUnknownHostKey(t *testing.T) {
 
 	unattended := l.tunnel(Config{})
 	e := requireFails(t, unattended, UnknownHostKey)
-	assert.Contains(t, e.Hint, "--accept-host-key "+fingerprint)
-	assert.Contains(t, e.Hint, "snail up box")
+	assert.Contains(t, e.Hint.String(), "accept_host_key: "+fingerprint)
+	assert.Contains(t, e.Hint.String(), "`up box`")
 	requireFails(t, l.tunnel(Config{Fingerprint: "SHA256:other"}), UnknownHostKey)
 	requireFails(t, l.tunnel(Config{Prompt: l.answering("no")}), UnknownHostKey)
 	assert.Contains(t, l.asked()[0], fingerprint)
@@ -82,7 +82,7 @@ func TestAChangedOrRevokedHostKeyAlwaysStops(t *testing.T) {
 	l.write("known_hosts", "# comment", knownName(server)+" "+authorizedLine(signerOf(t, freshKey(t)).PublicKey()))
 	e := requireFails(t, l.tunnel(willing), ChangedHostKey)
 	assert.Contains(t, e.Message, l.path("known_hosts")+":2")
-	assert.Contains(t, e.Hint, fmt.Sprintf("ssh-keygen -R %q", knownName(server)))
+	assert.Contains(t, e.Hint.String(), fmt.Sprintf("ssh-keygen -R %q", knownName(server)))
 	assert.Empty(t, l.asked())
 	assert.Zero(t, logins(server))
 }

@@ -70,7 +70,7 @@ func (t *Tunnel) gaveUp(ctx context.Context) *Error {
 		return failure(Timeout, ctx.Err(), "do what it asks, then try again",
 			"the login to %s is still waiting: %s", t.config.Target, t.awaited)
 	case last != nil && !last.permanent():
-		return failure(Unavailable, errors.Join(ctx.Err(), last), last.Hint, "%s", last.Message)
+		return failure(Unavailable, errors.Join(ctx.Err(), last), "", "%s", last.Message).withHint("%s", last.Hint)
 	}
 	return t.late(ctx)
 }

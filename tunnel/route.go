@@ -66,8 +66,9 @@ func (t *Tunnel) resolve() ([]*hop, *Error) {
 	}
 	key := t.machine.expandHome(t.config.Key)
 	if _, err := os.Stat(key); err != nil {
-		return nil, failure(BadConfig, err, "give --key FILE the path of a private key",
-			"cannot read the key %s for %s: %s", key, t.config.Target, reason(err))
+		return nil, failure(BadConfig, err, "",
+			"cannot read the key %s for %s: %s", key, t.config.Target, reason(err)).
+			withHint("give %s the path of a private key", keyFile)
 	}
 	route[len(route)-1].key = key
 	return route, nil
@@ -121,12 +122,12 @@ func (m *machine) newHop(alias string, s settings) (*hop, *Error) {
 		}),
 	}
 	if !validPort(h.port) {
-		return nil, failure(BadConfig, nil, configHint, "%s has the port %q", alias, h.port)
+		return nil, badConfig(nil, "%s has the port %q", alias, h.port)
 	}
 	if s.text("revokedhostkeys") != "" || s.on("proxyusefdpass") {
-		return nil, failure(Unsupported, nil,
-			"use @revoked lines in known_hosts and a plain ProxyCommand, in a file named with --ssh-config FILE",
-			"%s is configured with RevokedHostKeys or ProxyUseFdpass, which are not supported", alias)
+		return nil, failure(Unsupported, nil, "",
+			"%s is configured with RevokedHostKeys or ProxyUseFdpass, which are not supported", alias).
+			withHint("use @revoked lines in known_hosts and a plain ProxyCommand, in a file named with %s", configFile)
 	}
 	if s.on("stricthostkeychecking") {
 		h.strict = "yes"

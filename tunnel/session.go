@@ -12,6 +12,8 @@ import (
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
+
+	"snail/bridge"
 )
 
 const outputLimit = 1 << 20
@@ -102,8 +104,9 @@ func (t *Tunnel) Stream(ctx context.Context, n int, command string) (io.ReadWrit
 		select {
 		case <-c.ended:
 			if c.status > 0 {
-				return failure(Unavailable, nil, "run `snail diagnose "+t.config.Target+"`",
-					"a command on %s ended with status %d: %s", t.config.Target, c.status, oneLine(string(<-stderr)))
+				return failure(Unavailable, nil, "",
+					"a command on %s ended with status %d: %s", t.config.Target, c.status, oneLine(string(<-stderr))).
+					withHint("run %s", bridge.Command("diagnose", t.config.Target))
 			}
 		case <-time.After(time.Second): // It closed its output and lives on.
 		}

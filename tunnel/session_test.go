@@ -191,7 +191,7 @@ func TestRentedGPUProxy(t *testing.T) {
 			_, err = tun.Exec(ctx, "uname", nil)
 			e := requireType(t, err, Unsupported)
 			assert.Equal(t, "box does not allow commands without a terminal, nor SFTP, nor port forwarding", e.Message)
-			assert.Contains(t, e.Hint, "direct TCP address")
+			assert.Contains(t, e.Hint.String(), "direct TCP address")
 		})
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"snail/bridge"
 )
 
 const (
@@ -36,7 +38,7 @@ func addresses(ctx context.Context, h *hop, before string) ([]string, *Error) {
 	if err != nil {
 		var dns *net.DNSError
 		e := unreachable(h.String(), err)
-		e.Hint = "check the name's spelling, or add a Host block for it to ~/.ssh/config"
+		e.Hint = bridge.Hintf("check the name's spelling, or add a Host block for it to ~/.ssh/config")
 		e.definite = errors.As(err, &dns) && !dns.IsTimeout
 		return nil, e
 	}
@@ -88,7 +90,7 @@ func (m *machine) dialTCP(ctx context.Context, h *hop, ips []string) (dialed, *E
 	}
 	e := unreachable(h.String(), lost.err)
 	if e.definite = isDefinite(lost.err); errors.Is(lost.err, errRefused) {
-		e.Hint = "check the port, and that sshd is running there"
+		e.Hint = bridge.Hintf("check the port, and that sshd is running there")
 	}
 	return won, e
 }

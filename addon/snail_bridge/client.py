@@ -32,6 +32,8 @@ class Client:
         self.sock.settimeout(None)
 
     def call(self, name: str, params: Json, **envelope: object) -> Json:
+        if self.hello.get("hint_actions"):
+            envelope["hint_actions"] = True
         return self._exchange({**envelope, "id": "1", "command": name, "params": params, "token": self._token})
 
     def send(self, frame: Json, payload: bytes = b"") -> None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import Any
 
+from .hints import Hint
+
 
 class Code(str, Enum):
     BAD_REQUEST = "BadRequest"
@@ -41,7 +43,7 @@ class Code(str, Enum):
 class CommandError(Exception):
     """A failure that is sent to the caller. Without a hint, the client adds the usual one for the code."""
 
-    def __init__(self, code: Code, message: str, hint: str = "", **details: Any) -> None:
+    def __init__(self, code: Code, message: str, hint: Hint = "", **details: Any) -> None:
         super().__init__(message)
         self.code, self.hint, self.details = code, hint, details
 

@@ -103,21 +103,21 @@ func (a *app) diagnoseCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			return cmp.Or(a.out.result(report, func(w io.Writer) { writeReport(w, report) }), report.Err())
+			return cmp.Or(a.out.result(report, func(w io.Writer) { writeReport(w, report, a.out.wording) }), report.Err())
 		},
 	}
 }
 
-func writeReport(w io.Writer, r *host.Report) {
+func writeReport(w io.Writer, r *host.Report, word bridge.Wording) {
 	fmt.Fprintln(w, r.Summary)
 	if r.Problem != nil {
-		fmt.Fprintln(w, "fix:", r.Problem.Fix)
+		fmt.Fprintln(w, "fix:", word(r.Problem.Fix))
 	}
 	fmt.Fprintln(w)
 	for _, check := range r.Checks {
 		fmt.Fprintf(w, "%s\t%s\t%s\n", check.Name, check.State, check.Detail)
 		if check.State == host.Warning {
-			fmt.Fprintf(w, "\t\t%s\n", check.Fix)
+			fmt.Fprintf(w, "\t\t%s\n", word(check.Fix))
 		}
 	}
 	if r.Status == nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"snail/bridge"
 	"snail/internal/host"
 	"snail/internal/render"
 )
@@ -43,7 +44,7 @@ func (a *app) withFarm(use func(*farm) error) error {
 		rendering: meter{out: a.out, label: "render", counters: decor.CountersNoUnit("%d / %d frames home")},
 	}
 	f.Farm = render.Farm{Config: c, Chosen: c.Chosen(), Sending: f.sending.update}
-	f.Notice = func(text string) { a.out.notice(aimedAt(a.flags.Host, text)) }
+	f.Notice = a.out.advise
 	f.Anywhere = a.flags.Host == ""
 	f.Host = func(name string) (*host.Host, error) {
 		mu.Lock()
@@ -85,7 +86,7 @@ func (f *farm) showProgress(s render.Status) {
 		f.rendering.update(int64(s.Fetched), int64(s.Total))
 	} else if line := fmt.Sprintf("%s: %d of %s home", s.State, s.Fetched, frames(s)); line != f.lastLine {
 		f.lastLine = line
-		f.Notice(line + timeLeft(s, ", about %s left"))
+		f.Notice(bridge.Hintf("%s%s", line, timeLeft(s, ", about %s left")))
 	}
 }
 

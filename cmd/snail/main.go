@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"snail/bridge"
+	"snail/internal/cmdline"
 	"snail/internal/config"
 	"snail/internal/host"
 )
@@ -60,9 +61,8 @@ func run(ctx context.Context, args []string) int {
 	status, explained := exitFailed, bridge.Explain(err)
 	if wrong := new(usageError); !a.started || errors.As(err, wrong) {
 		status, explained.Type = exitUsage, bridge.BadRequest
-		explained.Hint = "see `" + cmd.CommandPath() + " --help`"
+		explained.Hint = bridge.Hintf("see `%s --help`", cmd.CommandPath())
 	}
-	explained.Hint = aimedAt(a.namedHost(cmd), explained.Hint)
 	a.out.failure(explained)
 	return status
 }
@@ -76,9 +76,12 @@ renders, and brings the frames back. That machine needs only sshd and Blender.`,
 		Example: `  snail render scene.blend --frames 1-240 --host gpu1
   snail transfer push --watch --host artist@203.0.113.7
   snail diagnose gpu1`,
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			a.started = true
+			a.out.wording = cmdline.Wording(a.namedHost(cmd))
+		},
 	}
 	f := root.PersistentFlags()
 	f.StringVar(&a.flags.Host, "host", "", "a `name` from hosts.yaml, an ssh alias, user@host[:port], or local")

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,25 +58,4 @@ func (a *app) namedHost(cmd *cobra.Command) string {
 		return cmd.Flags().Arg(0)
 	}
 	return a.flags.Host
-}
-
-var commandOnAHost = regexp.MustCompile("`snail (?:call|diagnose|down|jobs|storage|transfer|up)\\b[^`]*`")
-
-// aimedAt adds host to the commands that a hint quotes, which would otherwise go to the default one.
-func aimedAt(host, hint string) string {
-	if host == "" || strings.Contains(host, ",") {
-		return hint
-	}
-	return commandOnAHost.ReplaceAllStringFunc(hint, func(quoted string) string {
-		command := strings.Trim(quoted, "`")
-		aimed := func(word string) bool { return word == "--host" || word == "--help" || word == "HOST" }
-		words := strings.Fields(command)
-		// The host in `snail up NAME` may be another than the one that was named.
-		hasName := len(words) > 2 && !strings.HasPrefix(words[2], "-") &&
-			slices.Contains([]string{"up", "down", "diagnose"}, words[1])
-		if hasName || slices.ContainsFunc(words, aimed) {
-			return quoted
-		}
-		return "`" + command + " --host " + host + "`"
-	})
 }

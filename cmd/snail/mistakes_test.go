@@ -49,16 +49,3 @@ func TestTimesAreReadAsPeopleWriteThem(t *testing.T) {
 	assert.EqualValues(t, 2, age)
 	assert.Error(t, age.Set("-1"))
 }
-
-func TestCommandsInAHintKeepTheHost(t *testing.T) {
-	for hint, want := range map[string]string{
-		"drop them with `snail down --discard`": "drop them with `snail down --discard --host box`",
-		"`snail jobs` or `snail storage`":       "`snail jobs --host box` or `snail storage --host box`",
-		"run `snail up other` once":             "run `snail up other` once",
-		"see `snail jobs --help`":               "see `snail jobs --help`",
-		"`snail clients add` makes one":         "`snail clients add` makes one",
-	} {
-		assert.Equal(t, want, aimedAt("box", hint))
-		assert.Equal(t, hint, aimedAt("", hint))
-	}
-}

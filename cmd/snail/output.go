@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"snail/bridge"
+	"snail/internal/cmdline"
 )
 
 // output sends results to stdout, and everything else to stderr.
@@ -24,12 +25,14 @@ type output struct {
 	json bool
 	// printed says that stdout already has its one JSON document.
 	printed bool
+	// wording puts hints into the words of the command line, with the host that it named.
+	wording bridge.Wording
 
 	mu   sync.Mutex
 	bars *mpb.Progress // nil while no bar is shown
 }
 
-func newOutput() *output { return &output{} }
+func newOutput() *output { return &output{wording: cmdline.Wording("")} }
 
 // printable keeps file names and a host's words from steering the terminal.
 func printable(text string) string {
@@ -45,7 +48,7 @@ func printable(text string) string {
 func (o *output) result(value any, text func(w io.Writer)) error {
 	o.printed = true
 	if o.json || text == nil {
-		return printJSON(value)
+		return o.printJSON(value)
 	}
 	var table strings.Builder
 	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
@@ -61,15 +64,19 @@ func (o *output) result(value any, text func(w io.Writer)) error {
 var numberList = regexp.MustCompile(`\[\n[-+.,eE0-9 \n]+\]`)
 
 // printJSON indents, but keeps a list of numbers, such as a location, on one line.
-func printJSON(value any) error {
+func (o *output) printJSON(value any) error {
+	compact, err := o.wording.Marshal(value)
+	if err != nil {
+		return err
+	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
+	if err := encoder.Encode(json.RawMessage(compact)); err != nil {
 		return err
 	}
-	_, err := io.WriteString(os.Stdout, numberList.ReplaceAllStringFunc(text.String(), func(list string) string {
+	_, err = io.WriteString(os.Stdout, numberList.ReplaceAllStringFunc(text.String(), func(list string) string {
 		return "[" + strings.Join(strings.Fields(strings.Trim(list, "[]")), " ") + "]"
 	}))
 	return err
@@ -79,7 +86,7 @@ func (o *output) failure(err *bridge.Error) {
 	if o.json && !o.printed {
 		_ = o.result(map[string]any{"ok": false, "error": err}, nil) // stderr has it too.
 	}
-	fmt.Fprint(os.Stderr, printable(fmt.Sprintf("snail: %s\nhint: %s\n", err.Message, err.Hint)))
+	fmt.Fprint(os.Stderr, printable(fmt.Sprintf("snail: %s\nhint: %s\n", err.Message, o.wording(err.Hint))))
 }
 
 func (o *output) notice(text string) {
@@ -91,6 +98,9 @@ func (o *output) notice(text string) {
 	}
 	fmt.Fprintln(w, printable(text))
 }
+
+// advise is notice for a text that may have actions in it.
+func (o *output) advise(hint bridge.Hint) { o.notice(o.wording(hint)) }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 

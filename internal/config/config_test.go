@@ -113,7 +113,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 	_, err := load(t, "", Flags{}, "BRIDGE__PORT=http")
 	assert.ErrorContains(t, err, Prefix+`BRIDGE__PORT is "http"; it allows`)
 	_, err = load(t, "", Flags{}, "BRIDGE_TUNNEL_HOST=box")
-	assert.Contains(t, bridge.Explain(err).Hint, Prefix+"BRIDGE__TUNNEL__HOST")
+	assert.Contains(t, bridge.Explain(err).Hint.String(), Prefix+"BRIDGE__TUNNEL__HOST")
 	_, err = load(t, "", Flags{HostsFile: "absent.yaml"})
 	assert.Regexp(t, "no hosts file .*absent.yaml", err)
 }

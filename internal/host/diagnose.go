@@ -49,7 +49,7 @@ type Check struct {
 	State  string      `json:"state"`
 	Detail string      `json:"detail,omitempty"`
 	Type   bridge.Type `json:"type,omitempty"`
-	Fix    string      `json:"fix,omitempty"`
+	Fix    bridge.Hint `json:"fix,omitzero"`
 }
 
 // A Report leads with the first broken link, if there is one.
@@ -152,7 +152,7 @@ func (r *Report) pass(name, format string, args ...any) {
 	r.Checks = append(r.Checks, Check{Name: name, State: Good, Detail: fmt.Sprintf(format, args...)})
 }
 
-func (r *Report) warn(name, detail, fix string) {
+func (r *Report) warn(name, detail string, fix bridge.Hint) {
 	r.Checks = append(r.Checks, Check{Name: name, State: Warning, Detail: detail, Fix: fix})
 }
 
@@ -259,13 +259,13 @@ func checkService(r *Report) {
 			lacks = append(lacks, command.Name)
 		}
 	}
-	const update = "restart this snail to update it, and use one version of snail with this host"
+	update := bridge.Hintf("restart this snail to update it, and use one version of snail with this host")
 	switch {
 	case len(lacks) > 0:
 		r.fail(
 			"add-on",
 			bridge.Errorf(bridge.UnknownCommand, "build %s lacks %s", s.Build, strings.Join(lacks, ", ")).
-				WithHint(update),
+				WithHint("%s", update),
 		)
 	case !strings.HasPrefix(s.Build, addon.Digest()):
 		r.warn(
@@ -278,7 +278,7 @@ func checkService(r *Report) {
 	}
 }
 
-const restartHint = "`snail call restart_blender` (over MCP, blender_restart_blender) restarts it from its recovery copy"
+var restartHint = bridge.Hintf("%s restarts it from its recovery copy", bridge.Command("call", "restart_blender"))
 
 func (h *Host) checkBlender(ctx context.Context, r *Report) {
 	var info struct{ GPUs []GPU }
@@ -312,7 +312,7 @@ func (h *Host) checkBlender(ctx context.Context, r *Report) {
 				b.Restarts,
 				cmp.Or(b.LastRestart["cause"], "stopped with the service"),
 			),
-			"check that the scene has your latest edits",
+			bridge.Hintf("check that the scene has your latest edits"),
 		)
 	} else {
 		r.pass("blender", "%s", running)
@@ -326,13 +326,13 @@ func (h *Host) checkBlender(ctx context.Context, r *Report) {
 		r.fail(
 			"main thread",
 			bridge.Errorf(bridge.Timeout, "stalled: nothing is running, yet it has taken no command for %.0f s", b.ForS).
-				WithHint(restartHint),
+				WithHint("%s", restartHint),
 		)
 	default:
 		r.warn(
 			"main thread",
 			fmt.Sprintf("busy with %s for %.0f s, %d waiting", cmp.Or(b.Activity, "starting"), b.ForS, b.Waiting),
-			"wait; if it has run away, "+restartHint,
+			bridge.Hintf("wait; if it has run away, %s", restartHint),
 		)
 	}
 }
@@ -351,7 +351,7 @@ func (h *Host) checkFolders(r *Report) {
 	case free < lowDisk/100:
 		r.fail("disk", bridge.Errorf(bridge.DiskFull, "%s", room))
 	case free < lowDisk:
-		r.warn("disk", room, "`snail storage` shows what takes the room")
+		r.warn("disk", room, bridge.Hintf("%s shows what takes the room", bridge.Command("storage")))
 	default:
 		r.pass("disk", "%s", room)
 	}

@@ -123,7 +123,7 @@ func (d *draft) outdated(ctx context.Context) []Finding {
 		ahead := file.Modified().Sub(here.ModTime())
 		if file.Name == d.File && ahead > 0 && (file.Size() != here.Size() || ahead > 2*time.Second) {
 			message := fmt.Sprintf("%s has a newer %s, but the job renders this machine's", job.Far.Host, d.File)
-			hint := fmt.Sprintf("`snail transfer pull %s` fetches the newer one", d.File)
+			hint := bridge.Hintf("%s fetches the newer one", bridge.Command("transfer pull", d.File))
 			return []Finding{{"warning", "outdated", message, hint}}
 		}
 	}
@@ -174,10 +174,16 @@ func (d *draft) verdict() error {
 	var messages []string
 	var first Finding
 	for _, finding := range d.scan.Findings {
-		if finding.Level == "error" {
-			first, messages = cmp.Or(first, finding), append(messages, finding.Message)
-		} else {
-			d.farm.notice("%s", strings.TrimSuffix(finding.Level+": "+finding.Message+"; "+finding.Hint, "; "))
+		switch {
+		case finding.Level == "error":
+			if len(messages) == 0 {
+				first = finding
+			}
+			messages = append(messages, finding.Message)
+		case finding.Hint.IsZero():
+			d.farm.notice("%s: %s", finding.Level, finding.Message)
+		default:
+			d.farm.notice("%s: %s; %s", finding.Level, finding.Message, finding.Hint)
 		}
 	}
 	if len(messages) == 0 {
@@ -188,7 +194,7 @@ func (d *draft) verdict() error {
 		real, _ := filepath.EvalSymlinks(full)
 		if why := cmp.Or(d.whyRefused(full), d.whyRefused(real)); why != "" && first.Check == "missing" {
 			messages = append(messages, fmt.Sprintf("%s stays home: %s", full, why))
-			first.Hint = "move it into the project, pack it into the .blend, or take it back in .snailignore"
+			first.Hint = bridge.Hintf("move it into the project, pack it into the .blend, or take it back in .snailignore")
 		}
 	}
 	err := bridge.Errorf(cmp.Or(findingTypes[first.Check], bridge.BadRequest), "%s cannot be rendered on %s: %s",

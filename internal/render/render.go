@@ -6,8 +6,7 @@
 package render
 
 import (
-	"fmt"
-
+	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
 )
@@ -22,7 +21,7 @@ type Farm struct {
 	// Host returns the host of this name, which is empty for the default one. The caller keeps it open, and closes it.
 	Host func(name string) (*host.Host, error)
 	// Notice is told what the user should know on the way.
-	Notice func(text string)
+	Notice func(bridge.Hint)
 	// Sending is told how many bytes of a job's inputs have landed.
 	Sending func(done, total int64)
 	// Rendering is told a followed job's status whenever it changes.
@@ -67,14 +66,14 @@ type Options struct {
 // A Finding is one result of the checks before a render.
 type Finding struct {
 	// Level is error, warning or info.
-	Level   string `json:"level"`
-	Check   string `json:"check"`
-	Message string `json:"message"`
-	Hint    string `json:"hint,omitempty"`
+	Level   string      `json:"level"`
+	Check   string      `json:"check"`
+	Message string      `json:"message"`
+	Hint    bridge.Hint `json:"hint,omitzero"`
 }
 
 func (f *Farm) notice(format string, args ...any) {
 	if f.Notice != nil {
-		f.Notice(fmt.Sprintf(format, args...))
+		f.Notice(bridge.Hintf(format, args...))
 	}
 }

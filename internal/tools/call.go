@@ -106,11 +106,10 @@ func (c *Client) permitWithSteps(t *tool, params json.RawMessage, depth int) err
 }
 
 func (c *Client) result(got answer, failed bool) (*mcp.CallToolResult, error) {
-	text, err := fit(got.value)
+	text, err := fit(got.value, c.word)
 	if err != nil {
 		return nil, err
 	}
-	text = inToolWords(text)
 	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}, IsError: failed}
 	kind := http.DetectContentType(got.picture)
 	if len(got.picture) > maxPictureBytes || (kind != "image/jpeg" && kind != "image/png") {

@@ -106,7 +106,7 @@ func (c *Client) farm(ctx context.Context) *render.Farm {
 			}
 			return c.server.open(name)
 		},
-		Notice:  func(text string) { c.server.log.Info(text) },
+		Notice:  func(notice bridge.Hint) { c.server.log.Info(c.word(notice)) },
 		Sending: func(done, total int64) { report(ctx, progress{float64(done), float64(total), "bytes"}) },
 		Rendering: func(s render.Status) {
 			report(ctx, progress{float64(s.Rendered), float64(s.Total), "frames"})

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"snail/bridge"
 )
 
 const (
@@ -14,9 +16,10 @@ const (
 	maxPictureBytes = 710_000
 )
 
-// fit returns value as JSON. If that is too long it shortens the longest lists, and says what it left out.
-func fit(value any) ([]byte, error) {
-	text, err := marshal(value)
+// fit returns value as JSON, with its hints worded.
+// If that is too long it shortens the longest lists, and says what it left out.
+func fit(value any, wording bridge.Wording) ([]byte, error) {
+	text, err := wording.Marshal(value)
 	var whole map[string]any
 	if err != nil || len(text) <= maxTextBytes {
 		return text, err
@@ -34,7 +37,7 @@ func fit(value any) ([]byte, error) {
 			break
 		}
 		leftOut[longest.path] += longest.apply(len(text) - maxTextBytes + 500)
-		text, err = marshal(whole)
+		text, err = wording.Marshal(whole)
 	}
 	return text, err
 }
@@ -82,12 +85,4 @@ func (c *cut) consider(value any, path string, replace func(any)) (size int) {
 		return len(fmt.Sprint(v))
 	}
 	return size + 2
-}
-
-func marshal(value any) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSpace(text.Bytes()), err
 }

@@ -2,71 +2,124 @@ package tools
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"snail/bridge"
+	"snail/internal/cmdline"
 )
 
-// Hints are written once, in the command line's words. These tables give the same advice in the tools' words.
-// What no tool can do, such as --project or `snail up`, stays as it is, for the client to pass on to its user.
-var (
-	renderParameters = map[string]string{
-		"--allow-scripts": "allow_scripts: true",
-		"--camera":        "cameras",
-		"--denoise=false": "overrides.denoise: false",
-		"--device cpu":    `overrides.device: "CPU"`,
-		"--engine cycles": `overrides.engine: "CYCLES"`,
-		"--engine":        "overrides.engine",
-		"--layer":         "layers",
-		"--output":        "output",
-		"--size":          "overrides.width and overrides.height",
-		"--video=false":   "overrides.video: false",
-	}
-	toolWords = map[string]string{
-		"--delete":             "delete: true",
-		"--overwrite":          "overwrite: true",
-		"`snail call --help`":  "find_tool",
-		"`snail jobs`":         "blender_render_job_status",
-		"`snail storage`":      "blender_storage",
-		"`snail storage list`": "blender_storage",
-	}
-
-	hintField = regexp.MustCompile(`"hint":"(?:[^"\\]|\\.)*"`)
-	// A flag inside a quoted command is part of that command, and so is one that is to be added "to that".
-	cliWords = regexp.MustCompile("`[^`]*`|--accept [a-z]+|--[a-z-]+(?:=[a-z]+| cpu| cycles| to that)?")
-	jobLog   = regexp.MustCompile("^`snail jobs status \\S+ --log ([0-9]+)`$")
-	pullOne  = regexp.MustCompile("^`snail transfer pull( [^-].*)?`$")
-)
-
-// inToolWords rewrites every hint in a compact JSON result, however deep: findings and failed steps have them too.
-func inToolWords(result []byte) []byte {
-	const key = `"hint":`
-	return hintField.ReplaceAllFunc(result, func(field []byte) []byte {
-		var hint string
-		if json.Unmarshal(field[len(key):], &hint) != nil || toolHint(hint) == hint {
-			return field
-		}
-		encoded, _ := json.Marshal(toolHint(hint)) // A string always encodes.
-		return append([]byte(key), encoded...)
-	})
+// A toolCall is how a tool does what a command of the command line does.
+type toolCall struct {
+	// name is the tool's command.
+	name string
+	// argument is the parameter that takes the command's argument.
+	argument string
+	// always are the parameters that every such call has.
+	always []bridge.Action
 }
 
-func toolHint(hint string) string {
-	whose := ""
-	hint = cliWords.ReplaceAllStringFunc(hint, func(words string) string {
-		parameter := renderParameters[words]
-		if check, ok := strings.CutPrefix(words, "--accept "); ok {
-			parameter = `accept: ["` + check + `"]`
+// toolCalls has the commands that a tool can stand in for. `snail call NAME` is the tool of that name.
+var toolCalls = map[string]toolCall{
+	"call blender":  {name: "hosts"},
+	"call help":     {name: "find_tool"},
+	"diagnose":      {name: "diagnose"},
+	"jobs":          {name: statusCommand},
+	"jobs cancel":   {name: "render_job_cancel", argument: "id"},
+	"jobs log":      {name: statusCommand, argument: "id", always: []bridge.Action{bridge.Option("log_lines", 50)}},
+	"jobs status":   {name: statusCommand, argument: "id"},
+	"jobs wait":     {name: waitCommand, argument: "handle"},
+	"render":        {name: "render_job", argument: "file"},
+	"storage":       {name: "storage"},
+	"storage list":  {name: "storage"},
+	"transfer pull": {name: "download", argument: "remote_path"},
+	"transfer push": {name: "upload", argument: "local_path"},
+}
+
+// word is the [bridge.Wording] of MCP. It names tools and their parameters, and for what no tool can do
+// it gives the command line, which the client can pass on to its user.
+func (c *Client) word(hint bridge.Hint) string { return c.server.word(hint, c.host().Settings.Name) }
+
+func (s *Server) word(hint bridge.Hint, host string) string {
+	// A render option is named with its tool, because other tools that start a job do not all have it.
+	var whose string
+	text := hint.Text(func(action bridge.Action) string {
+		if call, ok := s.wordCall(action); ok {
+			return call
 		}
-		switch {
-		case parameter != "":
-			whose = " (see blender_render_job's parameters)"
+		if parameter, ok := wordParameter(s.toolNamed("download"), action); ok {
 			return parameter
-		case toolWords[words] != "":
-			return toolWords[words]
-		case pullOne.MatchString(words):
-			return "blender_download"
 		}
-		return jobLog.ReplaceAllString(words, "blender_render_job_status with log_lines: $1")
+		renderJob := s.toolNamed("render_job")
+		if parameter, ok := wordParameter(renderJob, action); ok {
+			whose = " (see " + renderJob.Tool + "'s parameters)"
+			return parameter
+		}
+		return cmdline.Word(action, host)
 	})
-	return hint + whose
+	return text + whose
+}
+
+// wordCall words a command as a call of a tool, if one can do all of it.
+func (s *Server) wordCall(command bridge.Action) (string, bool) {
+	call, args := toolCalls[command.Command], command.Args
+	if command.Command == "call" && len(args) > 0 {
+		call, args = toolCall{name: args[0]}, args[1:]
+	}
+	t := s.toolNamed(call.name)
+	if t == nil || len(args) > 1 {
+		return "", false
+	}
+	var options []bridge.Action
+	for _, arg := range args {
+		options = append(options, bridge.Option(call.argument, arg))
+	}
+	var parameters []string
+	for _, option := range append(append(options, call.always...), command.Options...) {
+		parameter, ok := wordParameter(t, option)
+		if !ok {
+			return "", false
+		}
+		parameters = append(parameters, parameter)
+	}
+	if len(parameters) == 0 {
+		return t.Tool, true
+	}
+	return t.Tool + " with " + strings.Join(parameters, " and "), true
+}
+
+// wordParameter words an option as a parameter of t, with a value that fits its schema, if t has that parameter.
+func wordParameter(t *tool, option bridge.Action) (string, bool) {
+	if t == nil {
+		return "", false
+	}
+	schema := t.schema()
+	for name := range strings.SplitSeq(option.Option, ".") {
+		if schema = schema.Properties[name]; schema == nil {
+			return "", false
+		}
+	}
+	if option.Value == nil && schema.Type != "boolean" {
+		return option.Option, true
+	}
+	value, _ := json.Marshal(valueFor(schema, option.Value)) // A hint holds only what JSON can.
+	return option.Option + ": " + string(value), true
+}
+
+func valueFor(schema *jsonschema.Schema, value any) any {
+	if value == nil {
+		return true
+	}
+	if schema.Type == "array" {
+		return []any{valueFor(schema.Items, value)}
+	}
+	// The command line takes a choice in either case.
+	text, _ := value.(string)
+	for _, choice := range schema.Enum {
+		if name, ok := choice.(string); ok && strings.EqualFold(name, text) {
+			return name
+		}
+	}
+	return value
 }

@@ -158,7 +158,7 @@ func (p *program) call(ctx context.Context, name, params string) string {
 	} else if len(got.picture) > 0 {
 		p.picture = got.picture
 	}
-	text, _ := json.Marshal(reply) // It is what would have gone to the client.
+	text, _ := bridge.Wording(p.client.word).Marshal(reply) // It is what would have gone to the client.
 	return string(text)
 }
 

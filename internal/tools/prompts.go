@@ -53,7 +53,7 @@ func (c *Client) addPrompts() {
 			values := map[string]string{}
 			for _, a := range p.arguments {
 				if values[a.name] = cmp.Or(request.Params.Arguments[a.name], a.fallback); values[a.name] == "" {
-					return nil, withHint(
+					return nil, c.withHint(
 						bridge.Errorf(bridge.BadRequest, "%s needs %s", p.name, a.name).WithHint("%s", a.description),
 					)
 				}

@@ -36,9 +36,9 @@ func (c *Client) addResources() {
 				c.introduce(request.ClientInfo())
 				got, err := c.invokeNamed(ctx, r.command, r.params)
 				if err != nil {
-					return nil, withHint(err)
+					return nil, c.withHint(err)
 				}
-				text, err := fit(got.value)
+				text, err := fit(got.value, c.word)
 				return read(&mcp.ResourceContents{URI: r.uri, MIMEType: listing.MIMEType, Text: string(text)}), err
 			},
 		)
@@ -55,7 +55,7 @@ func (c *Client) addResources() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			if c.picture == nil {
-				return nil, withHint(
+				return nil, c.withHint(
 					bridge.Errorf(bridge.NotFound, "no tool has returned a picture yet").
 						WithHint("call blender_render_preview"),
 				)
@@ -72,7 +72,7 @@ func read(contents *mcp.ResourceContents) *mcp.ReadResourceResult {
 }
 
 // withHint is for where the protocol carries only an error's message.
-func withHint(err error) error {
+func (c *Client) withHint(err error) error {
 	cause := bridge.Explain(err)
-	return bridge.Errorf(cause.Type, "%s: %s (%s)", cause.Type, cause.Message, cause.Hint)
+	return bridge.Errorf(cause.Type, "%s: %s (%s)", cause.Type, cause.Message, c.word(cause.Hint))
 }

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 
@@ -109,8 +108,8 @@ func (s *Server) Close() error {
 
 // find returns the tool that has this tool name or command name.
 func (s *Server) find(name string) (*tool, error) {
-	if i := slices.IndexFunc(s.tools, func(t *tool) bool { return t.Tool == name || t.Name == name }); i >= 0 {
-		return s.tools[i], nil
+	if t := s.toolNamed(name); t != nil {
+		return t, nil
 	}
 	var names []string
 	for _, t := range s.tools {
@@ -118,6 +117,16 @@ func (s *Server) find(name string) (*tool, error) {
 	}
 	return nil, bridge.Errorf(bridge.UnknownCommand, "there is no command %q", name).
 		WithHint("%s", config.Suggest("", name, names, "find_tool searches them by what they do"))
+}
+
+// toolNamed is find for a name that may well be no tool's, in which case it returns nil.
+func (s *Server) toolNamed(name string) *tool {
+	for _, t := range s.tools {
+		if t.Tool == name || t.Name == name {
+			return t
+		}
+	}
+	return nil
 }
 
 // An Access refuses, with an error, the calls that a client may not make. It is asked

@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"snail/bridge"
 	"snail/internal/host"
 	"snail/internal/keys"
 )
@@ -70,6 +71,14 @@ func (v view) Hosts() []*host.Host     { return v.r.server.hosts }
 func (v view) Can(s keys.Scope) bool   { return v.r.key.Has(s) }
 func (v view) FormToken() string       { return v.r.formToken }
 func (v view) URL(parts ...any) string { return v.r.url(parts...) }
+
+// A trouble is an error as the template "trouble" shows it.
+type trouble struct{ Message, Hint string }
+
+// Trouble words an error for the template "trouble".
+func (v view) Trouble(err *bridge.Error) trouble {
+	return trouble{err.Message, v.r.wording()(err.Hint)}
+}
 
 // A confirmation is a button that asks before it posts one field.
 type confirmation struct {

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"snail/bridge"
+	"snail/internal/cmdline"
 	"snail/internal/config"
 	"snail/internal/host"
 	"snail/internal/keys"
@@ -186,10 +186,22 @@ func (r *request) volume() volume.Volume { return volume.Volume{Host: r.host} }
 func (r *request) path() (volume.Path, error) { return volume.Parse(r.PathValue("path")) }
 
 func (r *request) json(status int, value any) error {
+	text, err := r.wording().Marshal(value)
+	if err != nil {
+		return err
+	}
 	r.w.Header().Set("Content-Type", "application/json")
 	r.w.WriteHeader(status)
-	_ = json.NewEncoder(r.w).Encode(value) // Only a client that has gone makes it fail.
+	_, _ = r.w.Write(append(text, '\n')) // Only a client that has gone makes it fail.
 	return nil
+}
+
+// wording is that of the pages and of the replies outside MCP, whose readers have the command line.
+func (r *request) wording() bridge.Wording {
+	if r.key.Name == "" {
+		return cmdline.Wording("") // A stranger is not told the names of the hosts.
+	}
+	return cmdline.Wording(r.host.Settings.Name)
 }
 
 var statuses = map[bridge.Type]int{

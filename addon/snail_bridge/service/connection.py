@@ -37,6 +37,7 @@ class _Envelope(_Required, total=False):
     python: Literal["off", "fallback", "allow"]
     agent: _Label
     project: Project
+    hint_actions: bool
 
 
 _ENVELOPE = schema.of_type(_Envelope)
@@ -108,6 +109,7 @@ class Connection:
         service = self._service
         hello = {"protocol": PROTOCOL, "build": service.settings["build"], "run": service.run, "port": service.port}
         hello["socket"] = service.socket
+        hello["hint_actions"] = True
         self._reply(frame, wire.success({**hello, "proof": wire.proof(service.token, nonce, service.port)}))
 
     def _authorize(self, frame: Json) -> None:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from .. import wire
+from .. import hints, wire
 from ..errors import Code, CommandError
 from ..wire import Bytes, Json
 
@@ -65,6 +65,7 @@ class Request:
         self.id: str = frame["id"]
         self.agent: str = (frame.get("agent") or "unnamed")[:100]
         self.params: Json = frame.get("params") or {}
+        self._hint_actions: bool = frame.get("hint_actions", False)
         self.arrived = time.monotonic()
         self.deadline = self.arrived + (frame.get("deadline_s") or float("inf"))
         self.cancelled = threading.Event()
@@ -77,7 +78,8 @@ class Request:
         self._deliver([wire.encode({"id": self.id, "progress": progress})])
 
     def finish(self, reply: Json, parts: Sequence[Bytes] = ()) -> None:
-        answer = [wire.encode_reply({**reply, "id": self.id}, sum(map(len, parts))), *parts]
+        line = wire.encode_reply({**reply, "id": self.id}, sum(map(len, parts)))
+        answer = [line if self._hint_actions else hints.with_plain_hints(line), *parts]
         with self._lock:
             # The record of a request must not keep its connection in memory.
             self._answer, deliver, self._deliver = answer, self._deliver, _nowhere

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 
+from ..hints import Hint
 from ..jobs.folder import original_path
 from ..wire import Json
 from . import movie
@@ -43,7 +44,7 @@ class Finding:
     level: str  # error, warning or info
     check: str
     message: str
-    hint: str = ""
+    hint: Hint = ""
 
 
 def report(stage: Stage, proven: list[str], say: Callable[[Json], None]) -> Json:

@@ -1,0 +1,98 @@
+// Package cmdline puts the actions of a hint into the words of snail's command line.
+//
+// The command line and the pages use [Wording]. MCP uses [Word] for what no tool can do.
+package cmdline
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"snail/bridge"
+)
+
+// renderFlags has the render options whose flag is not named as their parameter is.
+var renderFlags = map[string]string{
+	"cameras":               "camera",
+	"chunks":                "workers",
+	"layers":                "layer",
+	"max_parallel":          "parallel",
+	"overrides.color_depth": "depth",
+	"overrides.height":      "size",
+	"overrides.percent":     "size",
+	"overrides.width":       "size",
+}
+
+// shorthands are commands that the command line writes as another one with an option.
+var shorthands = map[string]bridge.Action{
+	"call blender": bridge.Command("call").With(bridge.Option("blender")),
+	"call help":    bridge.Command("call").With(bridge.Option("help")),
+	"jobs log":     bridge.Command("jobs status").With(bridge.Option("log", 50)),
+}
+
+// Wording words hints for someone who named host, which is empty if they named none.
+func Wording(host string) bridge.Wording {
+	return func(hint bridge.Hint) string {
+		return hint.Text(func(action bridge.Action) string { return Word(action, host) })
+	}
+}
+
+// Word returns an option as its flag, and a command as a line that a shell can run, in backquotes.
+func Word(action bridge.Action, host string) string {
+	if action.Command == "" {
+		return flag(action)
+	}
+	if long, ok := shorthands[action.Command]; ok {
+		action = bridge.Command(long.Command, action.Args...).With(long.Options...).With(action.Options...)
+	}
+	// A list of hosts is only for `snail render`.
+	if host != "" && !strings.Contains(host, ",") && needsHost(action) {
+		action = action.With(bridge.Option("host", host))
+	}
+	words := []string{"snail", action.Command}
+	for _, arg := range action.Args {
+		words = append(words, quote(arg))
+	}
+	for _, option := range action.Options {
+		words = append(words, flag(option))
+	}
+	return "`" + strings.Join(words, " ") + "`"
+}
+
+// needsHost reports whether the command would go to the default host as it stands.
+func needsHost(command bridge.Action) bool {
+	for _, option := range command.Options {
+		if option.Option == "host" || option.Option == "help" {
+			return false
+		}
+	}
+	group, _, _ := strings.Cut(command.Command, " ")
+	if slices.Contains([]string{"up", "down", "diagnose"}, group) {
+		return len(command.Args) == 0
+	}
+	return slices.Contains([]string{"call", "jobs", "render", "storage", "transfer"}, group)
+}
+
+func flag(option bridge.Action) string {
+	name := strings.ReplaceAll(strings.TrimPrefix(option.Option, "overrides."), "_", "-")
+	name = "--" + cmp.Or(renderFlags[option.Option], name)
+	switch option.Value {
+	case nil, true:
+		return name
+	case false:
+		return name + "=false"
+	}
+	return name + " " + quote(fmt.Sprint(option.Value))
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`)
+
+// quote makes text one word in a POSIX shell.
+func quote(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
