@@ -172,8 +172,11 @@ func (w Wording) Marshal(value any) ([]byte, error) {
 		}
 		var hint Hint
 		decoder := json.NewDecoder(bytes.NewReader(rest[start:]))
-		if err := decoder.Decode(&hint); err != nil {
-			return nil, Errorf(Corrupt, "a hint is malformed: %w", err)
+		if decoder.Decode(&hint) != nil || hint.IsZero() {
+			// It only starts like a hint.
+			done = append(done, rest[:start+1]...)
+			rest = rest[start+1:]
+			continue
 		}
 		worded, _ := marshal(w(hint)) // A string always encodes.
 		done = append(append(done, rest[:start]...), worded...)

@@ -37,6 +37,48 @@ func TestAnMCPClientIsMetInItsOwnTerms(t *testing.T) {
 	assert.Contains(t, findings, "name one with cameras")
 }
 
+func TestDataIsNeverReworded(t *testing.T) {
+	t.Parallel()
+	m := rig.Local(t).MCP("test")
+
+	m.Call("blender_save_file", `{"path": "shot--layer.blend"}`)
+	hint := m.Fail("NotFound", "blender_open_file", `{"path": "shot-layer.blend"}`)["hint"]
+	assert.Equal(t, `did you mean "shot--layer.blend"? send it first, with blender_upload`, hint)
+
+	const advice = "use --delete, or `snail jobs`"
+	program := fmt.Sprintf(`{"code": "return {hint: input.advice}", "input": {"advice": %q}}`, advice)
+	assert.Equal(t, map[string]any{"hint": advice}, m.Call("run_program", program)["value"])
+}
+
+func TestEachFrontWordsAHintAtAnyDepth(t *testing.T) {
+	t.Parallel()
+	r := rig.Local(t)
+	m := r.MCP("test")
+	const step = `{"command": "open_file", "params": {"path": "none.blend"}}`
+	const forTools = "send it first, with blender_upload"
+	const forShell = "send it first, with `snail transfer push --host local`"
+	hintIn := func(holder any) any { return holder.(map[string]any)["error"].(map[string]any)["hint"] }
+
+	failure := m.Fail("StepFailed", "run_tools", `{"steps": [`+step+`]}`)
+	assert.Equal(t, forTools, failure["hint"])
+	assert.Equal(t, forTools, hintIn(failure["details"]))
+	// With a tool in the list that Blender does not have, the steps are run from this side.
+	for _, other := range []string{"scene_info", "hosts"} {
+		steps := fmt.Sprintf(`{"steps": [%s, {"command": %q}], "continue_on_error": true}`, step, other)
+		assert.Equal(t, forTools, hintIn(m.Call("run_tools", steps)["steps"].([]any)[0]), other)
+	}
+	caught := `{"code": "try { blender.open_file({path: 'none.blend'}) } catch (e) { return e.hint.toUpperCase() }"}`
+	assert.Equal(t, strings.ToUpper(forTools), m.Call("run_program", caught)["value"])
+
+	failure = r.Fail("StepFailed", "call", "run", `{"steps": [`+step+`]}`, "--host", "local")
+	assert.Equal(t, forShell, failure["hint"])
+	assert.Equal(t, forShell, hintIn(failure["details"]))
+
+	raw := dialService(t, r).ask(`"command": "run", "params": {"steps": [` + step + `]}`)
+	assert.Equal(t, "send it first, with snail's `transfer push`", raw.Get("error.hint"))
+	assert.Equal(t, raw.Get("error.hint"), raw.Get("error.details.error.hint"))
+}
+
 func TestAForgottenHostIsPointedOut(t *testing.T) {
 	t.Parallel()
 	r := rig.Local(t)

@@ -116,7 +116,8 @@ func (r *run) checkSource(src, dst *view) error {
 	// A twin that has vanished, as on a rented machine that was replaced, is no reason to empty the project.
 	if !src.place.Exists && (!r.MissingOK || r.Delete) {
 		return bridge.Errorf(bridge.NotFound, "%s does not exist on %s", src.place.Path, from).
-			WithHint("push the project first, or name another project's folder with --twin (`snail storage list` shows them)")
+			WithHint("push the project first, or name another project's folder with %s (%s shows them)",
+				bridge.Option("twin"), bridge.Command("storage list"))
 	}
 	for _, name := range r.near.scope() {
 		present := name == "" || r.MissingOK || (r.Delete && dst.tree[name] != "" && r.past(name).src != "")
@@ -257,24 +258,25 @@ func (r *run) report(p plan, src *view) {
 func (r *run) explain(why clash) error {
 	from, to := r.machines()
 	_, back := oriented(r, "push", "pull")
+	overwrite := bridge.Option("overwrite")
 	conflict := func(format string, args ...any) *bridge.Error {
 		return bridge.Errorf(bridge.Conflict, format, args...).
-			WithHint("both copies are kept; rename one to keep it, or use --overwrite to replace the one on %s", to)
+			WithHint("both copies are kept; rename one to keep it, or use %s to replace the one on %s", overwrite, to)
 	}
 	switch why {
 	case bothChanged:
 		return conflict("it changed on both machines since the last sync")
 	case onlyDestinationChanged:
 		return conflict("it changed on %s since the last sync", to).
-			WithHint("%s it to take that change, or use --overwrite to undo it", back)
+			WithHint("%s it to take that change, or use %s to undo it", back, overwrite)
 	case neverSynced:
 		return conflict("%s has a different file of this name that was never synced", to)
 	case wouldDeleteUnsynced:
 		return conflict("the copy on %s is new or changed, so it was not deleted", to).
-			WithHint("%s it first, or add --overwrite to delete it anyway", back)
+			WithHint("%s it first, or add %s to delete it anyway", back, overwrite)
 	case inTheWay:
 		return conflict("on %s it is a link, unreadable, or a file where a folder belongs (or the reverse)", to).
-			WithHint("move it away there; --delete replaces a file or folder that was synced")
+			WithHint("move it away there; %s replaces a file or folder that was synced", bridge.Option("delete"))
 	case tooLarge:
 		return bridge.Errorf(bridge.TooLarge, "it is over the limit of %s for one file", humanize.IBytes(maxFileSize))
 	}

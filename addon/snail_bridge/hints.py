@@ -72,9 +72,16 @@ def _plain_part(part: dict[str, Any]) -> str:
     return f"{part['option']}: {str(value).lower() if isinstance(value, bool) else value}"
 
 
+def _plain_if_hint(value: dict[str, Any]) -> Any:
+    try:
+        return plain(value) if len(value) == 1 else value
+    except (KeyError, TypeError):
+        return value
+
+
 def with_plain_hints(line: bytes) -> bytes:
     """A line of JSON with every hint in it as a string."""
     if _KEY.encode() not in line:
         return line
-    frame = json.loads(line, object_hook=lambda value: plain(value) if list(value) == [_KEY] else value)
+    frame = json.loads(line, object_hook=_plain_if_hint)
     return json.dumps(frame, separators=(",", ":")).encode() + b"\n"

@@ -2,6 +2,7 @@ import os
 
 import bpy
 from harness import Case
+from snail_bridge.hints import plain
 
 
 class Files(Case):
@@ -19,9 +20,10 @@ class Files(Case):
 
     def test_a_mistyped_path_names_its_neighbour(self):
         self.call("save_file", path="mug.blend")
-        self.assertIn('"mug.blend"', self.refused("NotFound", "open_file", path="mugg.blend").hint)
+        self.assertIn('"mug.blend"', plain(self.refused("NotFound", "open_file", path="mugg.blend").hint))
         (self.data.files / "mug.blend").touch()
-        self.assertNotIn("mug.", self.refused("NotFound", "open_file", path=str(self.data.files / "mugg.blend")).hint)
+        outside = self.refused("NotFound", "open_file", path=str(self.data.files / "mugg.blend"))
+        self.assertNotIn("mug.", plain(outside.hint))
 
     def test_a_copy_leaves_the_edits_unsaved(self):
         self.call("add_primitive", kind="cone")

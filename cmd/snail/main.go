@@ -119,7 +119,7 @@ func group(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
 func (a *app) config() (*config.Config, error) { return config.Load(a.flags, os.Environ()) }
 
 func (a *app) hostOptions() host.Options {
-	return host.Options{Prompt: a.out.prompter(), Notice: a.out.notice}
+	return host.Options{Prompt: a.out.prompter(), Notice: a.out.advise}
 }
 
 // open returns the host named in args, if any, or else the chosen one.

@@ -44,6 +44,9 @@ func Word(action bridge.Action, host string) string {
 	if action.Command == "" {
 		return flag(action)
 	}
+	if action.Command == "program" {
+		return "a script that runs " + Word(bridge.Command("call"), host)
+	}
 	if long, ok := shorthands[action.Command]; ok {
 		action = bridge.Command(long.Command, action.Args...).With(long.Options...).With(action.Options...)
 	}

@@ -16,6 +16,8 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"snail/bridge"
 )
 
 const (
@@ -60,7 +62,7 @@ func (c *Config) readHosts() error {
 		return bad(
 			"there is no hosts file %s",
 			path,
-		).WithHint("--hosts names a hosts.yaml; a machine is named with --host")
+		).WithHint("%s names a hosts.yaml; a machine is named with %s", bridge.Option("hosts"), bridge.Option("host"))
 	}
 	if err == nil {
 		c.HostsFile = path

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"snail/bridge"
 )
 
 const (
@@ -36,13 +38,14 @@ type HTTP struct {
 func (c *Config) HTTP(flags HTTPFlags) (*HTTP, error) {
 	if flags.Address == "" && c.env["TRANSPORT"] != "http" {
 		if flags != (HTTPFlags{}) {
-			return nil, bad("--public-url and the TLS flags are for HTTP").WithHint("add --http ADDRESS")
+			return nil, bad("--public-url and the TLS flags are for HTTP").
+				WithHint("add %s", bridge.Option("http", "ADDRESS"))
 		}
 		return nil, nil
 	}
 	if cmp.Or(c.flags.Project, c.env["PROJECT_DIRECTORY"]) != "" {
 		return nil, bad("a server over HTTP has no project: it sees none of its clients' folders").
-			WithHint("leave out --project and %sPROJECT_DIRECTORY", Prefix)
+			WithHint("leave out %s and %sPROJECT_DIRECTORY", bridge.Option("project"), Prefix)
 	}
 	h := &HTTP{LinkLife: cmp.Or(c.span("HTTP__LINK_MINUTES", time.Minute), time.Hour)}
 	var err error
@@ -63,13 +66,14 @@ func (c *Config) HTTP(flags HTTPFlags) (*HTTP, error) {
 			return nil, bad(
 				"TLS cannot be served: %w",
 				err,
-			).WithHint("name two PEM files with --tls-cert and --tls-key")
+			).WithHint("name two PEM files with %s and %s", bridge.Option("tls_cert"), bridge.Option("tls_key"))
 		}
 		h.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	}
 	if !IsLoopback(h.Address) && h.TLS == nil && h.PublicURL == "" {
 		return nil, bad("at %s, keys would cross the network unencrypted", h.Address).
-			WithHint("add --tls-cert and --tls-key, or --public-url for a proxy or a network that you trust")
+			WithHint("add %s and %s, or %s for a proxy or a network that you trust",
+				bridge.Option("tls_cert"), bridge.Option("tls_key"), bridge.Option("public_url"))
 	}
 	return h, nil
 }
@@ -85,7 +89,8 @@ func listenAddress(text string) (string, error) {
 	name, port, err := net.SplitHostPort(address)
 	if _, wrong := strconv.ParseUint(port, 10, 16); err != nil || wrong != nil {
 		return "", bad("%q is no address to listen at", text).
-			WithHint("give --http or %sHTTP__URL a port such as %s, or host:port", Prefix, defaultHTTPPort)
+			WithHint("give %s or %sHTTP__URL a port such as %s, or host:port",
+				bridge.Option("http"), Prefix, defaultHTTPPort)
 	}
 	return net.JoinHostPort(cmp.Or(name, "127.0.0.1"), port), nil
 }
@@ -99,7 +104,8 @@ func origin(text string) (string, error) {
 	u, err := url.Parse(lower)
 	if err != nil || u.Hostname() == "" || (lower != "https://"+u.Host && lower != "http://"+u.Host) {
 		return "", bad("%q cannot be the public URL", text).
-			WithHint("give --public-url or %sHTTP__PUBLIC_URL a scheme and a host with no path, as in https://render.example.org", Prefix)
+			WithHint("give %s or %sHTTP__PUBLIC_URL a scheme and a host with no path, as in https://render.example.org",
+				bridge.Option("public_url"), Prefix)
 	}
 	return strings.TrimSuffix(lower, map[string]string{"http": ":80", "https": ":443"}[u.Scheme]), nil
 }
@@ -124,7 +130,7 @@ func (c *Config) httpToken() (string, error) {
 	}
 	if token = strings.TrimSpace(token); len(token) < shortestToken || len(strings.Fields(token)) != 1 {
 		return "", bad("the HTTP token must be one word of at least %d characters", shortestToken).
-			WithHint("make one with `openssl rand -hex 32`, or use `snail clients add` instead")
+			WithHint("make one with `openssl rand -hex 32`, or use %s instead", bridge.Command("clients add"))
 	}
 	return token, nil
 }

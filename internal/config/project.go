@@ -49,7 +49,8 @@ func (c *Config) LocateProjectFrom(path string) { c.subject = path }
 func (c *Config) Project() (*Project, error) {
 	if c.NoProject {
 		return nil, bridge.Errorf(bridge.Unsupported, "a server over HTTP has no project: it sees none of its clients' folders").
-			WithHint("relative paths start in files/ on the host; blender_upload and blender_download move files")
+			WithHint("relative paths start in files/ on the host; %s and %s move files",
+				bridge.Command("transfer push"), bridge.Command("transfer pull"))
 	}
 	known, err := c.updateProjects(func(*projectsFile) bool { return false })
 	if err != nil {
@@ -65,7 +66,8 @@ func (c *Config) Project() (*Project, error) {
 			return nil, refusal.WithHint("move %s and the files that it reads into a folder of their own", c.subject)
 		}
 		return nil, refusal.
-			WithHint("run snail in the project's folder, or name that with --project or %sPROJECT_DIRECTORY", Prefix)
+			WithHint("run snail in the project's folder, or name that with %s or %sPROJECT_DIRECTORY",
+				bridge.Option("project"), Prefix)
 	}
 	id := sha256.Sum256([]byte(known.Salt + p.Folder))
 	chosen := cmp.Or(c.flags.Twin, known.Twins[p.Folder])
@@ -79,7 +81,7 @@ func (c *Config) findRoot(known *projectsFile) (*Project, error) {
 	start, ok := realFolder(cmp.Or(named, "."))
 	if !ok {
 		return nil, bridge.Errorf(bridge.NotFound, "the project %s is not a folder", cmp.Or(named, ".")).
-			WithHint("name an existing folder with --project")
+			WithHint("name an existing folder with %s", bridge.Option("project"))
 	}
 	if named != "" {
 		return &Project{Folder: start, named: true}, nil
@@ -170,11 +172,13 @@ func (known *projectsFile) add(p *Project) {
 func (known *projectsFile) announce(p *Project, notice func(format string, args ...any)) {
 	for _, folder := range slices.Sorted(maps.Keys(known.Twins)) {
 		if folder != p.Folder && known.around(folder).Folder == p.Folder {
-			notice("%s is now part of the project %s; --project still reaches its own twin and jobs", folder, p.Folder)
+			notice("%s is now part of the project %s; %s still reaches its own twin and jobs",
+				folder, p.Folder, bridge.Option("project"))
 		}
 	}
 	if above := known.around(filepath.Dir(p.Folder)); p.named && !above.Guessed {
-		notice("%s is now a project of its own inside %s; naming that one with --project joins them", p.Folder, above.Folder)
+		notice("%s is now a project of its own inside %s; naming that one with %s joins them",
+			p.Folder, above.Folder, bridge.Option("project"))
 	}
 }
 
@@ -249,7 +253,7 @@ func (p *Project) Relative(path, base string) (string, error) {
 		}
 		if above == filepath.Dir(above) {
 			return "", bridge.Errorf(bridge.BadRequest, "%s is outside the project %s", path, p.Folder).
-				WithHint("use a path inside the project, or choose another project with --project")
+				WithHint("use a path inside the project, or choose another project with %s", bridge.Option("project"))
 		}
 	}
 }

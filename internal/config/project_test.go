@@ -43,7 +43,7 @@ func (l *laptop) use(in string, flags Flags) *Project {
 	require.NoError(l.t, err)
 	l.notices = nil
 	require.NoError(l.t, c.Remember(p, func(format string, args ...any) {
-		l.notices = append(l.notices, fmt.Sprintf(format, args...))
+		l.notices = append(l.notices, bridge.Hintf(format, args...).String())
 	}))
 	return p
 }

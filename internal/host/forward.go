@@ -36,7 +36,7 @@ func (h *Host) Forward(ctx context.Context, port int) (*Forward, error) {
 	}
 	if f.listener, err = net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err != nil {
 		return nil, bridge.Errorf(bridge.InUse, "port %d cannot be held: %w", port, err).
-			WithHint("choose another with --port")
+			WithHint("choose another with %s", bridge.Option("port"))
 	}
 	f.Address = f.listener.Addr().String()
 	return f, nil

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +24,7 @@ type Options struct {
 	// Prompt asks for a password or a confirmation. Nil means that nobody can be asked.
 	Prompt func(question string, echo bool) (string, error)
 	// Notice, if set, is told about waits, set-up and the server's banner.
-	Notice func(text string)
+	Notice func(bridge.Hint)
 	// Interactive says that calls are made while transfers run, and must not wait behind them.
 	Interactive bool
 	// Throttle, if set, limits the rate of transfers.
@@ -87,7 +86,7 @@ func Open(c *config.Config, name string, options Options) (*Host, error) {
 			ConfigFile:  settings.SSHConfig,
 			Fingerprint: settings.AcceptHostKey,
 			Prompt:      h.prompter(),
-			Notice:      options.Notice,
+			Notice:      h.passOn,
 		})
 		h.machine = &sshMachine{tunnel: h.tunnel}
 	}
@@ -217,8 +216,11 @@ func (h *Host) prompter() func(string, bool) (string, error) {
 	}
 }
 
+// passOn is notice for the packages whose notices are plain text.
+func (h *Host) passOn(text string) { h.notice("%s", text) }
+
 func (h *Host) notice(format string, args ...any) {
 	if h.options.Notice != nil {
-		h.options.Notice(fmt.Sprintf(format, args...))
+		h.options.Notice(bridge.Hintf(format, args...))
 	}
 }

@@ -100,7 +100,7 @@ func (h *Host) installTrouble(word, rest string, r release) error {
 			WithHint("install them there, as with `apt-get install libxi6 libxxf86vm1 libxfixes3 libxrender1 libxkbcommon0 libsm6 libgl1`, and run this again")
 	default:
 		return bridge.Errorf(bridge.Corrupt, "%s does not match its published checksum, so it was not installed", r.URL).
-			WithHint("try again, or name another mirror with --mirror")
+			WithHint("try again, or name another mirror with %s", bridge.Option("mirror"))
 	}
 }
 
@@ -152,21 +152,21 @@ func findRelease(ctx context.Context, version, mirror string) (release, error) {
 	sum := regexp.MustCompile(`(?m)^([0-9a-f]{64})\s+\*?` + regexp.QuoteMeta(name) + `\.tar\.xz\s*$`).FindSubmatch(sums)
 	if sum == nil {
 		return release{}, bridge.Errorf(bridge.NotFound, "%s has no checksum for %s", folder, name).
-			WithHint("choose another version, or name another mirror with --mirror")
+			WithHint("choose another version, or name another mirror with %s", bridge.Option("mirror"))
 	}
 	return release{Name: name, URL: folder + name + ".tar.xz", Sum: string(sum[1])}, nil
 }
 
 func download(ctx context.Context, url string, limit int64) ([]byte, error) {
-	const hint = "check the version and the network, or name another mirror with --mirror"
+	hint := bridge.Hintf("check the version and the network, or name another mirror with %s", bridge.Option("mirror"))
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
-		return nil, bridge.Errorf(bridge.BadRequest, "%w", err).WithHint(hint)
+		return nil, bridge.Errorf(bridge.BadRequest, "%w", err).WithHint("%s", hint)
 	}
 	request.Header.Set("User-Agent", "snail")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, bridge.Errorf(bridge.Unavailable, "%w", err).WithHint(hint)
+		return nil, bridge.Errorf(bridge.Unavailable, "%w", err).WithHint("%s", hint)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
@@ -174,11 +174,11 @@ func download(ctx context.Context, url string, limit int64) ([]byte, error) {
 		if response.StatusCode == http.StatusNotFound {
 			kind = bridge.NotFound
 		}
-		return nil, bridge.Errorf(kind, "%s answered %s", url, response.Status).WithHint(hint)
+		return nil, bridge.Errorf(kind, "%s answered %s", url, response.Status).WithHint("%s", hint)
 	}
 	content, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, limit))
 	if err != nil {
-		return nil, bridge.Errorf(bridge.Unavailable, "downloading %s: %w", url, err).WithHint(hint)
+		return nil, bridge.Errorf(bridge.Unavailable, "downloading %s: %w", url, err).WithHint("%s", hint)
 	}
 	return content, nil
 }

@@ -135,5 +135,6 @@ func (h *Host) noBlender() error {
 			WithHint("correct this host's `blender` in hosts.yaml, or %sBLENDER", config.Prefix)
 	}
 	return bridge.Errorf(bridge.NotFound, "Blender was not found on %s", h.Settings.Name).
-		WithHint("install one with `snail up --blender 4.5`, or give its path as this host's `blender` in hosts.yaml")
+		WithHint("install one with %s, or give its path as this host's `blender` in hosts.yaml",
+			bridge.Command("up").With(bridge.Option("blender", "4.5")))
 }

@@ -27,7 +27,7 @@ func (h *Host) Job(dryRun bool) (transfer.Job, error) {
 		Bases:   h.config.State("bases"),
 		Private: []string{h.config.DataDirectory},
 		DryRun:  dryRun,
-		Notice:  h.options.Notice,
+		Notice:  h.passOn,
 	}, nil
 }
 

@@ -23,8 +23,9 @@ const (
 	// Claude Code keeps history in its file, which so grows to tens of megabytes.
 	maxFileBytes = 256 << 20
 	bom          = "\ufeff"
-	byHand       = "nothing was changed; correct the file, or paste in what --print shows"
 )
+
+var byHand = bridge.Hintf("nothing was changed; correct the file, or paste in what %s shows", bridge.Option("print"))
 
 // An Entry says how a client starts snail.
 type Entry struct {
@@ -58,11 +59,11 @@ func (c Client) Install(path string, e Entry) (changed bool, err error) {
 	after, err := c.edit(before, e)
 	switch {
 	case err != nil:
-		return false, bridge.Errorf(bridge.BadConfig, "%s: %w", path, err).WithHint(byHand)
+		return false, bridge.Errorf(bridge.BadConfig, "%s: %w", path, err).WithHint("%s", byHand)
 	case after == before:
 		return false, nil
 	case mode&0o200 == 0:
-		return false, bridge.Errorf(bridge.Forbidden, "%s is read-only", path).WithHint(byHand)
+		return false, bridge.Errorf(bridge.Forbidden, "%s is read-only", path).WithHint("%s", byHand)
 	}
 	return true, config.WriteWhole(target, []byte(after), mode)
 }
@@ -85,7 +86,7 @@ func read(path string) (target, text string, mode fs.FileMode, err error) {
 		content, err = os.ReadFile(target)
 	}
 	if err != nil {
-		return "", "", 0, bridge.Errorf(bridge.BadConfig, "%s cannot be read: %w", path, err).WithHint(byHand)
+		return "", "", 0, bridge.Errorf(bridge.BadConfig, "%s cannot be read: %w", path, err).WithHint("%s", byHand)
 	}
 	return target, string(content), info.Mode().Perm(), nil
 }

@@ -112,7 +112,7 @@ func (s *Store) Revoke(name string) error {
 		i := index(keys, name)
 		if i < 0 {
 			return nil, bridge.Errorf(bridge.NotFound, "no client is called %q", name).
-				WithHint("`snail clients list` shows the names")
+				WithHint("%s shows the names", bridge.Command("clients list"))
 		}
 		return slices.Delete(keys, i, i+1), nil
 	})

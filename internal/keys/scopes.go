@@ -58,7 +58,7 @@ func (k Key) Permit(what string, scopes ...Scope) error {
 		if !k.Has(scope) {
 			return bridge.Errorf(bridge.Forbidden, "%s needs the scope %s, and the key of %s has %s",
 				what, scope, k.Name, Join(k.Scopes)).
-				WithHint("ask whoever runs the server for a key with that scope (`snail clients add`)")
+				WithHint("ask whoever runs the server for a key with that scope (%s)", bridge.Command("clients add"))
 		}
 	}
 	return nil

@@ -72,12 +72,12 @@ func (c *Client) permit(t *tool, params json.RawMessage) error {
 	listed := slices.Contains(settings.Tools, t.Tool) || slices.Contains(settings.Tools, t.Name)
 	if len(settings.Tools) > 0 && !listed && !slices.Contains(alwaysThere, t.Name) {
 		return bridge.Errorf(bridge.Forbidden, "%s is not among the tools that this server allows", t.Tool).
-			WithHint("the user can add it to --tools")
+			WithHint("the user can add it to %s", bridge.Option("tools"))
 	}
 	reads := t.Reads(params) || (params == nil && len(t.ReadingActions) > 0)
 	if settings.ReadOnly && !reads && !slices.Contains(carriers, t.Name) {
 		return bridge.Errorf(bridge.Forbidden, "this server is read-only, and %s would change something", t.Tool).
-			WithHint("the user can start it without --read-only")
+			WithHint("the user can start it without %s", bridge.Option("read_only"))
 	}
 	if c.access != nil && !slices.Contains(carriers, t.Name) {
 		return c.access(t.Command, params)

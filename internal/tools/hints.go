@@ -30,6 +30,7 @@ var toolCalls = map[string]toolCall{
 	"jobs log":      {name: statusCommand, argument: "id", always: []bridge.Action{bridge.Option("log_lines", 50)}},
 	"jobs status":   {name: statusCommand, argument: "id"},
 	"jobs wait":     {name: waitCommand, argument: "handle"},
+	"program":       {name: "run_program"},
 	"render":        {name: "render_job", argument: "file"},
 	"storage":       {name: "storage"},
 	"storage list":  {name: "storage"},
@@ -39,9 +40,10 @@ var toolCalls = map[string]toolCall{
 
 // word is the [bridge.Wording] of MCP. It names tools and their parameters, and for what no tool can do
 // it gives the command line, which the client can pass on to its user.
-func (c *Client) word(hint bridge.Hint) string { return c.server.word(hint, c.host().Settings.Name) }
+func (c *Client) word(hint bridge.Hint) string { return c.server.Word(hint, c.host().Settings.Name) }
 
-func (s *Server) word(hint bridge.Hint, host string) string {
+// Word is [Client.word] for a client of this host.
+func (s *Server) Word(hint bridge.Hint, host string) string {
 	// A render option is named with its tool, because other tools that start a job do not all have it.
 	var whose string
 	text := hint.Text(func(action bridge.Action) string {

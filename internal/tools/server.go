@@ -19,6 +19,7 @@ import (
 
 	"snail/addon"
 	"snail/bridge"
+	"snail/internal/cmdline"
 	"snail/internal/config"
 	"snail/internal/host"
 	"snail/internal/version"
@@ -84,7 +85,9 @@ func (s *Server) Host() *host.Host { return s.first }
 func (s *Server) open(name string) (*host.Host, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	h, err := host.Open(s.config, name, host.Options{Interactive: true, Notice: func(text string) { s.log.Info(text) }})
+	// The log is read by the user, who has the command line.
+	notice := func(hint bridge.Hint) { s.log.Info(cmdline.Wording(name)(hint)) }
+	h, err := host.Open(s.config, name, host.Options{Interactive: true, Notice: notice})
 	if err != nil {
 		return nil, err
 	}

@@ -68,7 +68,7 @@ func (s signer) holder(known []keys.Key, pass string, purpose ...string) (keys.K
 
 func errKey(message string) error {
 	return bridge.Errorf(bridge.Unauthorized, "%s", message).
-		WithHint("whoever runs the server makes keys with `snail clients add`")
+		WithHint("whoever runs the server makes keys with %s", bridge.Command("clients add"))
 }
 
 // linkPurpose is all that a link fixes. The rest of its query is the holder's to choose.

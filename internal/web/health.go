@@ -32,7 +32,7 @@ func (s *server) status(h *host.Host) (*host.Status, error) {
 		return answer.Val.(*host.Status), nil
 	case <-time.After(pingPatience):
 		return nil, bridge.Errorf(bridge.Unavailable, "%s has not answered yet", h.Settings.Name).
-			WithHint("snail keeps trying; `snail diagnose` shows where the trouble is")
+			WithHint("snail keeps trying; %s shows where the trouble is", bridge.Command("diagnose"))
 	}
 }
 

@@ -144,15 +144,15 @@ func (s *server) admit(r *request, route route, page bool) error {
 
 // checkOrigin refuses other sites' pages, and a foreign name that has been pointed at loopback.
 func (s *server) checkOrigin(r *http.Request) error {
-	const hint = "if that is how the server is meant to be reached, start it with --public-url"
+	hint := bridge.Hintf("if that is how the server is meant to be reached, start it with %s", bridge.Option("public_url"))
 	public, own := s.settings.PublicURL, s.scheme()+r.Host
 	_, publicHost, _ := strings.Cut(public, "://")
 	if config.IsLoopback(s.settings.Address) && !config.IsLoopback(r.Host) &&
 		(public == "" || !strings.EqualFold(hostname(r.Host), hostname(publicHost))) {
-		return bridge.Errorf(bridge.Forbidden, "this server is not known as %.200q", r.Host).WithHint(hint)
+		return bridge.Errorf(bridge.Forbidden, "this server is not known as %.200q", r.Host).WithHint("%s", hint)
 	}
 	if origin := r.Header.Get("Origin"); origin != "" && origin != public && !strings.EqualFold(origin, own) {
-		return bridge.Errorf(bridge.Forbidden, "requests from %.200q are refused", origin).WithHint(hint)
+		return bridge.Errorf(bridge.Forbidden, "requests from %.200q are refused", origin).WithHint("%s", hint)
 	}
 	return nil
 }

@@ -87,7 +87,7 @@ func ServeMCP(ctx context.Context, c *config.Config, settings config.HTTP, log *
 		return err
 	} else if len(known) == 0 {
 		return bridge.Errorf(bridge.BadConfig, "nobody could use this server: it has no client key and no token").
-			WithHint("run `snail clients add NAME`, or set %sHTTP__TOKEN_FILE", config.Prefix)
+			WithHint("run %s, or set %sHTTP__TOKEN_FILE", bridge.Command("clients add", "NAME"), config.Prefix)
 	}
 	return s.serve(func(url string) {
 		log.Info("listening", "url", url, "host", hosts[0].Settings.Name)

@@ -12,6 +12,7 @@ import bpy
 
 from .. import datadir
 from ..errors import Code, CommandError, nearest
+from ..hints import Command, hintf
 from . import leases, names
 from .caller import ATTEMPTS, caller
 from .document import DOCUMENT
@@ -103,11 +104,12 @@ def _absolute(path: str) -> str:
 def read_path(path: str) -> str:
     full = _absolute(path)
     if not os.path.exists(full):
-        hint = "send it first, with `snail transfer push` or blender_upload"
+        hint = hintf("send it first, with {}", Command("transfer push"))
         folder, name = os.path.split(full)
         # The names of files elsewhere are not the caller's to learn.
         if datadir.inside(caller().root, folder) and os.path.isdir(folder):
-            hint = f"{nearest(name, os.listdir(folder)[:_NEIGHBOURS_COMPARED])} {hint}".strip()
+            guess = nearest(name, os.listdir(folder)[:_NEIGHBOURS_COMPARED])
+            hint = hintf("{} {}", guess, hint) if guess else hint
         raise CommandError(Code.NOT_FOUND, f"{full} does not exist on Blender's machine", hint)
     return full
 

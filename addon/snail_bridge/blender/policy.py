@@ -10,9 +10,15 @@ from collections.abc import Iterator
 import bpy
 
 from ..errors import Code, CommandError
+from ..hints import Command, hintf
 from ..wire import Json
 
-_OFF_HINT = "find_tool finds a tool for most jobs; the user can set `python: allow` for this host in hosts.yaml"
+_OFF_HINT = hintf(
+    "{} finds a tool for most jobs; the user can set `python: allow` for this host in hosts.yaml", Command("call help")
+)
+_USE_TOOLS_HINT = hintf(
+    "send those as steps of {}, or from {} if they need a loop", Command("call", "run"), Command("program")
+)
 
 # With Python off, only Blender's built-in operators of these kinds run. Many of those that are
 # written in Python evaluate their arguments, and the other kinds load code or write files unasked.
@@ -108,8 +114,8 @@ def _require_script(code: str, python: str) -> None:
         raise CommandError(Code.FORBIDDEN, f"the script was stopped at {'; '.join(violations[:5])}", hint)
     tools, all_covered = advice(script)
     if python == "fallback" and tools and all_covered:
-        hint = "send those as steps of run_tools, or from run_program if they need a loop"
-        raise CommandError(Code.FORBIDDEN, f"tools do all that this script does: {', '.join(tools)}", hint, tools=tools)
+        message = f"tools do all that this script does: {', '.join(tools)}"
+        raise CommandError(Code.FORBIDDEN, message, _USE_TOOLS_HINT, tools=tools)
 
 
 def _screen(script: ast.Module) -> Iterator[tuple[int, str]]:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
+from .. import hints
 from ..blender import compat, devices, engines, formats, lookup, rna
 from ..blender.caller import on_failure
 from ..declare import Effect, command
@@ -69,7 +70,7 @@ def cycles_problems(scene: Any) -> list[str]:
         if engines.name_of(scene) == "cycles":
             engines.prepare(scene)
     except CommandError as error:
-        return [f"{error}: {error.hint}"]
+        return [f"{error}: {hints.plain(error.hint)}"]
     return []
 
 

@@ -14,6 +14,7 @@ from ..blender.caller import created
 from ..blender.strips import Span
 from ..declare import Effect, command
 from ..errors import Code, CommandError
+from ..hints import Command, hintf
 from ..schema import Length, Range, ReadPath, SceneRef, Settings, UnitColor
 from ..wire import Json
 from .keyframes import LAST_FRAME, Frame
@@ -129,8 +130,11 @@ def _new_effect(name: str, kind: str, span: Span, sources: list[Any]) -> Any:
 def _new_scene_strip(name: str, source: Any, start: int) -> Any:
     scene, timeline = bpy.context.scene, strips.top_level()
     if source == scene:
-        hint = "create a scene for the edit with blender_scenes, activate it, and add this one there"
-        raise CommandError(Code.BAD_REQUEST, "a scene cannot be a strip in its own edit", hint)
+        raise CommandError(
+            Code.BAD_REQUEST,
+            "a scene cannot be a strip in its own edit",
+            hintf("create a scene for the edit with {}, activate it and add this one there", Command("call", "scenes")),
+        )
     if source.camera is None:
         raise CommandError(Code.BAD_REQUEST, f"the scene {source.name} has no camera", "give it one first")
     strip = created(timeline, timeline.new_scene(name, source, 1, start))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .. import wire
 from ..errors import Code, CommandError
+from ..hints import Hint
 from ..wire import Json
 from .changes import Changes
 from .outbox import Outbox
@@ -100,7 +101,7 @@ class Blender:
     def _restart_news(self, request: Request) -> tuple[str, Json]:
         return f"the Blender {self.name} was closed and opened again", {}
 
-    def _fail_waiting(self, reason: str, hint: str = "") -> None:
+    def _fail_waiting(self, reason: str, hint: Hint = "") -> None:
         while self._waiting:
             self._waiting.popleft()[0].fail(CommandError(Code.UNAVAILABLE, reason, hint))
 

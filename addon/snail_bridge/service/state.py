@@ -12,6 +12,7 @@ from typing import Any, Protocol
 from .. import datadir
 from ..datadir import DataDir
 from ..errors import Code, CommandError
+from ..hints import Command, hintf
 from ..wire import Bytes, Json, Reader
 from .blenders import HEADLESS, Blender
 from .outbox import Outbox
@@ -75,7 +76,7 @@ class Service:
         if not name and len(windows) == 1:
             return next(iter(windows.values()))
         problem = f'the Blender "{name}" is not attached' if name else "several Blenders are attached"
-        hint = f"choose one of {', '.join([*windows, HEADLESS])} with blender_hosts or `snail call --blender`"
+        hint = hintf("choose one of {} with {}", ", ".join([*windows, HEADLESS]), Command("call blender"))
         raise CommandError(Code.UNAVAILABLE, problem, hint)
 
     def python(self, request: Request) -> str:

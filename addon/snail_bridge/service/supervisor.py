@@ -14,13 +14,14 @@ from pathlib import Path
 from .. import system, wire
 from ..datadir import DataDir
 from ..errors import Code, CommandError
+from ..hints import Command, hintf
 from ..wire import Json
 from .blenders import HEADLESS, PROBE, Blender
 from .losses import Losses
 from .outbox import Outbox
 from .requests import Request
 
-_START_HINT = "run `snail down`, check that Blender starts on that machine, then try again"
+_START_HINT = hintf("run {}, check that Blender starts on that machine, then try again", Command("down"))
 _INTERRUPT_EVERY_S = 0.2
 
 
