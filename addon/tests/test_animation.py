@@ -1,9 +1,7 @@
 import math
-from types import SimpleNamespace
 
 import bpy
 from harness import Case
-from snail_bridge.blender import compat
 
 
 def at(frame, name="Cube"):
@@ -146,12 +144,21 @@ class Keyframes(Case):
         self.refused("Leased", "move_keyframes", name="Cube", offset=5)
         self.refused("Leased", "insert_keyframe", name="Cube")
 
-    def test_a_slotted_action_gives_the_curves_of_the_slot_in_use(self):
-        strip = SimpleNamespace(channelbag={"mine": SimpleNamespace(fcurves=["curve"])}.get)
-        action = SimpleNamespace(layers=[SimpleNamespace(strips=[strip])], fcurve_ensure_for_datablock=None)
-        for slot, expected in (("mine", ["curve"]), ("unkeyed", None), (None, None)):
-            block = SimpleNamespace(animation_data=SimpleNamespace(action=action, action_slot=slot))
-            self.assertEqual(compat.action_curves(block), expected)
+    def test_objects_that_share_an_action_keep_to_their_own_slots(self):
+        self.call("insert_keyframe", name="Cube", frame=1, values={"location[0]": 1})
+        self.call("insert_keyframe", name="Cube", frame=11, values={"location[0]": 3})
+        cube, light = bpy.data.objects["Cube"], bpy.data.objects["Light"]
+        light.animation_data_create().action = cube.animation_data.action
+        slotted = hasattr(light.animation_data, "action_slot")
+        if slotted:
+            light.animation_data.action_slot = None
+            self.assertEqual(self.call("list_keyframes", name="Light")["curves"], [])
+        self.call("insert_keyframe", name="Light", frame=11, values={"location[0]": 7})
+        self.call("move_keyframes", name="Light", offset=10)
+        self.call("set_frame", frame=21)
+        self.assertClose([cube.location.x, light.location.x], [3 if slotted else 7, 7])
+        self.call("delete_keyframes", name="Light", channels=["location"])
+        self.assertEqual(len(self.call("list_keyframes", name="Cube")["curves"]), 1 if slotted else 0)
 
 
 class Constraints(Case):

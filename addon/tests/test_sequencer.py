@@ -97,6 +97,22 @@ class Strips(Edit):
         self.assertGreater(self.pixels(1)[..., 1].sum(), 2 * thin)
         self.assertGreater(thin, 0)
 
+    def test_a_card_fills_a_frame_of_any_other_size(self):
+        self.add(color=RED)
+        for size in ({"width": 64, "height": 32}, {"width": 16}, {"height": 90}, {"percentage": 50}):
+            with self.subTest(size):
+                self.call("sequencer_timing", **size)
+                self.assertAlmostEqual(self.pixels(1)[..., 0].min(), 1)
+        self.refused("BadRequest", "sequencer_timing", width=200, percentage=0)
+
+    def test_a_blur_keeps_its_share_of_the_frame(self):
+        self.add(name="Half", color=RED, offset=[16, 0])
+        blur = {"type": "GAUSSIAN_BLUR", "inputs": ["Half"], "settings": {"size_x": 8}, "blend": "replace"}
+        self.call("sequencer_add_effect", **blur)
+        small = self.pixels(1)[8, :, 0]
+        self.call("sequencer_timing", width=128, height=64)
+        self.assertClose(self.pixels(1)[32, :, 0].reshape(32, 4).mean(axis=1), small, 0.05)
+
     def test_a_movie_with_its_sound_trimmed_and_split(self):
         self.film()
         added = self.add(path="clip.mp4", start=11, trim_start=4, volume=0.5, fade_out=2)

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 
 from ..errors import Code, CommandError
-from . import compat, lookup
+from . import lookup
 from .caller import on_failure
 
 _NUMBERS = {"FLOAT": np.float32, "ENUM": np.int32, "BOOLEAN": bool}
@@ -20,9 +20,22 @@ _STORED = (
 _FEW = 100
 
 
+def action_curves(block: Any) -> Any:
+    """The collection of F-curves that animate a datablock, or None. Since 4.4 an action has one for each slot."""
+    animation = block.animation_data
+    if animation is None or animation.action is None:
+        return None
+    if not hasattr(animation, "action_slot"):
+        return animation.action.fcurves
+    if animation.action_slot is None:
+        return None
+    bags = (strip.channelbag(animation.action_slot) for layer in animation.action.layers for strip in layer.strips)
+    return next((bag.fcurves for bag in bags if bag is not None), None)
+
+
 def curves(block: Any, path: str | None = None) -> list[Any]:
     """The F-curves of a datablock's action: all of them, or those of one data path."""
-    return [curve for curve in compat.action_curves(block) or () if path in (None, curve.data_path)]
+    return [curve for curve in action_curves(block) or () if path in (None, curve.data_path)]
 
 
 def at(curve: Any, frame: float) -> Any:
@@ -90,7 +103,7 @@ def require_editable(block: Any) -> None:
         lookup.require_editable(action)
     if action and action.users > 1:
         playing = (item for item in bpy.data.objects if item.animation_data and item.animation_data.action == action)
-        lookup.address(*(item for item in playing if compat.action_curves(item) == compat.action_curves(block)))
+        lookup.address(*(item for item in playing if action_curves(item) == action_curves(block)))
 
 
 def insert(owner: Any, name: str, frame: float, index: int = -1, interpolation: str | None = None) -> list[Any]:
@@ -125,7 +138,7 @@ def path_to(owner: Any, name: str) -> str:
 def remove(block: Any, doomed: Iterable[Any]) -> None:
     """Remove whole F-curves of a datablock."""
     for curve in list(doomed):
-        compat.action_curves(block).remove(curve)
+        action_curves(block).remove(curve)
     block.update_tag()
 
 

@@ -1,18 +1,18 @@
-"""Finding strips in the scene's sequencer, placing them without overlaps, and fading them.
+"""Finding strips in the scene's sequencer, choosing their channels, fading and describing them.
 
-Callers count a strip's end as its last frame. Blender's frame_final_end is the one after.
+Callers count a strip's end as its last frame.
 """
 
 import os
-from dataclasses import dataclass
 from typing import Any
 
 import bpy
 
 from ..errors import Code, CommandError
 from ..wire import Json
-from . import compat, keys, lookup, rna
+from . import keys, lookup, rna, strip_layout
 from .caller import on_failure
+from .strip_layout import Span
 
 CHANNELS = 128
 _FADES = ("fade_in", "fade_out")
@@ -24,11 +24,11 @@ def top_level() -> Any:
     if scene.sequence_editor is None:
         scene.sequence_editor_create()
         on_failure(scene.sequence_editor_clear)
-    return compat.strips(scene)
+    return strip_layout.top_strips(scene)
 
 
 def by_name() -> dict[str, Any]:
-    return {strip.name: strip for strip in compat.all_strips(bpy.context.scene)}
+    return {strip.name: strip for strip in strip_layout.all_strips(bpy.context.scene)}
 
 
 def find(name: str) -> Any:
@@ -40,43 +40,17 @@ def find(name: str) -> Any:
 def siblings(strip: Any) -> Any:
     """The collection that holds a strip: the timeline's, or a meta strip's."""
     meta = strip.parent_meta()
-    return top_level() if meta is None else members(meta)
+    return top_level() if meta is None else strip_layout.members(meta)
 
 
-def members(meta: Any) -> Any:
-    return getattr(meta, compat.spelling(meta, "strips", "sequences"))
-
-
-def inputs(strip: Any) -> list[Any]:
-    return [source for name in ("input_1", "input_2") if (source := getattr(strip, name, None))]
+def in_sequencer(scene: Any) -> Any:
+    """A context for sequencer operators. Since 5.0 they work on the workspace's scene, not the active one."""
+    return bpy.context.temp_override(sequencer_scene=scene)
 
 
 def require_type(strip: Any, fits: bool, what: str) -> None:
     if not fits:
         raise CommandError(Code.WRONG_TYPE, f"{what} does not apply to {strip.name}, a {strip.type} strip")
-
-
-@dataclass(frozen=True)
-class Span:
-    start: int
-    length: int
-
-    @property
-    def stop(self) -> int:
-        return self.start + self.length
-
-    def meets(self, other: "Span") -> bool:
-        return self.start < other.stop and other.start < self.stop
-
-    @staticmethod
-    def of(strip: Any) -> "Span":
-        return Span(strip.frame_final_start, strip.frame_final_duration)
-
-
-def extent(scene: Any) -> tuple[int, int] | None:
-    """The first and last frame that the edit has something on."""
-    spans = [Span.of(strip) for strip in (compat.strips(scene) if scene.sequence_editor else ()) if not strip.mute]
-    return (min(span.start for span in spans), max(span.stop for span in spans) - 1) if spans else None
 
 
 def free_channel(strip: Any, span: Span, wanted: int | None) -> int:
@@ -91,19 +65,6 @@ def free_channel(strip: Any, span: Span, wanted: int | None) -> int:
     if (wanted or above) > CHANNELS:
         raise CommandError(Code.CONFLICT, "the top channel is taken on those frames", "name a free channel")
     return wanted or above
-
-
-def put_at(strip: Any, span: Span, channel: int, trimmed_start: int | None = None) -> None:
-    """Move and size a strip. trimmed_start is where its left edge goes first, while its content stays."""
-    left = strip.frame_final_start if trimmed_start is None else trimmed_start
-    if not inputs(strip):
-        # Neither edge can pass the other.
-        strip.frame_final_end = max(strip.frame_final_end, left + span.length)
-        strip.frame_final_start = left
-        strip.frame_final_end = left + span.length
-        strip.frame_start += span.start - left
-    # Last, because Blender bumps a strip up a channel whenever it touches another on the way.
-    strip.channel = channel
 
 
 def level_name(strip: Any) -> str:
@@ -141,22 +102,6 @@ def fade(strip: Any, fade_in: int, fade_out: int, full: float) -> None:
             strip[key] = frames
 
 
-def refit(scene: Any, width: int | None, height: int | None) -> None:
-    """Change the frame's size, and scale the pictures and titles with it. Blender would only crop or pad them."""
-    render = scene.render
-    width, height = width or render.resolution_x, height or render.resolution_y
-    factor = min(width / render.resolution_x, height / render.resolution_y)
-    rna.put(render, resolution_x=width, resolution_y=height)
-    for strip in compat.all_strips(scene) if factor != 1 else ():
-        if strip.type == "SOUND":
-            continue
-        sized = strip.type in ("MOVIE", "IMAGE", "SCENE", "MOVIECLIP")
-        names = ("offset_x", "offset_y", *(("scale_x", "scale_y") if sized else ()))
-        rna.apply(strip.transform, {name: getattr(strip.transform, name) * factor for name in names})
-        if strip.type == "TEXT":
-            rna.put(strip, font_size=min(strip.font_size * factor, 2000))
-
-
 def source_path(strip: Any) -> str:
     """The file that it plays, or the first of them; empty if it has none."""
     if strip.type == "IMAGE":
@@ -176,14 +121,14 @@ def summary(strip: Any) -> Json:
         placing = rna.read(strip.transform, ("offset_x", "offset_y", "scale_x", "scale_y", "rotation"))
         info["transform"] = placing
     if has_footage(strip):
-        info.update(trim_start=int(strip.frame_offset_start), trim_end=int(strip.frame_offset_end))
+        info["trim_start"], info["trim_end"] = strip_layout.trims(strip)
     if strip.type in ("MOVIE", "IMAGE"):
         info["source_size"] = [strip.elements[0].orig_width, strip.elements[0].orig_height]
     own = {"MOVIE": ("fps",), "SCENE": ("scene",), "TEXT": ("text", "font_size", "color"), "COLOR": ("color",)}
     extras = {
         "path": path,
         "missing": bool(path) and not os.path.exists(path),
-        "inputs": [source.name for source in inputs(strip)],
+        "inputs": [source.name for source in strip_layout.inputs(strip)],
         "meta": meta and meta.name,
         "modifiers": strip.modifiers.keys(),
     }

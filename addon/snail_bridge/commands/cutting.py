@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import keys, lookup, rna, strips
+from ..blender import keys, lookup, rna, strip_layout, strips
 from ..blender.caller import created
-from ..blender.strips import Span
+from ..blender.strip_layout import Span
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Length
@@ -19,10 +19,9 @@ def _dependants(chosen: list[Any]) -> list[Any]:
     """These strips, then the effects on them and the members of those that are metas, and so on."""
     found = list(chosen)
     for strip in found:
-        others = strips.by_name().values()
-        found += [
-            other for other in others if strip in (*strips.inputs(other), other.parent_meta()) and other not in found
-        ]
+        for other in strips.by_name().values():
+            if strip in (*strip_layout.inputs(other), other.parent_meta()) and other not in found:
+                found.append(other)
     return found
 
 
@@ -58,8 +57,9 @@ def sequencer_split(
 ) -> Json:
     """Cut a strip in two. The earlier half keeps the name and the fade in, and the later one takes the fade out."""
     left = strips.find(name)
-    if not left.frame_final_start < frame < left.frame_final_end:
-        message = f"frame must be from {left.frame_final_start + 1} to {left.frame_final_end - 1}, inside {name}"
+    whole = Span.of(left)
+    if not whole.start < frame < whole.stop:
+        message = f"frame must be from {whole.start + 1} to {whole.stop - 1}, inside {name}"
         raise CommandError(Code.BAD_REQUEST, message)
     if right_name is not None and keep == "left":
         raise CommandError(Code.BAD_REQUEST, "right_name names the half that is dropped", "leave it out")
@@ -72,8 +72,8 @@ def sequencer_split(
     if right is None:
         raise CommandError(Code.FAILED, f"Blender did not cut {name}", "unlock it and its channel")
     if fade_in or fade_out:
-        strips.fade(left, min(fade_in, left.frame_final_duration), 0, full)
-        strips.fade(right, 0, min(fade_out, right.frame_final_duration), full)
+        strips.fade(left, min(fade_in, Span.of(left).length), 0, full)
+        strips.fade(right, 0, min(fade_out, Span.of(right).length), full)
     halves = {"left": left, "right": right}
     if keep != "both":
         _remove(_dependants([halves.pop("right" if keep == "left" else "left")]))
@@ -96,26 +96,25 @@ def sequencer_meta(
     chosen = [strips.find(member) for member in dict.fromkeys(names)]
     timeline = strips.siblings(chosen[0])
     for strip in chosen:
-        effects = [other for other in timeline if strip in strips.inputs(other)]
-        if apart := [other.name for other in (*strips.inputs(strip), *effects) if other not in chosen]:
+        effects = [other for other in timeline if strip in strip_layout.inputs(other)]
+        if apart := [other.name for other in (*strip_layout.inputs(strip), *effects) if other not in chosen]:
             raise CommandError(Code.BAD_REQUEST, f"{strip.name} belongs with {', '.join(apart)}", "name those too")
         if strip.parent_meta() != chosen[0].parent_meta():
             raise CommandError(Code.BAD_REQUEST, f"{strip.name} and {names[0]} are nested differently")
-    start, lowest = min(strip.frame_final_start for strip in chosen), min(strip.channel for strip in chosen)
-    span = Span(start, max(strip.frame_final_end for strip in chosen) - start)
-    meta = created(timeline, timeline.new_meta(name_for(name, "Meta"), strips.CHANNELS, start))
+    span, lowest = Span.around(chosen), min(strip.channel for strip in chosen)
+    meta = created(timeline, timeline.new_meta(name_for(name, "Meta"), strips.CHANNELS, span.start))
     rna.put(meta, name=name, blend_type="ALPHA_OVER")
     for strip in chosen:
         if strip.parent_meta() != meta:
             strip.move_to_meta(meta)
-    strips.put_at(meta, span, lowest, start)
-    return {**strips.summary(meta), "members": strips.members(meta).keys()}
+    strip_layout.put_at(meta, span, lowest, span.start)
+    return {**strips.summary(meta), "members": strip_layout.members(meta).keys()}
 
 
 def _separate(meta: Any) -> list[Any]:
     """Blender would bump single members up, out of their order. So they all rise together until they fit."""
     strips.require_type(meta, meta.type == "META", "separate")
-    freed = sorted(strips.members(meta), key=lambda strip: -strip.channel)
+    freed = sorted(strip_layout.members(meta), key=lambda strip: -strip.channel)
     others = [other for other in strips.siblings(meta) if other != meta]
     blocked = {
         other.channel - strip.channel for strip in freed for other in others if Span.of(strip).meets(Span.of(other))

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import compat, context, formats, lookup, rna, strips
+from ..blender import compat, context, formats, lookup, rna, strip_layout, strips
 from ..blender.caller import caller, on_failure, undone_afterwards
 from ..blender.formats import CONTAINERS
+from ..blender.strip_layout import Span
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Length, Range, WritePath
@@ -82,7 +83,7 @@ def _format(scene: Any) -> Json:
         "pixel_aspect": round(render.pixel_aspect_x / render.pixel_aspect_y, 4),
         "start": scene.frame_start,
         "end": scene.frame_end,
-        "strips_span": strips.extent(scene),
+        "strips_span": strip_layout.extent(scene),
         "sync_mode": scene.sync_mode,
         "sample_rate": render.ffmpeg.audio_mixrate,
         "speakers": render.ffmpeg.audio_channels,
@@ -111,7 +112,7 @@ def sequencer_info(
 ) -> Json:
     """Describe the active scene's edit: its format, and each strip in order of time. An end is the last frame shown."""
     scene = bpy.context.scene
-    found = sorted(compat.all_strips(scene), key=lambda strip: (strip.frame_final_start, strip.channel))
+    found = sorted(strip_layout.all_strips(scene), key=lambda strip: (Span.of(strip).start, strip.channel))
     stored = scene.render.image_settings.file_format == "FFMPEG"
     return {
         **_format(scene),
@@ -144,7 +145,7 @@ def sequencer_timing(
         first, end = _extent(scene)
         start = max(first, 0)
     set_range(scene, start, end)
-    strips.refit(scene, width, height)
+    strip_layout.refit(scene, width, height)
     rna.put(scene.render, resolution_percentage=percentage)
     if pixel_aspect is not None:
         rna.put(scene.render, pixel_aspect_x=max(pixel_aspect, 1), pixel_aspect_y=max(1 / pixel_aspect, 1))
@@ -155,7 +156,7 @@ def sequencer_timing(
 
 
 def _extent(scene: Any) -> tuple[int, int]:
-    extent = strips.extent(scene)
+    extent = strip_layout.extent(scene)
     if extent is None:
         raise CommandError(Code.NOT_FOUND, f"the scene {scene.name} has no strips", "add some with sequencer_add_strip")
     return extent
@@ -276,13 +277,13 @@ def sequencer_render(
     It covers the part of the timeline that has strips. What is given here overrides sequencer_encode for this job only.
     """
     scene = bpy.context.scene
-    render, kinds = scene.render, {strip.type for strip in compat.all_strips(scene) if not strip.mute}
+    render, kinds = scene.render, {strip.type for strip in strip_layout.all_strips(scene) if not strip.mute}
     with undone_afterwards():
         warnings = _narrow(scene, start, end)
         _choose_codecs(render, _extension(path, CONTAINERS), codec, audio_codec)
         _choose_quality(render.ffmpeg, quality, None, bitrate)
         rna.put(render.ffmpeg, audio_bitrate=audio_bitrate)
-        strips.refit(scene, width, height)
+        strip_layout.refit(scene, width, height)
         rna.put(render, resolution_percentage=percentage, use_sequencer=True)
         rna.put(scene, frame_step=1)
         _set_rate(render, fps)
@@ -321,7 +322,7 @@ def sequencer_mixdown(
         arguments[name] = rna.choose(value or allowed.split()[0], allowed.split(), f"the {name} of {extension}")
     if bitrate is not None and arguments["codec"] in ("PCM", "FLAC"):
         raise CommandError(Code.BAD_REQUEST, f"{arguments['codec']} is lossless and has no bitrate", "leave it out")
-    if not any(strip.type in ("SOUND", "SCENE") and not strip.mute for strip in compat.all_strips(scene)):
+    if not any(strip.type in ("SOUND", "SCENE") and not strip.mute for strip in strip_layout.all_strips(scene)):
         raise CommandError(Code.NOT_FOUND, "the edit has no sound", "add some with sequencer_add_strip")
     for number in range(1, 9) if split_channels else [0]:
         prepare_output(f"{path[: -len(extension)]}_{number}{path[-len(extension) :]}" if number else path, overwrite)
@@ -360,7 +361,7 @@ def sequencer_proxy(
 ) -> Json:
     """Set up light stand-ins for clips, which speed up playback in a window. Renders always use the sources."""
     scene, clips = bpy.context.scene, ("MOVIE", "IMAGE")
-    everything = compat.all_strips(scene)
+    everything = strip_layout.all_strips(scene)
     chosen = [strips.find(name) for name in names] if names else [strip for strip in everything if strip.type in clips]
     if not chosen:
         raise CommandError(Code.NOT_FOUND, "the edit has no movie or image strips", "add some with sequencer_add_strip")
@@ -405,7 +406,7 @@ def _build_proxies(scene: Any, chosen: list[Any]) -> None:
             raise CommandError(Code.BAD_REQUEST, f"{strip.name} is inside a meta strip", "separate that first")
     for done, strip in enumerate(chosen):
         caller().progress(done, len(chosen), f"building proxies of {strip.name}")
-        with undone_afterwards(), compat.in_sequencer(scene):
-            for other in compat.strips(scene):
+        with undone_afterwards(), strips.in_sequencer(scene):
+            for other in strip_layout.top_strips(scene):
                 rna.put(other, select=other == strip)
             context.operate(bpy.ops.sequencer.rebuild_proxy)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 import bpy
 
-from ..blender import compat, context, rna, strips
+from ..blender import compat, context, rna, strip_layout, strips
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -46,7 +46,7 @@ def _stage(strip: Any, kind: str, fresh: bool) -> Any:
         raise compat.unsupported(f"{kind.lower()} for strips", f"Blender {_SOUND_STAGES[kind]} or newer")
     # Only the operator adds a modifier to a sound.
     scene = strip.id_data
-    with context.temporarily(scene.sequence_editor, active_strip=strip), compat.in_sequencer(scene):
+    with context.temporarily(scene.sequence_editor, active_strip=strip), strips.in_sequencer(scene):
         context.operate(bpy.ops.sequencer.strip_modifier_add, type=kind)
     return created(strip.modifiers, strip.modifiers[-1])
 
@@ -156,7 +156,7 @@ def _wheels(**wheels: list[float] | None) -> Json:
 def _mask(strip: Any, stages: list[Any], name: str) -> None:
     mask = strips.find(name) if name else None
     strips.require_type(strip, strip.type != "SOUND", "a mask")
-    if mask is not None and (mask == strip or mask.type == "SOUND" or strip in strips.inputs(mask)):
+    if mask is not None and (mask == strip or mask.type == "SOUND" or strip in strip_layout.inputs(mask)):
         raise CommandError(Code.BAD_REQUEST, f"{name} cannot mask {strip.name}", "use another picture strip")
     for stage in stages:
         rna.apply(stage, {"input_mask_type": "STRIP", "input_mask_strip": mask})

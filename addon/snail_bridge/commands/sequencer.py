@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import arrivals, compat, lookup, rna, strips
+from ..blender import arrivals, lookup, rna, strip_layout, strips
 from ..blender.caller import created
-from ..blender.strips import Span
+from ..blender.strip_layout import Span
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Length, Range, ReadPath, SceneRef, Settings, UnitColor
@@ -38,7 +38,6 @@ More = Annotated[
     Settings | None, 'More of its properties, such as {"use_shadow": true} or {"crop.min_x": 40}; errors list them.'
 ]
 _STILL_FRAMES = 48
-_TIMING = re.compile(r"name$|channel$|frame_|left_handle|right_handle|content_|duration$|animation_offset|input_\d")
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class _Look:
             rna.put(strip.transform, offset_x=x, offset_y=y, rotation=self.rotation)
             rna.put(strip.transform, scale_x=self.scale, scale_y=self.scale)
         for name in self.settings or ():
-            if _TIMING.match(name):
+            if name in ("name", "input_1", "input_2") or strip_layout.is_timing(name):
                 raise CommandError(Code.BAD_REQUEST, f"{name} is not set through settings", "use the tool's parameters")
         return rna.apply(strip, self.settings)
 
@@ -114,7 +113,11 @@ def _load(kind: str, name: str, path: str, start: int, fit: str) -> Any:
     except RuntimeError:
         raise unreadable from None
     # Blender often makes an empty strip of a file that it cannot read.
-    if not (strip.frame_duration > 1 if kind == "sound" else strip.elements and strip.elements[0].orig_width):
+    if kind == "sound":
+        is_read = strip_layout.source_length(strip) > 1
+    else:
+        is_read = bool(strip.elements and strip.elements[0].orig_width)
+    if not is_read:
         raise unreadable
     for frame in frames[1:]:
         strip.elements.append(frame)
@@ -123,7 +126,7 @@ def _load(kind: str, name: str, path: str, start: int, fit: str) -> Any:
 
 def _new_effect(name: str, kind: str, span: Span, sources: list[Any]) -> Any:
     timeline = strips.siblings(sources[0]) if sources else strips.top_level()
-    return created(timeline, compat.new_effect(timeline, name, kind, span.start, span.length, sources))
+    return created(timeline, strip_layout.new_effect(timeline, name, kind, span, sources))
 
 
 def _new_scene_strip(name: str, source: Any, start: int) -> Any:
@@ -143,8 +146,8 @@ def _new_scene_strip(name: str, source: Any, start: int) -> Any:
 def _settle(strip: Any, span: Span, channel: int | None, skip: int | None, fades: tuple[int, int]) -> None:
     """Put a new strip in its place."""
     _require_fades_fit(span, *fades)
-    left = strip.frame_final_start + (skip or 0)
-    strips.put_at(strip, span, strips.free_channel(strip, span, channel), left)
+    left = Span.of(strip).start + (skip or 0)
+    strip_layout.put_at(strip, span, strips.free_channel(strip, span, channel), left)
     strips.fade(strip, *fades, strips.level(strip))
 
 
@@ -196,10 +199,11 @@ def sequencer_add_strip(
     else:
         strip = _new_effect(label, kind.upper(), Span(start, _STILL_FRAMES), [])
     rna.put(strip, name=name)
-    available = strip.frame_duration - (trim_start or 0) if strips.has_footage(strip) else _STILL_FRAMES
+    source_length = strip_layout.source_length(strip)
+    available = source_length - (trim_start or 0) if strips.has_footage(strip) else _STILL_FRAMES
     strips.require_type(strip, trim_start is None or strips.has_footage(strip), "trim_start")
     if available < 1:
-        raise CommandError(Code.BAD_REQUEST, f"the source has only {strip.frame_duration} frames", "trim less")
+        raise CommandError(Code.BAD_REQUEST, f"the source has only {source_length} frames", "trim less")
     span, fades = Span(start, length or available), (fade_in or 0, fade_out or 0)
     strips.require_type(strip, font is None or kind == "text", "font")
     if font is not None:
@@ -211,7 +215,7 @@ def sequencer_add_strip(
     if sound:
         # Out of the way until the picture has its channel.
         sound.channel = strips.CHANNELS
-        sound.frame_start += LAST_FRAME
+        strip_layout.shift(sound, LAST_FRAME)
     _settle(strip, span, channel, trim_start, fades)
     if sound:
         rna.put(sound, volume=volume)
@@ -302,8 +306,8 @@ def sequencer_add_effect(
 
 
 def _overlap(sources: list[Any]) -> Span:
-    start = max(source.frame_final_start for source in sources)
-    length = min(source.frame_final_end for source in sources) - start
+    start = max(Span.of(source).start for source in sources)
+    length = min(Span.of(source).stop for source in sources) - start
     if length < 1 or sources[0].parent_meta() != sources[-1].parent_meta():
         hint = "put them on two channels, with the second starting before the first ends"
         raise CommandError(Code.BAD_REQUEST, f"{sources[0].name} and {sources[-1].name} do not overlap", hint)
@@ -312,7 +316,7 @@ def _overlap(sources: list[Any]) -> Span:
 
 def _until_the_end(start: int | None, length: int | None) -> Span:
     scene = bpy.context.scene
-    first, last = strips.extent(scene) or (scene.frame_start, scene.frame_end)
+    first, last = strip_layout.extent(scene) or (scene.frame_start, scene.frame_end)
     start = first if start is None else start
     return Span(start, length or max(last - start + 1, 1))
 
@@ -347,15 +351,14 @@ def sequencer_update_strip(
     """
     strip = strips.find(name)
     strips.require_type(strip, strips.has_footage(strip) or (trim_start, trim_end) == (None, None), "a trim")
-    strips.require_type(strip, not strips.inputs(strip) or (start, length) == (None, None), "its own start or length")
+    follows_inputs = bool(strip_layout.inputs(strip))
+    strips.require_type(strip, not follows_inputs or (start, length) == (None, None), "its own start or length")
     if length is not None and trim_end is not None:
         raise CommandError(Code.BAD_REQUEST, "length and trim_end both place the end", "give one of them")
-    origin = int(strip.frame_start)
-    left = strip.frame_final_start if trim_start is None else origin + trim_start
-    right = strip.frame_final_end if trim_end is None else origin + strip.frame_duration - trim_end
-    span = Span(left if start is None else start, length or right - left)
-    if span.length < 1 or (trim_start or 0) >= max(strip.frame_duration, 1):
-        raise CommandError(Code.BAD_REQUEST, f"nothing would be left of its {strip.frame_duration} frames", "trim less")
+    kept, source_length = strip_layout.trimmed(strip, trim_start, trim_end), strip_layout.source_length(strip)
+    span = Span(kept.start if start is None else start, length or kept.length)
+    if span.length < 1 or (trim_start or 0) >= max(source_length, 1):
+        raise CommandError(Code.BAD_REQUEST, f"nothing would be left of its {source_length} frames", "trim less")
     lane, had = strips.free_channel(strip, span, channel or strip.channel), strips.fades(strip)
     fades = had[0] if fade_in is None else fade_in, had[1] if fade_out is None else fade_out
     _require_fades_fit(span, *fades)
@@ -365,7 +368,7 @@ def sequencer_update_strip(
     if crop is not None:
         strips.require_type(strip, strip.type != "SOUND", "crop")
         rna.apply(strip.crop, dict(zip(("min_x", "max_x", "min_y", "max_y"), crop, strict=True)))
-    strips.put_at(strip, span, lane, left)
+    strip_layout.put_at(strip, span, lane, kept.start)
     if any(had) or (fade_in, fade_out, opacity, volume) != (None,) * 4:
         strips.fade(strip, *fades, full)
     return {**strips.summary(strip), "settings": applied}
