@@ -1,15 +1,20 @@
 """What differs between Blender 3.4 and 5.x, each difference in one place. Ask Blender what it has, not its version."""
 
+import builtins
+import contextlib
 import importlib
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..errors import Code, CommandError
+from . import context
 
 
 def unsupported(feature: str, needs: str) -> CommandError:
@@ -209,6 +214,25 @@ def mend_importer(extension: str) -> None:
     elif extension == ".x3d" and "io_scene_x3d" in sys.modules:
         reader = importlib.import_module("io_scene_x3d.import_x3d")
         vars(reader)["open"] = lambda path, mode="r", **options: open(path, mode.replace("U", ""), **options)  # noqa: SIM115
+
+
+@contextlib.contextmanager
+def libraries_for_importers() -> Iterator[None]:
+    """Give numpy and Python's open() back what Blender 3's importers expect of them.
+
+    Debian pairs 3.4 with a numpy that has no bool, which glTF uses, and a Python with no "U" mode, which X3D uses.
+    """
+    real_open = builtins.open
+
+    def open_without_u(file: Any, mode: str = "r", *more: Any, **options: Any) -> Any:
+        return real_open(file, mode.replace("U", ""), *more, **options)
+
+    if bpy.app.version >= (4, 0):
+        yield
+        return
+    vars(np).setdefault("bool", bool)
+    with context.temporarily(builtins, open=open_without_u):
+        yield
 
 
 @cache

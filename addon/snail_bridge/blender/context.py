@@ -114,31 +114,27 @@ def area(kind: str) -> Any:
     raise CommandError(Code.NO_AREA, f"this needs a {kind} editor, and {reason}", "use a Blender with a window")
 
 
-def without_evaluating() -> Any:
-    """For operators that need nothing evaluated. Python's wrapper of one evaluates the whole scene before and after it:
-    most of a second with 10,000 objects. Where the wrapper is not Python's, that time is spent.
-    """
-    wrapper = type(bpy.ops.ed.undo_push)
-    if "_view_layer_update" not in vars(wrapper):
-        return contextlib.nullcontext()
-    return temporarily(wrapper, _view_layer_update=lambda _: None)
-
-
-def operate(operator: Any, **arguments: Any) -> None:
-    """Run an operator, and turn its ways of refusing into errors."""
-    name = operator.idname_py()
+@contextlib.contextmanager
+def explaining(operator: Any) -> Iterator[None]:
+    """Turn what Blender raises for an operator into a command's error."""
     try:
-        operator.get_rna_type()
-    except KeyError:
-        raise CommandError(Code.UNSUPPORTED, f"this Blender has no {name}", "use a build that has it") from None
-    try:
-        with in_window():
-            outcome = operator("EXEC_DEFAULT", **arguments)
+        yield
     except RuntimeError as error:
         reason = str(error).strip().removeprefix("Error: ")
         if ".poll()" in reason:
             hint = "it needs another mode, selection or editor"
             raise CommandError(Code.POLL_FAILED, reason, hint, mode=bpy.context.mode) from None
-        raise CommandError(Code.FAILED, f"{name}: {reason}") from None
+        raise CommandError(Code.FAILED, f"{operator.idname_py()}: {reason}") from None
+
+
+def operate(operator: Any, **arguments: Any) -> None:
+    """Run an operator, and turn its ways of refusing into errors."""
+    try:
+        operator.get_rna_type()
+    except KeyError:
+        message = f"this Blender has no {operator.idname_py()}"
+        raise CommandError(Code.UNSUPPORTED, message, "use a build that has it") from None
+    with in_window(), explaining(operator):
+        outcome = operator("EXEC_DEFAULT", **arguments)
     if "FINISHED" not in outcome:
-        raise CommandError(Code.FAILED, f"{name} did nothing", "check what it was given to work on")
+        raise CommandError(Code.FAILED, f"{operator.idname_py()} did nothing", "check what it was given to work on")

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from .. import system
-from . import context
+from . import unevaluated
 from .document import DOCUMENT
 
 # Where the path sits in a file's GLOB block, and how long that block's header is before and since Blender 5.0.
@@ -36,7 +36,7 @@ def write(path: Path) -> None:
         for item in _may_be_unused():
             if not item.users:
                 item[_UNUSED] = item.use_fake_user = True
-        with context.without_evaluating():
+        with unevaluated.whole_file():
             bpy.ops.wm.save_as_mainfile(filepath=str(fresh), copy=True, compress=False, relative_remap=False)
         # Blender's own autosaves name the file that they stand for, and recovering one takes that path back,
         # so that // paths and saving work as before. Python cannot ask for that, so the name is written in here.
@@ -59,7 +59,7 @@ def load(path: Path, disk: list[int]) -> None:
     disk is how that file stood then, which tells whether saving now would overwrite somebody's newer version.
     """
     file = DOCUMENT.file
-    with context.without_evaluating():
+    with unevaluated.whole_file():
         bpy.ops.wm.recover_auto_save(filepath=str(path))
     _unmark()
     # A scene that was never saved gets its name from the copy, which must not pass for the user's file.

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from . import context
+from . import context, unevaluated
 
 
 class Undo:
@@ -46,7 +46,7 @@ class Undo:
 
     def conclude(self) -> None:
         """A call has ended."""
-        if not self._postponed:
+        if not self._postponed or bpy.context.mode != "OBJECT":
             self.settle()
 
     def settle(self) -> None:
@@ -74,7 +74,9 @@ class Undo:
 
 
 def _push(message: str) -> None:
-    with context.in_window(), context.without_evaluating():
+    # In another mode Blender makes another kind of step, of the objects that the real scene has in that mode.
+    in_object_mode = bpy.context.mode == "OBJECT"
+    with context.in_window(), unevaluated.whole_file() if in_object_mode else contextlib.nullcontext():
         bpy.ops.ed.undo_push(message=message)
 
 

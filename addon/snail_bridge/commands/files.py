@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import bpy
 
-from ..blender import context, leases
+from ..blender import leases, unevaluated
 from ..blender.caller import caller
 from ..blender.dispatch import edited
 from ..blender.document import DOCUMENT
@@ -22,7 +22,7 @@ Discard = Annotated[bool, "Drop unsaved edits instead of refusing."]
 
 def _open(path: str, load_ui: bool = False) -> None:
     try:
-        with context.without_evaluating():
+        with unevaluated.whole_file():
             bpy.ops.wm.open_mainfile(filepath=path, load_ui=load_ui, use_scripts=False)
     except RuntimeError as error:
         hint = "name a .blend file saved by this Blender or an older one"
@@ -42,7 +42,7 @@ def _save(path: str, copy: bool = False) -> None:
 
 
 def _start_afresh(empty: bool) -> None:
-    with context.without_evaluating():
+    with unevaluated.whole_file():
         bpy.ops.wm.read_homefile(use_empty=empty, use_factory_startup=bpy.app.background)
     _replaced()
 

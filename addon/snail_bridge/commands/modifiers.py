@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import context, elements, evaluation, lookup, rna
+from ..blender import context, elements, evaluation, lookup, rna, unevaluated
 from ..blender.caller import on_failure
 from ..blender.nodes import plain
 from ..declare import Effect, command
@@ -70,8 +70,8 @@ def _configure(item: Any, modifier: Any, settings: Json | None, index: int | Non
     taken = rna.apply(modifier, settings)
     _require_bounded(item)
     if index is not None:
-        with context.acting_on([item]), context.without_evaluating():
-            context.operate(bpy.ops.object.modifier_move_to_index, modifier=modifier.name, index=index)
+        with context.acting_on([item]):
+            unevaluated.operate(bpy.ops.object.modifier_move_to_index, modifier=modifier.name, index=index)
     return {"name": item.name, "modifier": modifier.name, "type": modifier.type, "settings": taken}
 
 

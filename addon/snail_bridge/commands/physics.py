@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import compat, context, lookup, rna
+from ..blender import compat, context, lookup, rna, unevaluated
 from ..blender.caller import caller, created, on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -50,18 +50,23 @@ def _operate_on(item: Any, operator: Any, **arguments: Any) -> None:
         context.operate(operator, **arguments)
 
 
+def _set_rigid(item: Any, rigid: bool) -> None:
+    with context.acting_on([item]):
+        unevaluated.operate(bpy.ops.rigidbody.object_add if rigid else bpy.ops.rigidbody.object_remove)
+
+
 def _add_rigid_body(item: Any, kind: str) -> Any:
     scene = bpy.context.scene
     if not scene.rigidbody_world:
-        context.operate(bpy.ops.rigidbody.world_add)
+        unevaluated.operate(bpy.ops.rigidbody.world_add)
         on_failure(partial(context.operate, bpy.ops.rigidbody.world_remove))
         scene.rigidbody_world.point_cache.frame_end = max(scene.frame_end, 1)
     world = scene.rigidbody_world
     if world.collection is None:
         world.collection = created(bpy.data.collections, bpy.data.collections.new("RigidBodyWorld"))
     if item.rigid_body is None:
-        _operate_on(item, bpy.ops.rigidbody.object_add)
-        on_failure(lambda: _operate_on(item, bpy.ops.rigidbody.object_remove))
+        _set_rigid(item, True)
+        on_failure(partial(_set_rigid, item, False))
     rna.put(item.rigid_body, type=kind)
     return item.rigid_body
 
@@ -108,8 +113,7 @@ def add_physics(
     if paint is not None and type != "dynamic_paint":
         raise CommandError(Code.BAD_REQUEST, "paint belongs to dynamic_paint", "leave it out")
     if type.startswith("rigid_"):
-        with context.without_evaluating():
-            holder = tuned = _add_rigid_body(item, type.removeprefix("rigid_").upper())
+        holder = tuned = _add_rigid_body(item, type.removeprefix("rigid_").upper())
     else:
         holder = _roles(item).get(type) or _add_modifier(item, type)
         if type == "dynamic_paint":
@@ -134,7 +138,7 @@ def remove_physics(
     lookup.require_editable(item)
     holder = lookup.named(_roles(item), type, f"physics role of {item.name} called")
     if type.startswith("rigid_"):
-        _operate_on(item, bpy.ops.rigidbody.object_remove)
+        _set_rigid(item, False)
     elif type == "particles":
         for modifier in [modifier for modifier in item.modifiers if modifier.type == "PARTICLE_SYSTEM"]:
             item.modifiers.remove(modifier)

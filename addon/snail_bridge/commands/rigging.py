@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypedDict
 import bpy
 import numpy as np
 
-from ..blender import channels, context, elements, keys, lookup, rna
+from ..blender import channels, context, elements, keys, lookup, rna, unevaluated
 from ..blender.caller import created, on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -74,12 +74,12 @@ def add_armature(
     armature = created(bpy.data.armatures, bpy.data.armatures.new(name or "Armature"))
     item = new_object(name or "Armature", armature)
     place(item, location, rotation, None)
-    with context.selection([item]), context.without_evaluating():
-        context.operate(bpy.ops.object.mode_set, mode="EDIT")
+    with context.selection([item]):
+        unevaluated.operate(bpy.ops.object.mode_set, mode="EDIT")
         try:
             _build_bones(armature.edit_bones, bones or [{"name": "Bone", "head": [0, 0, 0], "tail": [0, 0, 1]}])
         finally:
-            context.operate(bpy.ops.object.mode_set, mode="OBJECT")
+            unevaluated.operate(bpy.ops.object.mode_set, mode="OBJECT")
     return {**summary(item), "bones": armature.bones.keys()}
 
 

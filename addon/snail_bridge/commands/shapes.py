@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import bpy
 from mathutils import Vector as Point
 
-from ..blender import context, elements, evaluation, framing, lookup
+from ..blender import context, elements, evaluation, framing, lookup, unevaluated
 from ..blender.caller import on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -67,8 +67,8 @@ def convert_to_mesh(
         lookup.address(*sources)
     if not keep_original:
         require_own_data(name, single_user=True)
-    with context.selection(sources), context.without_evaluating():
-        context.operate(bpy.ops.object.convert, target="MESH", keep_original=keep_original)
+    with context.selection(sources):
+        unevaluated.operate(bpy.ops.object.convert, evaluate_first=True, target="MESH", keep_original=keep_original)
         made = next((item for item in context.selected() if item.type == "MESH"), None)
     if made is None:
         raise CommandError(Code.FAILED, f"{label} has no geometry to convert")
@@ -98,8 +98,8 @@ def join_objects(
     bpy.context.view_layer.update()
     context.require_visible([target, *others])
     places = [(item, item.matrix_world.copy()) for item in orphans]
-    with context.acting_on([target, *others]), context.without_evaluating(), _removed_together(others):
-        context.operate(bpy.ops.object.join)
+    with context.acting_on([target, *others]), _removed_together(others):
+        unevaluated.operate(bpy.ops.object.join)
     for item, world in places:
         item.parent = None if item == target or item in framing.ancestors(target) else target
         item.matrix_world = world
