@@ -49,6 +49,8 @@ class Case(unittest.TestCase):
         self.agent, self.python, self.progress, self.picture = "tester", "off", [], None
         self._unchecked = set()
         bpy.ops.wm.read_homefile(use_factory_startup=True)
+        # Blender brings the sockets of the factory's material up to date when any graph first changes.
+        bpy.data.materials["Material"].node_tree.nodes["Principled BSDF"].mute = False
         DOCUMENT.mark_clean()
         self.addCleanup(_close_transactions)
 

@@ -8,11 +8,14 @@ from typing import Any
 import bpy
 
 from ..errors import Code, CommandError, nearest
-from . import keys, lookup, rna
+from . import keys, lookup, modifier_inputs, rna
 from .context import is_array
 
 _PATH = re.compile(r'(?P<owner>.*?)(?:(?:^|\.)(?P<name>\w+)|(?P<custom>\["(?:[^"\\]|\\.)*"\]))(?:\[(?P<index>\d+)\])?')
-_EXAMPLES = 'use location, rotation, scale, or a path such as location[2], data.lens or modifiers["Array"].count'
+_EXAMPLES = (
+    'use location, rotation, scale, or a path such as location[2], data.lens or modifiers["Array"].count; '
+    'an input of Geometry Nodes is modifiers["GeometryNodes"]["Its Name"]'
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Channel:
     name: str
     # One component of an array, or -1 for the whole property.
     index: int
+    # The Geometry Nodes input whose value it is, if any.
+    node_input: modifier_inputs.Input | None = None
 
     @property
     def block(self) -> Any:
@@ -36,7 +41,7 @@ class Channel:
 
     def outward(self, value: float) -> float:
         """A value of one of its F-curves as a caller sees it."""
-        prop = self.owner.bl_rna.properties.get(self.name)
+        prop = self.node_input.prop if self.node_input else self.owner.bl_rna.properties.get(self.name)
         return float(f"{math.degrees(value) if prop and rna.is_angle(prop) else value:.6g}")
 
 
@@ -48,6 +53,10 @@ def rotation_property(owner: Any) -> str:
 
 def find(start: Any, text: str, index: int = -1) -> Channel | None:
     """The channel that a path names, or None."""
+    named_input = modifier_inputs.at_path(start, text)
+    if named_input is not None:
+        node_input, component = named_input
+        return _input_channel(node_input, int(component.strip("[]") or index))
     parts = _PATH.fullmatch(text)
     if parts is None:
         return None
@@ -70,11 +79,42 @@ def find(start: Any, text: str, index: int = -1) -> Channel | None:
     )
 
 
+def _input_channel(node_input: modifier_inputs.Input, index: int) -> Channel | None:
+    prop = node_input.prop
+    if prop.type in ("POINTER", "STRING"):
+        return None
+    length = getattr(prop, "array_length", 0)
+    if index >= max(length, 1):
+        return None
+    return Channel(*node_input.storage, index if length else -1, node_input)
+
+
+def stored_path(start: Any, text: str) -> str:
+    """A caller's path as this Blender resolves it. Only that of a Geometry Nodes input changes."""
+    named_input = modifier_inputs.at_path(start, text)
+    if named_input is None:
+        return text
+    node_input, component = named_input
+    return keys.path_to(*node_input.storage) + component
+
+
+def shown_path(start: Any, stored: str) -> str:
+    """The reverse of stored_path."""
+    named_input = modifier_inputs.at_path(start, stored)
+    if named_input is None:
+        return stored
+    node_input, component = named_input
+    return node_input.named_path + component
+
+
 def require(item: Any, text: str, index: int = -1) -> Channel:
     """The channel that a path names, as something that the command addresses."""
     channel = find(item, text, index)
     if channel is None:
         known = [prop.identifier for prop in rna.settable(item) if prop.is_animatable]
+        for modifier in item.modifiers:
+            if modifier.type == "NODES":
+                known += [found.named_path for found in modifier_inputs.published(modifier).values()]
         message = f"{item.name} has no property {text}{f'[{index}]' if index >= 0 else ''} that can be animated"
         raise CommandError(Code.NOT_FOUND, message, nearest(text, known, _EXAMPLES))
     lookup.address(channel.block)
@@ -110,12 +150,12 @@ def tracks(item: Any, wanted: list[str] | None, materials: bool = False, drivers
         if (channel := find(item, text)) and channel.block not in holders.values() and channel.block.animation_data:
             holders[f"{channel.block.name}: "] = channel.block
     return [
-        Track(block, curve, prefix + curve.data_path)
+        Track(block, curve, prefix + shown_path(block, curve.data_path))
         for prefix, block in holders.items()
         for curve in (block.animation_data.drivers if drivers else keys.curves(block))
         if wanted is None
         or any(channel.covers(block, curve) for channel in named)
-        or any(f"{prefix}{curve.data_path}.".startswith(f"{text}.") for text in wanted)
+        or any(f"{prefix}{curve.data_path}.".startswith((f"{text}.", f"{text}[")) for text in wanted)
     ]
 
 

@@ -112,6 +112,9 @@ def _assign(channel: Channel, text: str, value: Any) -> None:
     if channel.index >= 0:
         value = [value if i == channel.index else channel.outward(part) for i, part in enumerate(old)]
         value = [bool(part) if isinstance(old[0], bool) else part for part in value]
+    if channel.node_input is not None:
+        channel.node_input.write(value)
+        return
     if not name.startswith("["):
         rna.apply(owner, {name: value})
         return
@@ -131,7 +134,8 @@ def insert_keyframe(
     channels: Annotated[
         list[str] | None,
         "What to key as it is now: location, rotation, scale, or data paths from the object such as location[2], "
-        'data.energy or modifiers["Array"].count. With neither this nor values, the whole transform.',
+        'data.energy, modifiers["Array"].count or, for a Geometry Nodes input, modifiers["GeometryNodes"]["Density"]. '
+        "With neither this nor values, the whole transform.",
         Length(min=1),
     ] = None,
     values: Annotated[
@@ -279,7 +283,8 @@ def driver_summary(driver: Any) -> Json:
     variables = []
     for variable in driver.variables:
         target = variable.targets[0]
-        reads = {"SINGLE_PROP": target.data_path, "TRANSFORMS": target.transform_type}.get(variable.type, variable.type)
+        path = channel_paths.shown_path(target.id, target.data_path) if target.id else target.data_path
+        reads = {"SINGLE_PROP": path, "TRANSFORMS": target.transform_type}.get(variable.type, variable.type)
         variables.append({"name": variable.name, "object": target.id and target.id.name, "reads": reads})
     expression = driver.expression if driver.type == "SCRIPTED" else driver.type
     return {"expression": expression, "valid": driver.is_valid, "variables": variables}
