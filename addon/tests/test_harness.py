@@ -12,9 +12,9 @@ class Fingerprint(Case):
 
     def test_it_sees_values_and_read_only_properties(self):
         cube = bpy.data.objects["Cube"]
-        weights = cube.data.attributes.new("weight", "FLOAT", "POINT")
+        cube.data.attributes.new("weight", "FLOAT", "POINT")
         before = fingerprint()
-        weights.data[3].value = 0.5
+        cube.data.attributes["weight"].data[3].value = 0.5
         self.assertNotEqual(fingerprint(), before)
 
         cube.modifiers.new("Only", "WELD")
