@@ -42,6 +42,32 @@ class Operators(Case):
         outside = {"filepath": str(self.data.state / "x.png")}
         self.refused("Forbidden", "run_operator", name="object.bake", parameters=outside)
 
+    def test_with_python_off_none_writes_where_the_scene_says(self):
+        outside = self.data.state / "ocean"
+        ocean = bpy.data.objects["Cube"].modifiers.new("Ocean", "OCEAN")
+        ocean.filepath, ocean.resolution, ocean.frame_end = str(outside), 1, 1
+        self.refused("Forbidden", "run_operator", name="object.ocean_bake", parameters={"modifier": "Ocean"})
+        for name in (
+            *("collection.export_all", "brush.asset_save_as", "object.geometry_node_bake_unpack_single"),
+            *("object.simulation_nodes_cache_bake", "object.camera_custom_update", "ptcache.bake_all", "dpaint.bake"),
+        ):
+            with self.subTest(name):
+                self.refused("Forbidden", "run_operator", name=name)
+        self.assertFalse(outside.exists())
+
+    def test_with_python_off_no_collection_is_exported(self):
+        if "exporters" not in bpy.types.Collection.bl_rna.properties:
+            self.refused("NotFound", "describe_operator", name="collection.exporter_add")
+            return
+        outside = self.data.state / "scene.obj"
+        self.call("run_operator", name="collection.exporter_add", parameters={"name": "IO_FH_obj"})
+        bpy.context.collection.exporters[0].export_properties.filepath = str(outside)
+        self.refused("Forbidden", "run_operator", name="collection.exporter_export")
+        self.assertFalse(outside.exists())
+        self.python = "allow"
+        self.call("run_operator", name="collection.exporter_export")
+        self.assertIn("o Cube", outside.read_text())
+
 
 class Scripts(Case):
     def test_off_by_default(self):

@@ -22,7 +22,13 @@ _SAFE_OPERATOR_KINDS = {
     *("mesh", "nla", "node", "object", "paint", "particle", "pose", "ptcache", "rigidbody", "scene", "sculpt"),
     *("sequencer", "surface", "texture", "transform", "uv", "view3d", "world"),
 }
-_RUNS_CODE = re.compile("script|python|driver|freestyle_module|external|keying_set_export")
+_RUNS_CODE = re.compile("script|python|driver|freestyle_module|external|keying_set_export|camera_custom_update")
+# These write or delete files at a place that the scene or the preferences name, which no parameter shows.
+_WRITES_FILES = re.compile(
+    r"collection\.(export_all|exporter_export)|brush\.asset_(save|save_as|delete|edit_metadata|load_preview)"
+    r"|object\.(bake|ocean_bake|geometry_node_bake_\w+|simulation_nodes_cache_(bake|delete))"
+    r"|dpaint\.bake|ptcache\.(bake|free_bake)\w*|sequencer\.rebuild_proxy"
+)
 
 _SCREENED_MODULES = {
     *("os", "subprocess", "shutil", "socket", "requests", "urllib", "http", "ftplib", "smtplib", "pickle", "marshal"),
@@ -89,7 +95,9 @@ def require(command: str, params: Json, python: str) -> None:
 def _is_safe(operator: str) -> bool:
     kind, _, name = operator.removeprefix("bpy.ops.").partition(".")
     in_python = bpy.types.Operator.bl_rna_get_subclass_py(f"{kind.upper()}_OT_{name}") is not None
-    return kind in _SAFE_OPERATOR_KINDS and not _RUNS_CODE.search(name) and not in_python
+    if kind not in _SAFE_OPERATOR_KINDS or in_python:
+        return False
+    return not _RUNS_CODE.search(name) and not _WRITES_FILES.fullmatch(f"{kind}.{name}")
 
 
 def parse(code: str) -> ast.Module:
