@@ -43,6 +43,16 @@ class Objects(Case):
         self.assertEqual(bpy.context.view_layer.objects.selected.keys(), ["Cube"])
         self.refused("Exists", "duplicate_object", name="Cube", new_name="Light")
 
+    def test_a_duplicate_plays_the_keys_of_its_object_and_of_its_data(self):
+        for frame in (1, 11):
+            self.call("insert_keyframe", name="Light", frame=frame, values={"location": [frame, 0, 0]})
+            self.call("insert_keyframe", name="Light", frame=frame, values={"data.energy": frame})
+        self.call("duplicate_object", name="Light", new_name="Copy")
+        self.call("delete_keyframes", name="Light")
+        self.call("set_frame", frame=6)
+        copy = bpy.data.objects["Copy"]
+        self.assertClose([copy.location.x, copy.data.energy], [6, 6])
+
     def test_the_offset_of_a_child_is_in_the_world(self):
         bpy.data.objects["Cube"].parent = bpy.data.objects["Camera"]
         self.call("duplicate_object", name="Cube", new_name="Copy", offset=[0, 0, 1])

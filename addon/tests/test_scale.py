@@ -5,8 +5,9 @@ from unittest import mock
 
 import bpy
 from harness import Case
-from snail_bridge.blender import keys, undo
+from snail_bridge.blender import keys, undo, unevaluated
 from snail_bridge.blender.undo import UNDO
+from snail_bridge.errors import CommandError
 
 
 class Crowded(Case):
@@ -90,6 +91,26 @@ class Crowded(Case):
             self.call("add_armature", name="Rig")
         self.assertEqual(self.call("pose_bone", name="Rig", bone="Bone", scale=[2, 2, 2])["scale"], [2, 2, 2])
         self.assertEqual(bpy.context.object.name, "New")
+
+    def test_undo_takes_back_edits_that_were_never_evaluated(self):
+        with self.never_evaluated():
+            self.call("duplicate_object", name="Extra1", new_name="Copy", offset=[0, 0, 5])
+            self.call("add_physics", name="Copy", type="rigid_active")
+            self.call("remove_physics", name="Copy", type="rigid_active")
+        self.call("undo_redo")
+        self.assertEqual(bpy.data.objects["Copy"].rigid_body.type, "ACTIVE")
+        self.call("undo_redo", steps=2)
+        self.assertNotIn("Copy", bpy.context.view_layer.objects)
+        self.call("undo_redo", action="redo")
+        self.assertEqual((bpy.data.scenes.keys(), bpy.context.scene.rigidbody_world), (["Scene"], None))
+        self.assertEqual(self.world("Copy")[11], 5)
+
+    def test_an_operator_that_is_not_evaluated_says_why_it_refuses(self):
+        with self.assertRaisesRegex(CommandError, "rigidbody.object_remove.poll"):
+            unevaluated.operate(bpy.ops.rigidbody.object_remove)
+        with self.assertRaisesRegex(CommandError, "object.join did nothing"):
+            unevaluated.operate(bpy.ops.object.join)
+        self.assertEqual((bpy.context.scene.name, dir(bpy.ops.snail)), ("Scene", []))
 
     def test_a_copy_of_the_scene_evaluates_nothing(self):
         with self.never_evaluated():

@@ -3,7 +3,6 @@
 import builtins
 import contextlib
 import importlib
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -83,6 +82,13 @@ def blend_method(material: Any, method: str) -> dict[str, str]:
     return {"blend_method": method}
 
 
+def boolean_solver(modifier: Any, name: Any) -> Any:
+    """This Blender's name for a Boolean modifier's solver. FAST became FLOAT in 5.0."""
+    if str(name).upper() not in ("FAST", "FLOAT"):
+        return name
+    return "FLOAT" if "FLOAT" in modifier.bl_rna.properties["solver"].enum_items else "FAST"
+
+
 def group_inputs(tree: Any) -> list[Any]:
     if not hasattr(tree, "interface"):
         return list(tree.inputs)
@@ -97,76 +103,9 @@ def new_group_socket(tree: Any, side: str, kind: str, name: str) -> tuple[Any, A
     return sockets, sockets.new(kind, name)
 
 
-def modifier_input(modifier: Any, identifier: str) -> Any:
-    """The struct whose "value" is an input of a Geometry Nodes modifier, or None where that is modifier[identifier]."""
-    return getattr(modifier.properties.inputs, identifier) if hasattr(modifier, "properties") else None
-
-
 def compositor_tree(scene: Any) -> Any:
     """The scene's compositing graph, or None. Since 5.0 it is a node group that the scene points to."""
     return getattr(scene, spelling(scene, "compositing_node_group", "node_tree"))
-
-
-def compositor_output_type() -> str:
-    return "CompositorNodeComposite" if hasattr(bpy.types, "CompositorNodeComposite") else "NodeGroupOutput"
-
-
-def new_compositor_tree(scene: Any) -> Any:
-    """Give a scene without one a compositing graph."""
-    if not hasattr(scene, "compositing_node_group"):
-        scene.use_nodes = True
-        return scene.node_tree
-    tree = scene.compositing_node_group = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
-    new_group_socket(tree, "OUTPUT", "NodeSocketColor", "Image")
-    return tree
-
-
-def drop_compositor_tree(scene: Any) -> None:
-    """Take back new_compositor_tree. Before 5.0 the graph can only be switched off."""
-    if hasattr(scene, "compositing_node_group"):
-        bpy.data.node_groups.remove(scene.compositing_node_group)
-    else:
-        scene.use_nodes = False
-
-
-def has_denoise_node() -> bool:
-    """Without the library the node is there but passes its picture through. Only Cycles says what was built in."""
-    try:
-        import _cycles
-    except ImportError:
-        return False
-    return bool(_cycles.with_openimagedenoise)
-
-
-def save_as_data(node: Any) -> None:
-    """Have a File Output node write its values as they are, past the scene's view transform."""
-    node.format.color_management = "OVERRIDE"
-    view = node.format.view_settings
-    view.view_transform, view.look, view.exposure, view.gamma = "Raw", "None", 0, 1
-
-
-def aim_file_output(node: Any, directory: str, file_name: str) -> None:
-    """Empty a File Output node of slots, and have it write in directory. A slot's own file adds its name."""
-    if hasattr(node, "file_output_items"):
-        node.file_output_items.clear()
-        node.directory, node.file_name = directory, file_name
-    else:
-        node.file_slots.clear()
-        node.base_path = os.path.join(directory, file_name)
-
-
-def new_file_slot(node: Any, name: str, start: Any, own_format: bool) -> Any:
-    """Add an input for the output start to a File Output node, and return the image settings of its file."""
-    if hasattr(node, "file_output_items"):
-        slot = node.file_output_items.new(start.type if start.type in ("RGBA", "VECTOR") else "FLOAT", name)
-        if start.type == "VECTOR":
-            slot.vector_socket_dimensions = len(start.default_value)
-        slot.override_node_format = own_format
-    else:
-        node.file_slots.new(name)
-        slot = node.file_slots[-1]
-        slot.use_node_format = not own_format
-    return slot.format if own_format else node.format
 
 
 # Animation, physics, import and export, and the sequencer
@@ -192,19 +131,6 @@ def all_strips(scene: Any) -> list[Any]:
     """Every strip, those inside meta strips too."""
     editor = scene.sequence_editor
     return list(getattr(editor, spelling(editor, "strips_all", "sequences_all"))) if editor else []
-
-
-def new_effect(timeline: Any, name: str, kind: str, start: int, length: int, inputs: list[Any]) -> Any:
-    """Add an effect strip. seq1 and seq2 became input1 and input2, and in 5.0 frame_end became length."""
-    takes = timeline.bl_rna.functions["new_effect"].parameters
-    extent = {"length": length} if "length" in takes else {"frame_end": start + length}
-    sources = {f"{'input' if 'input1' in takes else 'seq'}{i}": strip for i, strip in enumerate(inputs, 1)}
-    return timeline.new_effect(name, kind, 1, start, **extent, **sources)
-
-
-def in_sequencer(scene: Any) -> Any:
-    """A context for sequencer operators. Since 5.0 they work on the workspace's scene, not the active one."""
-    return bpy.context.temp_override(sequencer_scene=scene)
 
 
 def mend_importer(extension: str) -> None:
@@ -233,6 +159,11 @@ def libraries_for_importers() -> Iterator[None]:
     vars(np).setdefault("bool", bool)
     with context.temporarily(builtins, open=open_without_u):
         yield
+
+
+def packable_bakes(modifier: Any) -> list[Any]:
+    """The bakes of a Geometry Nodes modifier, where this Blender can keep them in the .blend, as it can since 4.3."""
+    return list(modifier.bakes) if hasattr(modifier, "bake_target") else []
 
 
 @cache
@@ -285,31 +216,3 @@ def terminator_offset(item: Any) -> tuple[Any, str]:
 def motion_blur_owners(scene: Any, name: str) -> list[Any]:
     """What holds a motion blur setting. Before 4.2 each engine had its own, and all of them are set alike."""
     return [owner for owner in (scene.render, scene.cycles, scene.eevee) if hasattr(owner, name)]
-
-
-def own_compositor(copy: Any, original: Any) -> Any:
-    """Give a copy of a scene a compositor that is safe to change, and return it, or None if it has none.
-
-    Since 5.0 that is a node group, which the copy would share. The caller removes it unless it is embedded.
-    """
-    tree = active_compositor(copy)
-    if tree and not tree.is_embedded_data:
-        tree = copy.compositing_node_group = tree.copy()
-        for node in tree.nodes:
-            if getattr(node, "scene", None) == original:
-                node.scene = copy
-    return tree
-
-
-def active_compositor(scene: Any) -> Any:
-    """The graph that composites a scene's renders, or None. Before 5.0 a scene could have one switched off."""
-    on = scene.render.use_compositing and (hasattr(scene, "compositing_node_group") or scene.use_nodes)
-    return compositor_tree(scene) if on else None
-
-
-def output_node_paths(node: Any) -> list[str]:
-    """Where a File Output node writes, without the frame numbers."""
-    if hasattr(node, "base_path"):
-        slots = [] if node.format.file_format == "OPEN_EXR_MULTILAYER" else [slot.path for slot in node.file_slots]
-        return [f"{node.base_path}/{slot}" for slot in slots] or [node.base_path]
-    return [f"{node.directory}/{node.file_name}{item.name}" for item in node.file_output_items]

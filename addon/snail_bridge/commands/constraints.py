@@ -218,14 +218,15 @@ def _bind(driver: Any, source: Variable) -> None:
         target.transform_space = source.get("space", "WORLD_SPACE")
         target.bone_target = channels.bone(item, source["bone"]).name if "bone" in source else ""
         return
+    path = channels.stored_path(item, source["data_path"])
     try:
-        value = item.path_resolve(source["data_path"])
+        value = item.path_resolve(path)
     except ValueError:
         value = None
     if not isinstance(value, int | float):
         hint = "name one number, such as location[0] or data.energy"
         raise CommandError(Code.NOT_FOUND, f"{item.name} has no number at {source['data_path']}", hint)
-    target.data_path = source["data_path"]
+    target.data_path = path
 
 
 def _program(curve: Any, expression: str, variables: list[Variable]) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import context, elements, evaluation, lookup, rna, unevaluated
+from ..blender import compat, context, elements, evaluation, lookup, rna, unevaluated
 from ..blender.caller import on_failure
 from ..blender.nodes import plain
 from ..declare import Effect, command
@@ -67,6 +67,8 @@ def _require_bounded(item: Any) -> None:
 def _configure(item: Any, modifier: Any, settings: Json | None, index: int | None) -> Json:
     if index is not None and index >= len(item.modifiers):
         raise CommandError(Code.BAD_REQUEST, f"index must be below {len(item.modifiers)}, the size of the stack")
+    if modifier.type == "BOOLEAN" and settings and "solver" in settings:
+        settings = {**settings, "solver": compat.boolean_solver(modifier, settings["solver"])}
     taken = rna.apply(modifier, settings)
     _require_bounded(item)
     if index is not None:

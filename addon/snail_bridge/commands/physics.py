@@ -211,8 +211,7 @@ def _node_simulations(item: Any) -> list[Any]:
     return [
         bake
         for modifier in item.modifiers
-        if hasattr(modifier, "bake_target")
-        for bake in modifier.bakes
+        for bake in compat.packable_bakes(modifier)
         if bake.node and bake.node.type == "SIMULATION_OUTPUT"
     ]
 
