@@ -99,6 +99,8 @@ def _unpack(archive: Path) -> Path:
 
 
 def launch(data: DataDir, code: Path, order: Json) -> Client:
+    from .blender import ocio
+
     free = system.wait_for_lock(data.service_lock, 10)
     if free is None:
         other = datadir.load(data.endpoint)
@@ -113,7 +115,7 @@ def launch(data: DataDir, code: Path, order: Json) -> Client:
     if log.exists():
         system.replace(log, log.with_suffix(".previous.log"))
     argv = python_argv(code, "service.main", json.dumps({**order, "data": str(data.root)}))
-    process = system.spawn(argv, log, dict(os.environ), detached=True)
+    process = system.spawn(argv, log, ocio.environment(), detached=True)
     deadline = time.monotonic() + 30
     while process.poll() is None and time.monotonic() < deadline:
         if running := find(data):

@@ -25,17 +25,6 @@ const (
 	unpackedLife  = 7 * 24 * time.Hour
 )
 
-// A version of Blender is its major number times 100 plus its minor one, as a .blend's header has it.
-type version int
-
-func (v version) String() string { return fmt.Sprintf("%d.%d", v/100, v%100) }
-
-func parseVersion(text string) version {
-	var major, minor int
-	_, _ = fmt.Sscanf(text, "%d.%d", &major, &minor) // What cannot be read is older than any file.
-	return version(major*100 + minor)
-}
-
 // The header is BLENDER-v405 up to 4.x, and BLENDER17-01v0500 from 5.0.
 var blendHeader = regexp.MustCompile(`^BLENDER(?:[-_][vV]([0-9]{3})|[0-9]{2}-[0-9]{2}[vV]([0-9]{4}))`)
 

@@ -61,7 +61,7 @@ func (d *draft) prepare(ctx context.Context) error {
 			return again
 		})
 		if len(inputs) == 0 {
-			remembered.Needs, d.scan.Findings = d.scan.Needs, append(stale, d.scan.Findings...)
+			remembered.Needs, d.scan.Findings = d.scan.Needs, slices.Concat(stale, d.versionWarning(), d.scan.Findings)
 			return cmp.Or(d.verdict(), config.WriteState(memory, needsVersion, remembered))
 		}
 		var names []string
@@ -128,14 +128,6 @@ func (d *draft) outdated(ctx context.Context) []Finding {
 		}
 	}
 	return nil
-}
-
-func (d *draft) oldEnough(name string, savedBy version) error {
-	if savedBy <= d.blender || d.accepts("version") {
-		return nil
-	}
-	return bridge.Errorf(bridge.Unsupported, "%s was saved by Blender %s, and %s has Blender %s", name, savedBy, d.host.Settings.Name, d.blender).
-		WithHint("install it there with `snail up %s --blender %s`; --accept version tries anyway", d.host.Settings.Name, savedBy)
 }
 
 // look freezes the files that were just sent into the draft, and has Blender load the scene.

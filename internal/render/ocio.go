@@ -1,11 +1,14 @@
 package render
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 
 	"snail/bridge"
@@ -13,6 +16,43 @@ import (
 
 var lookUpTables = strings.Fields(
 	`.cube .spi1d .spi3d .spimtx .3dl .clf .ctf .cc .ccc .cdl .csp .lut .look .mga .m3d .itx .vf .cub .icc .icm .pf`)
+
+// Blender reads a project's settings from 5.3 on.
+const firstWithProjects version = 503
+
+// projectColours returns the colour configuration of the Blender project that a scene lies in, as a value of OCIO.
+// The host opens a copy of the scene, which lies in no such project.
+func projectColours(scene string) (string, error) {
+	root := filepath.Dir(scene)
+	settings := filepath.Join(root, ".blender_project", "project.toml")
+	text, err := os.ReadFile(settings)
+	if errors.Is(err, fs.ErrNotExist) {
+		if root == filepath.Dir(root) {
+			return "", nil
+		}
+		return projectColours(root)
+	}
+	var project struct {
+		Config string `toml:"ocio_config"`
+	}
+	if err == nil {
+		err = toml.Unmarshal(text, &project)
+	}
+	const hint = "correct the project's colour configuration in Blender, or set OCIO to it"
+	if err != nil {
+		return "", bridge.Errorf(bridge.BadConfig, "%s cannot be read: %w", settings, err).WithHint(hint)
+	}
+	if project.Config == "" || strings.HasPrefix(project.Config, "ocio://") {
+		return project.Config, nil
+	}
+	// The project may be somebody else's, and the file that it names is sent.
+	config, err := filepath.EvalSymlinks(strings.ReplaceAll(project.Config, "{project_root}", root))
+	if err != nil || !hasExtension(config, []string{".ocio", ".ocioz"}) {
+		return "", bridge.Errorf(bridge.BadConfig, "%s names %s, which is no colour configuration here", settings, project.Config).
+			WithHint(hint)
+	}
+	return config, nil
+}
 
 // colourConfig returns the value of OCIO as the host needs it, and the configuration's files.
 func colourConfig(setting string) (name string, inputs []input, err error) {

@@ -158,6 +158,33 @@ func TestHeadersAndCompression(t *testing.T) {
 	}
 }
 
+func TestProjectColours(t *testing.T) {
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	scene := filepath.Join(root, "shots", "a.blend")
+	config := write(t, filepath.Join(root, "house.ocio"), []byte("ocio_profile_version: 2"))
+	write(t, filepath.Join(root, "notes.txt"), []byte("private"))
+	read := func(settings string) (string, error) {
+		write(t, filepath.Join(root, ".blender_project", "project.toml"), []byte(settings))
+		return projectColours(scene)
+	}
+	for settings, want := range map[string]string{
+		`name = "film"`:                             "",
+		`ocio_config = "ocio://default"`:            "ocio://default",
+		`ocio_config = "{project_root}/house.ocio"`: config,
+	} {
+		got, err := read(settings)
+		require.NoError(t, err, settings)
+		assert.Equal(t, want, got)
+	}
+	for _, settings := range []string{
+		`ocio_config = `, `ocio_config = "{project_root}/notes.txt"`, `ocio_config = "{project_root}/gone.ocio"`,
+	} {
+		_, err := read(settings)
+		assert.True(t, bridge.Is(err, bridge.BadConfig), "%s: %v", settings, err)
+	}
+}
+
 func TestOnlyMediaAndCachesAreOfferedFromOutside(t *testing.T) {
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)

@@ -116,7 +116,13 @@ func (f *Farm) newSubmission(project string, request Request) (*submission, erro
 	}
 	b.close()
 	s.scene, s.sceneVersion = input{mirrorName(full), real}, b.savedBy
-	s.ocio, s.colours, err = colourConfig(request.OCIO)
+	ocio := request.OCIO
+	if ocio == "" && b.savedBy >= firstWithProjects {
+		if ocio, err = projectColours(full); err != nil {
+			return nil, err
+		}
+	}
+	s.ocio, s.colours, err = colourConfig(ocio)
 	return s, err
 }
 
@@ -186,9 +192,13 @@ func (s *submission) accepts(check string) bool { return slices.Contains(s.Optio
 func (s *submission) sameBlender(drafts []*draft) error {
 	for _, d := range drafts[1:] {
 		if first := drafts[0]; d.blender != first.blender && !s.accepts("version") {
+			older := first
+			if d.blender < first.blender {
+				older = d
+			}
 			return bridge.Errorf(bridge.Unsupported, "%s has Blender %s and %s has %s, so their frames would differ",
 				first.host.Settings.Name, first.blender, d.host.Settings.Name, d.blender).
-				WithHint("install one version on both with `snail up --blender VERSION`, or add --accept version")
+				WithHint("%s, or add --accept version", older.upgradeAdvice(max(first.blender, d.blender)))
 		}
 	}
 	return nil

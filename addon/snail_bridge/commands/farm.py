@@ -10,6 +10,7 @@ from typing import Annotated
 import bpy
 
 from .. import datadir
+from ..blender import ocio
 from ..blender.caller import caller
 from ..blender.document import DOCUMENT
 from ..blender.lookup import write_path
@@ -75,7 +76,7 @@ def draft(frames: list[int] | None, options: Options) -> Iterator[tuple[str, Jso
         copy.parent.mkdir(parents=True)
         bpy.ops.wm.save_as_mainfile(filepath=str(copy), copy=True, relative_remap=False, compress=False)
         where = {"scene": scene, "project": mirror_name(str(project)), "twin": str(caller().root)}
-        report = ask_service("job_scan", id=job_id, frames=frames, options=options, **where)
+        report = ask_service("job_scan", id=job_id, frames=frames, options=options, ocio=ocio.in_use(), **where)
         if unsaved := [image.name for image in bpy.data.images if image.is_dirty and image.users]:
             message = f"changes to the pixels of {', '.join(unsaved[:5])} are not saved, so the job does not see them"
             report["findings"].append({"level": "warning", "check": "unsaved", "message": message, "hint": "pack them"})

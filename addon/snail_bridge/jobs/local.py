@@ -28,10 +28,9 @@ _TERMINATE_AFTER_S, _KILL_AFTER_S = 12, 16
 
 def colour_config(folder: Folder, spec: Json) -> str:
     """The value of OCIO for a job's workers. Blender reads it only as it starts."""
-    if spec["publish"]:
-        return os.environ.get("OCIO", "")  # As the open Blender has it.
     config = spec["ocio"]
-    return str(below(folder.inputs, config)) if config and not config.startswith("ocio://") else config
+    was_sent = config and not spec["publish"] and not config.startswith("ocio://")
+    return str(below(folder.inputs, config)) if was_sent else config
 
 
 class Blender:
@@ -45,6 +44,7 @@ class Blender:
         env = {**os.environ, "TMPDIR": str(own), "TEMP": str(own), "OCIO": ocio}
         if not ocio:
             del env["OCIO"]
+        env.pop("BLENDER_OCIO", None)  # It would outrank the job's configuration.
         pipe, options = subprocess.PIPE, system.detach_options(sys.platform)
         self.process = subprocess.Popen(
             argv, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, cwd=temp, env=env, **options

@@ -39,6 +39,7 @@ class Slurm:
             "#!/bin/bash -l" if settings.get("setup") else "#!/bin/sh",
             *(settings.get("setup") or []),
             f"export OCIO={shlex.quote(ocio)}" if ocio else "unset OCIO",
+            "unset BLENDER_OCIO",
             f"exec {shlex.join([*self._argv, str(job.folder.path)])} </dev/null",
         ]
         options = [f"--job-name=snail-{job.id}", f"--array=0-{count - 1}", f"--chdir={job.folder.workers}"]
