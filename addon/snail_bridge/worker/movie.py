@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import imbuf
 
-from ..blender import compat, formats, rna
+from ..blender import formats, rna, strip_layout
 from ..errors import Code, CommandError
 from .frames import is_whole
 from .outputs import Take, set_format
@@ -38,7 +38,7 @@ def encode(stage: Stage, _: int, root: Path) -> None:
     sound = _mix(stage, root / "sound.wav") if has_sound(stage) and is_unbroken(stage.frames) else None
     scene = _cutting_room(stage, sound)
     for take, paths in pictures.items():
-        strips = compat.strips(scene)
+        strips = strip_layout.top_strips(scene)
         strip = strips.new_image("frames", paths[0], 2, 1)
         for path in paths[1:]:
             strip.elements.append(os.path.basename(path))
@@ -95,5 +95,5 @@ def _cutting_room(stage: Stage, sound: Path | None) -> Any:
             setattr(render.image_settings, name, value)
     scene.sequence_editor_create()
     if sound:
-        compat.strips(scene).new_sound("sound", str(sound), 1, 1)
+        strip_layout.top_strips(scene).new_sound("sound", str(sound), 1, 1)
     return scene

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..blender import compat, rna
+from ..blender import compat, file_outputs, rna
 from ..errors import Code, CommandError
 from ..wire import Json
 from .references import Mirror, nodes_of
@@ -54,7 +54,7 @@ class Outputs:
         self._choose_format(options)
         render.use_file_extension = True
         nodes = [node for block in blocks for node in nodes_of(block)]
-        self._nodes = [(node, self._node_path(node)) for node in nodes if node.type == "OUTPUT_FILE"]
+        self._nodes = [(node, self._prepare_node(node)) for node in file_outputs.among(nodes)]
 
     def _choose_format(self, options: Json) -> None:
         render, settings = self._scene.render, self._scene.render.image_settings
@@ -84,24 +84,17 @@ class Outputs:
         self.displaced = self.displaced or path
         return "renders/" + name.strip(".")
 
-    def _node_path(self, node: Any) -> str:
-        path = getattr(node, compat.spelling(node, "directory", "base_path"))
-        slots = [*(slot.path for slot in getattr(node, "file_slots", ())), getattr(node, "file_name", "")]
-        slots += [item.name for item in getattr(node, "file_output_items", ())]
-        if any(".." in slot.replace("\\", "/").split("/") for slot in slots):
+    def _prepare_node(self, node: Any) -> str:
+        """Number a File Output node's files, and return its folder in the project."""
+        if not node.inputs:
+            node.mute = True  # 4.5 drops the inputs of a 5.x node, and then fails on a multilayer file with no layer.
+        folder, names = file_outputs.folder(node), file_outputs.names(node)
+        if any(".." in name.replace("\\", "/").split("/") for name in names):
             hint = "move the .. into the node's base path"
             raise CommandError(Code.BAD_REQUEST, f"a file name of the node {node.name} leads out of its folder", hint)
-        is_prefix = hasattr(node, "base_path") and node.format.file_format == "OPEN_EXR_MULTILAYER"
-        if is_prefix:
-            return _numbered(self._in_project(path or "//"))
         # Newer Blenders number a node's files by themselves only in an animation, and a worker renders stills.
-        if node.format.file_format == "OPEN_EXR_MULTILAYER":
-            node.file_name = _numbered(node.file_name)
-        elif "#" not in getattr(node, "file_name", ""):
-            for slot in getattr(node, compat.spelling(node, "file_output_items", "file_slots")):
-                name = compat.spelling(slot, "path", "name")
-                setattr(slot, name, _numbered(getattr(slot, name)))
-        return self._in_project(path.rstrip("/\\") + "/" if path.strip("/") else "//")
+        file_outputs.set_names(node, [_numbered(name) for name in names])
+        return self._in_project(folder.rstrip("/\\") + "/" if folder.strip("/") else "//")
 
     def _fill(self, pattern: str, take: Take) -> str:
         folder, name = posixpath.split(pattern)
@@ -132,8 +125,8 @@ class Outputs:
     def aim(self, take: Take, frame: int, root: Path) -> None:
         """Have the next render write this take of this frame, and its passes, below root."""
         self._scene.render.filepath = self.picture(take, frame, root)
-        for node, path in self._nodes:
-            setattr(node, compat.spelling(node, "directory", "base_path"), os.path.join(root, self._fill(path, take)))
+        for node, folder in self._nodes:
+            file_outputs.set_folder(node, os.path.join(root, self._fill(folder, take)))
 
     def first_name(self) -> str:
         root = Path(os.path.abspath(os.sep))

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 
+from ..blender import compositing, libraries
 from ..jobs.folder import original_path
 from ..wire import Json
 from . import movie
@@ -53,17 +54,15 @@ def report(stage: Stage, proven: list[str], say: Callable[[Json], None]) -> Json
     for finding in findings:
         if finding.level == "error" and finding.check in stage.options.get("accept", ()):
             finding.level = "warning"
-    engine, sound = stage.scene.render.engine, all(finding.level != "error" for finding in findings)
-    if sound and stage.draws_3d and engine not in ("CYCLES", *proven) and not stage.spec["slurm"]:
-        hint = "it needs a GPU driver with EGL, or Mesa (libegl1, libgl1-mesa-dri); or render with --engine cycles"
-        say({"doing": f"testing {engine}", "hint": hint})
-        _try_engine(engine)
-        proven = [engine]
+    # A login node says nothing about the nodes that render.
+    if all(finding.level != "error" for finding in findings) and not stage.spec["slurm"]:
+        proven = proven + _test_engines(stage, proven, say)
+        findings += _compositor(stage, proven)
     return {
         "needs": [{"name": name, "kind": kind} for name, kind in stage.mirror.needs],
         "findings": [asdict(finding) for finding in findings],
         "frames": stage.frames,
-        "engine": engine,
+        "engine": " + ".join(stage.engines) or "sequencer",
         "size": _size(stage),
         "output": stage.outputs.first_name(),
         "movie": stage.outputs.movie,
@@ -71,6 +70,22 @@ def report(stage: Stage, proven: list[str], say: Callable[[Json], None]) -> Json
         "gpus": 0 if stage.spec["slurm"] else len(stage.gpus()),
         "proven": proven,
     }
+
+
+def _test_engines(stage: Stage, proven: list[str], say: Callable[[Json], None]) -> list[str]:
+    """Try the engines that need OpenGL and are not known to work, and return them."""
+    untested = [engine for engine in stage.engines if engine not in ("CYCLES", *proven)]
+    for engine in untested:
+        hint = "it needs a GPU driver with EGL, or Mesa (libegl1, libgl1-mesa-dri); or render with --engine cycles"
+        say({"doing": f"testing {engine}", "hint": hint})
+        _try_engine(engine)
+    return untested
+
+
+def _compositor(stage: Stage, proven: list[str]) -> Iterator[Finding]:
+    """This finding makes the workers composite on the CPU. A proven engine shows that OpenGL works here."""
+    if stage.gpu_composited and (reason := stage.reason_for_cpu_compositor(has_opengl=bool(proven))):
+        yield Finding("info", "compositor", f"the compositor runs on the CPU, because {reason}")
 
 
 def _try_engine(engine: str) -> None:
@@ -95,12 +110,19 @@ def _files(stage: Stage) -> Iterator[Finding]:
         yield Finding("error", "missing", f"{original_path(need['name'])} is missing ({need['user']})", hint)
     if not missing:
         for block in [block for block in stage.blocks if getattr(block, "is_missing", False)][:10]:
-            yield Finding("error", "missing", f"{block.name} is no longer in the library {block.library.name}", hint)
+            yield _lost_block(block, hint)
+
+
+def _lost_block(block: Any, hint: str) -> Finding:
+    if not libraries.is_essentials(block.library):
+        return Finding("error", "missing", f"{block.name} is no longer in the library {block.library.name}", hint)
+    message = f"{block.name} is linked from Blender's Essentials, and those of {bpy.app.version_string} lack it"
+    return Finding("error", "missing", message, "make it local in Blender; --accept missing renders without it")
 
 
 def _camera(stage: Stage) -> Iterator[Finding]:
     scene = stage.scene
-    edited = scene.render.use_sequencer and not stage.draws_3d
+    edited = scene not in stage.reach.drawn
     cameras = stage.options.get("cameras") or scene.camera or any(marker.camera for marker in scene.timeline_markers)
     if not (cameras or edited or any(isinstance(block, bpy.types.Scene) for block in stage.blocks[1:])):
         yield Finding("error", "camera", f"the scene {scene.name} has no camera", "add one, or name one with --camera")
@@ -113,25 +135,23 @@ def _camera(stage: Stage) -> Iterator[Finding]:
 
 
 def _engine(stage: Stage) -> Iterator[Finding]:
-    lost = re.search(rf"Engine '(.+?)' not available for scene '{re.escape(stage.scene.name)}'", stage.complaints)
-    if lost and "engine" not in stage.options and stage.draws_3d:
-        message = f"the scene renders with {lost[1]}, which this Blender does not have"
-        yield Finding("error", "engine", message, "use a Blender that has it, or choose another with --engine")
+    for scene in () if "engine" in stage.options else stage.reach.drawn:
+        if lost := re.search(rf"Engine '(.+?)' not available for scene '{re.escape(scene.name)}'", stage.complaints):
+            message = f"the scene {scene.name} renders with {lost[1]}, which this Blender does not have"
+            yield Finding("error", "engine", message, "use a Blender that has it, or choose another with --engine")
+
+
+def _denoises(scene: Any) -> bool:
+    return scene.cycles.use_denoising and any(layer.cycles.use_denoising for layer in scene.view_layers)
 
 
 def _denoiser(stage: Stage) -> Iterator[Finding]:
-    scene = stage.scene
-    cycles = scene.render.engine == "CYCLES" and stage.draws_3d
-    denoises = cycles and scene.cycles.use_denoising and any(layer.cycles.use_denoising for layer in scene.view_layers)
-    if not (denoises or stage.denoise_nodes()):
-        return
-    import _cycles
-
-    hint = "render with --denoise=false, or install an official Blender there with `snail up --blender VERSION`"
     # The name of a denoiser that is not available reads as nothing.
-    if not _cycles.with_openimagedenoise and (scene.cycles.denoiser != "OPTIX" or stage.denoise_nodes()):
+    denoisers = {scene.cycles.denoiser for scene in stage.cycles_scenes if _denoises(scene)}
+    hint = "render with --denoise=false, or on a host with an official Blender; `snail up --help` says how to get one"
+    if (denoisers - {"OPTIX"} or stage.denoise_nodes()) and not compositing.has_denoiser():
         yield Finding("error", "denoiser", "the scene denoises, and this Blender has no OpenImageDenoise", hint)
-    elif denoises and not scene.cycles.denoiser and not stage.spec["slurm"]:
+    elif "" in denoisers and not stage.spec["slurm"]:
         yield Finding("error", "denoiser", "the scene denoises with OptiX, and there is no GPU for that", hint)
 
 
@@ -181,9 +201,8 @@ def _simulations(stage: Stage) -> Iterator[Finding]:
 
 
 def _lights(stage: Stage) -> Iterator[Finding]:
-    scene = stage.scene
-    lit = scene.world or any(isinstance(block, bpy.types.Light) for block in stage.blocks)
-    if stage.draws_3d and scene.render.engine != "BLENDER_WORKBENCH" and not lit:
+    lit = any(isinstance(block, bpy.types.Light | bpy.types.World) for block in stage.blocks)
+    if set(stage.engines) - {"BLENDER_WORKBENCH"} and not lit:
         yield Finding("warning", "lighting", "there is no light and no world", "only what glows will be seen")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 
-from ..blender import compat
+from ..blender import libraries, strip_layout
 from ..jobs.folder import below, freeze, mirror_name, original_path
 from ..wire import Json
 from . import simulations
@@ -32,7 +32,7 @@ def used_by(scene: Any) -> list[Any]:
     """Every datablock that the scene leads to. Brushes, and pictures that are only open in an editor, are not."""
     uses = defaultdict(list)
     for block, users in bpy.data.user_map().items():
-        for user in users:
+        for user in () if isinstance(block, bpy.types.Brush) else users:
             uses[user].append(block)
     found, seen = [scene], {scene}
     for block in found:
@@ -64,7 +64,7 @@ def _references(block: Any) -> Iterator[Reference]:
     elif isinstance(block, types.Sound) or (isinstance(block, types.VectorFont) and block.filepath != "<builtin>"):
         yield Reference(block, "filepath")
     elif isinstance(block, types.Scene) and block.sequence_editor:
-        for strip in compat.all_strips(block):
+        for strip in strip_layout.all_strips(block):
             if strip.type in ("MOVIE", "IMAGE") and not strip.mute:
                 yield Reference(strip, "filepath" if strip.type == "MOVIE" else "directory")
     for node in nodes_of(block):
@@ -114,16 +114,24 @@ class Mirror:
         return fresh and present
 
     def link_libraries(self) -> None:
-        """Load each library from the mirror. That can bring in more of them."""
+        """Load each library from the mirror, or from this Blender's Essentials. That can bring in more of them."""
         visited: set[str] = set()
-        while library := next((each for each in bpy.data.libraries if each.filepath not in visited), None):
+        while library := _next_library(visited):
             visited.add(library.filepath)
-            if library.packed_file or getattr(library, "is_archive", False):
-                continue
-            name, moved = self._point(library, "filepath", None)
+            must_reload = _point_at_essentials(library) if libraries.is_essentials(library) else self._link(library)
             visited.add(library.filepath)
-            if (self._need(name, "file", f"library {library.name}") or moved) and below(self._root, name).is_file():
+            if must_reload:
                 library.reload()
+        # A packed asset finds its own files relative to the library that it came from.
+        for library in bpy.data.libraries:
+            if not (libraries.is_essentials(library) or libraries.is_read_from_file(library)):
+                self._point(library, "filepath", None)
+
+    def _link(self, library: Any) -> bool:
+        """Point a library into the mirror, and say whether there is something new to load."""
+        name, moved = self._point(library, "filepath", None)
+        arrived = self._need(name, "file", f"library {library.name}")
+        return (arrived or moved) and below(self._root, name).is_file()
 
     def link_files(self, blocks: list[Any], frames: list[int]) -> None:
         for block in blocks:
@@ -145,6 +153,20 @@ class Mirror:
         for block in blocks:
             for image, number in _sequence_frames(block, frames):
                 self._need(_numbered(self.name(image.filepath, image.library), number), "file", f"image {image.name}")
+
+
+def _next_library(visited: set[str]) -> Any:
+    waiting = (library for library in bpy.data.libraries if library.filepath not in visited)
+    return next(filter(libraries.is_read_from_file, waiting), None)
+
+
+def _point_at_essentials(library: Any) -> bool:
+    """Say whether there is something new to load. What this Blender lacks is left missing, for the checks to name."""
+    own = libraries.own_essentials(library)
+    if own is None or os.path.normpath(bpy.path.abspath(library.filepath)) == str(own):
+        return False
+    library.filepath = str(own)
+    return True
 
 
 def _numbered(name: str, number: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..blender import compat, devices, lookup, rna
+from ..blender import compat, compositing, devices, engines, lookup, reach, rna, strip_layout
 from ..errors import Code, CommandError
 from ..jobs.folder import Folder, below
 from ..jobs.options import MAX_FRAMES
@@ -48,23 +48,20 @@ class Stage:
             raise CommandError(Code.TOO_LARGE, f"a job takes at most {MAX_FRAMES} frames", "give a part of the range")
         self.frames: list[int] = self.spec["frames"] or list(whole)
         self.blocks = references.used_by(scene)
+        self.reach = reach.of(scene)
         self.mirror.link_files(self.blocks, self.frames)
 
     def _override(self) -> None:
         scene, render, options = self.scene, self.scene.render, self.options
-        if "engine" in options:
-            render.engine = compat.render_engine(options["engine"], rna.choices(render, "engine"))
+        for drawn in self.reach.drawn:
+            self._override_quality(drawn)
         if "width" in options or "height" in options:
-            render.resolution_x = options.get("width", render.resolution_x)
-            render.resolution_y = options.get("height", render.resolution_y)
-            render.resolution_percentage = 100
+            width, height = options.get("width", render.resolution_x), options.get("height", render.resolution_y)
+            for card, size in strip_layout.card_sizes(scene, width, height).items():
+                card.width, card.height = size
+            render.resolution_x, render.resolution_y, render.resolution_percentage = width, height, 100
         render.resolution_percentage = options.get("percent", render.resolution_percentage)
-        if "samples" in options:
-            scene.eevee.taa_render_samples = scene.cycles.samples = options["samples"]
-            for layer in scene.view_layers:
-                layer.samples = 0
         if "denoise" in options:
-            scene.cycles.use_denoising = options["denoise"]
             for node in self.denoise_nodes():
                 node.mute = not options["denoise"]
         for name in options.get("cameras", ()):
@@ -81,25 +78,54 @@ class Stage:
         for module in self.style_scripts:
             module.use = False
 
+    def _override_quality(self, scene: Any) -> None:
+        options = self.options
+        if "engine" in options:
+            scene.render.engine = compat.render_engine(options["engine"], rna.choices(scene.render, "engine"))
+        if "samples" in options:
+            scene.eevee.taa_render_samples = scene.cycles.samples = options["samples"]
+            for layer in scene.view_layers:
+                layer.samples = 0
+        if "denoise" in options:
+            scene.cycles.use_denoising = options["denoise"]
+
     def denoise_nodes(self) -> list[Any]:
-        composites = self.scene.render.use_compositing and getattr(self.scene, "use_nodes", True)
-        tree = compat.compositor_tree(self.scene) if composites else None
-        nodes = tree.nodes if tree else ()
+        nodes = self.reach.nodes
         return [node for node in nodes if node.type == "DENOISE" and not node.mute and node.outputs[0].is_linked]
 
     @property
-    def draws_3d(self) -> bool:
-        """False for an edit in the sequencer that shows no scene."""
-        strips = compat.all_strips(self.scene) if self.scene.render.use_sequencer else ()
-        kinds = {strip.type for strip in strips if not strip.mute} - {"SOUND"}
-        return not kinds or "SCENE" in kinds
+    def engines(self) -> list[str]:
+        """The engines that draw. For an edit they are those of its scene strips, and there may be none."""
+        return list(dict.fromkeys(scene.render.engine for scene in self.reach.drawn))
+
+    @property
+    def cycles_scenes(self) -> list[Any]:
+        return [scene for scene in self.reach.drawn if scene.render.engine == "CYCLES"]
+
+    @property
+    def gpu_composited(self) -> list[Any]:
+        """The scenes whose compositor is set to run on the GPU."""
+        return [scene for scene in self.reach.composited if compositing.device(scene) == "GPU"]
+
+    def reason_for_cpu_compositor(self, has_opengl: bool = False) -> str:
+        """Why a compositor cannot run on the GPU here, or nothing if it can. Finding out starts another Blender."""
+        if self.options.get("device") == "CPU":
+            return "the job's device is the CPU"
+        try:
+            if not has_opengl:
+                engines.require_graphics()
+        except CommandError:
+            return "this machine has no working EGL driver"
+        return ""
+
+    def _device_of(self, scene: Any) -> str:
+        return self.options.get("device", scene.cycles.device)
 
     @property
     def wanted_device(self) -> str:
-        """CPU, GPU for the best there is, or a backend."""
-        if self.scene.render.engine != "CYCLES" or not self.draws_3d:
-            return "CPU"
-        wanted, backend = self.options.get("device", self.scene.cycles.device), self.spec["backend"]
+        """What Cycles is to use: CPU, GPU for the best there is, or a backend."""
+        wanted = next((device for device in map(self._device_of, self.cycles_scenes) if device != "CPU"), "CPU")
+        backend = self.spec["backend"]
         if wanted != "GPU" or backend in (None, "", "AUTO") or (backend == "CPU" and "device" in self.options):
             return wanted
         return backend
@@ -116,11 +142,25 @@ class Stage:
         return CommandError(Code.UNAVAILABLE, message, "check the driver there, or render with --device cpu")
 
     def use_device(self, slot: int) -> str:
-        """Enable this worker's share of the GPUs, and name what will render."""
-        if self.scene.render.engine != "CYCLES" or not self.draws_3d:
-            return self.scene.render.engine if self.draws_3d else "sequencer"
+        """Set up this worker's devices, and name what will render."""
+        names = [self._use_cycles_device(slot) if engine == "CYCLES" else engine for engine in self.engines]
+        if self.gpu_composited and self._needs_cpu_compositor():
+            for scene in self.gpu_composited:
+                compositing.set_device(scene, "CPU")
+            names.append("CPU compositor")
+        return " + ".join(names) or "sequencer"
+
+    def _needs_cpu_compositor(self) -> bool:
+        """The checks have found that out, unless they ran on a login node."""
+        if self.spec["slurm"]:
+            return bool(self.reason_for_cpu_compositor())
+        return any(finding["check"] == "compositor" for finding in self.folder.load("spec")["report"]["findings"])
+
+    def _use_cycles_device(self, slot: int) -> str:
+        """Enable this worker's share of the GPUs."""
         gpus = self.gpus()
-        self.scene.cycles.device = "GPU" if gpus else "CPU"
+        for scene in self.cycles_scenes:
+            scene.cycles.device = "GPU" if gpus and self._device_of(scene) != "CPU" else "CPU"
         if not gpus:
             if self.wanted_device != "CPU" and "gpu" not in self.options.get("accept", ()):
                 raise self.no_gpu()
