@@ -1,4 +1,4 @@
-// Package render tests render jobs with the real binary, sshd, Blender and Slurm. scenes.py builds the scenes.
+// Package render tests render jobs with the real binary, sshd, Blender and Slurm. The Python files build the scenes.
 package render
 
 import (
@@ -16,11 +16,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"snail/addon"
 	"snail/integration/rig"
+	"snail/integration/sshd"
 )
 
-// scenes runs scenes.py. A test starts in its package's folder.
-const scenes = "import runpy, sys; sys.dont_write_bytecode = True; runpy.run_path('scenes.py')"
+// scenes runs one function of scenes.py or recent.py. A test starts in its package's folder.
+const scenes = `import sys; sys.dont_write_bytecode = True; sys.path.insert(0, ".")
+import recent, scenes; (vars(scenes) | vars(recent))[scenes.name]()`
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
@@ -31,11 +34,21 @@ type studio struct {
 	outside string
 }
 
-func newStudio(t *testing.T, scene string) *studio {
+func newStudio(t *testing.T, scene string) *studio { return newStudioWith(t, rig.Default, scene) }
+
+func newStudioWith(t *testing.T, blender rig.Build, scene string, options ...sshd.Option) *studio {
 	t.Parallel()
-	s := furnish(rig.Remote(t))
+	s := furnish(blender.Remote(t, options...))
 	s.build(scene)
 	return s
+}
+
+// onEveryBlender runs a test on each tested version, and on the executable, which is the oldest.
+func onEveryBlender(t *testing.T, scene string, test func(*testing.T, *studio)) {
+	t.Parallel()
+	for _, name := range append(addon.TestedBlenders(), string(rig.Executable)) {
+		t.Run(name, func(t *testing.T) { test(t, newStudioWith(t, rig.Build(name), scene)) })
+	}
 }
 
 func furnish(r *rig.Rig) *studio {
@@ -44,15 +57,21 @@ func furnish(r *rig.Rig) *studio {
 	return s
 }
 
-func (s *studio) build(scene string) { rig.Script(s.T, scenes, scene, s.Project, s.outside) }
+func (s *studio) build(scene string) { s.Build.Script(s.T, scenes, scene, s.Project, s.outside) }
 
 func (s *studio) path(name string) string { return filepath.Join(s.Project, name) }
 
 // reference renders with Blender alone, and returns the folder of the frames.
 func (s *studio) reference(file string, options ...string) string {
+	return s.referenceAfter("", file, options...)
+}
+
+// referenceAfter is [studio.reference] with some Python run on the scene first.
+func (s *studio) referenceAfter(python, file string, options ...string) string {
 	folder := s.T.TempDir()
 	args := append([]string{"-b", "--factory-startup"}, options...)
-	cmd := exec.Command(rig.Blender(s.T), append(args, s.path(file), "-o", folder+"/", "-F", "PNG", "-a")...)
+	args = append(args, s.path(file), "--python-expr", python+"\n", "-o", folder+"/", "-F", "PNG", "-a")
+	cmd := exec.Command(s.Build.Program(s.T), args...)
 	cmd.Env = s.Env
 	output, err := cmd.CombinedOutput()
 	require.NoError(s.T, err, "%s", output)
@@ -80,6 +99,11 @@ func (s *studio) expectFrames(reference string, frames ...int) {
 		assert.True(s.T, same, "%s differs from a local render", name)
 	}
 	assert.Equal(s.T, names, filesIn(s.T, s.path("renders")))
+}
+
+// sent lists the files that the host was sent for its jobs.
+func (s *studio) sent() string {
+	return strings.Join(filesIn(s.T, filepath.Join(s.Data, "jobs/.inputs")), "\n")
 }
 
 func upTo(last int) (frames []int) {

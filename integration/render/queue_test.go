@@ -175,7 +175,7 @@ func TestPriorityAndCancel(t *testing.T) {
 }
 
 func TestCancelInterruptsAFrameAndKeepsNoPartOfIt(t *testing.T) {
-	s := newStudio(t, "hooked")
+	s := newStudioWith(t, rig.Executable, "hooked")
 	id := s.detach("--samples", "1000000", "--size", "200x200")
 	s.awaitFrame(1)
 	s.Run("jobs", "cancel", id)

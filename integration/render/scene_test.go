@@ -45,16 +45,18 @@ func (s *studio) renderUnseen() {
 }
 
 func TestSceneTravelsWhole(t *testing.T) {
-	s := newStudio(t, "whole")
-	s.renderUnseen()
-	sent := strings.Join(filesIn(t, filepath.Join(s.Data, "jobs/.inputs")), "\n")
-	assert.Contains(t, sent, "blendcache_scene/")
-	assert.NotContains(t, sent, "unrelated")
+	onEveryBlender(t, "whole", func(t *testing.T, s *studio) {
+		s.renderUnseen()
+		assert.Contains(t, s.sent(), "blendcache_scene/")
+		assert.NotContains(t, s.sent(), "unrelated")
+	})
 }
 
 func TestRarerKindsOfFileTravel(t *testing.T) { newStudio(t, "extras").renderUnseen() }
 
-func TestExternalBakesAndVolumesTravel(t *testing.T) { newStudio(t, "smoke").renderUnseen() }
+func TestExternalBakesAndVolumesTravel(t *testing.T) {
+	newStudioWith(t, rig.Executable, "smoke").renderUnseen()
+}
 
 func TestEachGPUOfTheBestBackendGetsAWorker(t *testing.T) {
 	s := newStudio(t, "two_gpus")
@@ -98,7 +100,6 @@ func TestChecksStopAJobBeforeItRenders(t *testing.T) {
 		{"NotFound", `key stays home: it is outside the project.*innocent\.png stays home|innocent\.png stays home.*key stays`, "greedy.blend"},
 		{"BadRequest", "has no camera", "blind.blend"},
 		{"Unavailable", "to use a GPU", "gpu.blend"},
-		{"Unsupported", "no OpenImageDenoise", "denoise.blend"},
 		{"Forbidden", "the driver of location on Cube", "driver.blend"},
 		{"Unsupported", "renders with LUXCORE", "addon.blend"},
 		{"Unsupported", `saved by Blender 9\.2, and box has Blender \d\.\d`, "future.blend"},
@@ -128,7 +129,7 @@ func TestEachCheckHasAWayOut(t *testing.T) {
 	s := newStudio(t, "faulty")
 	for _, args := range []string{
 		"missing.blend --accept missing", "gpu.blend --device cpu", "gpu.blend --accept gpu",
-		"denoise.blend --denoise=false", "addon.blend --engine cycles",
+		"addon.blend --engine cycles",
 	} {
 		job := s.render(append(strings.Fields(args), "--frames", "1")...)
 		assert.Equal(t, []any{"CPU"}, job["devices"], args)
@@ -138,11 +139,17 @@ func TestEachCheckHasAWayOut(t *testing.T) {
 	assert.Equal(t, []any{"BLENDER_WORKBENCH"}, s.render("workbench.blend")["devices"])
 }
 
+func TestBlenderWithoutADenoiserSaysSo(t *testing.T) {
+	s := newStudioWith(t, rig.Executable, "denoised")
+	assert.Contains(t, s.Fail("Unsupported", "render", "scene.blend")["message"], "no OpenImageDenoise")
+	assert.Equal(t, []any{"CPU"}, s.render("scene.blend", "--denoise=false")["devices"])
+}
+
 func TestEngineThatCannotStartIsNamed(t *testing.T) {
 	t.Parallel()
 	s := furnish(rig.Local(t))
 	s.build("faulty")
-	s.Env = append(s.Env, "__EGL_VENDOR_LIBRARY_FILENAMES=/nonexistent")
+	s.Env = append(s.Env, eglDrivers+"=/nonexistent")
 	failure := s.Fail("Unavailable", "render", "workbench.blend")
 	assert.Contains(t, failure["message"], "testing BLENDER_WORKBENCH")
 	assert.Contains(t, failure["hint"], "EGL")
@@ -197,8 +204,9 @@ func TestColourConfigurationTravels(t *testing.T) {
 	assert.Contains(t, s.Fail("Unsupported", "render", "scene.blend")["message"], `the view "House" is not in`)
 }
 
-func TestPassesAndOverrides(t *testing.T) {
-	s := newStudio(t, "passes")
+func TestPassesAndOverrides(t *testing.T) { onEveryBlender(t, "passes", passesAndOverrides) }
+
+func passesAndOverrides(t *testing.T, s *studio) {
 	job := s.render("scene.blend")
 	assert.Equal(t, []any{
 		"passes/Image0001.exr", "passes/Image0002.exr", "renders/layers_0001.exr", "renders/layers_0002.exr",
@@ -232,26 +240,29 @@ func TestPassesAndOverrides(t *testing.T) {
 
 // describeMovie returns a movie's frames, rate, and whether it is loud, and checks its last picture against a frame.
 func describeMovie(t *testing.T, movie, lastFrame string) string {
-	_, line, _ := strings.Cut(rig.Script(t, `
+	_, line, _ := strings.Cut(rig.Build("5.2").Script(t, `
 import bpy, sys, numpy
 movie, frame, scratch = sys.argv[-3:]
 scene = bpy.context.scene
-strips = scene.sequence_editor_create().sequences
+strips = scene.sequence_editor_create().strips
 video, _ = strips.new_movie("v", movie, 1, 1), strips.new_sound("a", movie, 2, 1)
 bpy.ops.sound.mixdown(filepath=scratch + "/a.wav", container="WAV", codec="PCM", format="S16")
 loud = numpy.fromfile(scratch + "/a.wav", numpy.int16)[100:].max() > 8000
 scene.render.resolution_x, scene.render.resolution_y, scene.view_settings.view_transform = 48, 32, "Standard"
-scene.frame_current, scene.render.filepath = video.frame_duration, scratch + "/last.png"
+scene.frame_current, scene.render.filepath = video.content_duration, scratch + "/last.png"
 bpy.ops.render.render(write_still=True)
 a, b = (numpy.array(bpy.data.images.load(path).pixels) for path in (scene.render.filepath, frame))
-print("MOVIE", video.frame_duration, round(video.fps), loud, abs(a - b).mean() < 0.02, "END")
+print("MOVIE", video.content_duration, round(video.fps), loud, abs(a - b).mean() < 0.02, "END")
 `, movie, lastFrame, t.TempDir()), "MOVIE ")
 	line, _, _ = strings.Cut(line, " END")
 	return line
 }
 
 func TestMovieIsEncodedOnceFromAllWorkersFrames(t *testing.T) {
-	s := newStudio(t, "movie")
+	onEveryBlender(t, "movie", encodeMovies)
+}
+
+func encodeMovies(t *testing.T, s *studio) {
 	job := s.render("scene.blend", "--workers", "2")
 	require.Len(t, job["arrived"], 11, fmt.Sprint(job))
 	assert.Equal(t, "10 10 True True", describeMovie(t, s.path("renders/0001-0010.mp4"), s.path("renders/0010.png")))

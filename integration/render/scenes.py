@@ -1,7 +1,8 @@
-"""Tiny scenes for the tests. The arguments are a function of this file, the project, and a folder outside it."""
+"""Tiny scenes for the tests, for every Blender. The arguments are a function, the project, and a folder outside it."""
 
 import itertools
 import math
+import os
 import random
 import shutil
 import struct
@@ -13,6 +14,8 @@ import bpy
 
 name, project, outside = sys.argv[sys.argv.index("--") + 1 :]
 project, outside = Path(project), Path(outside)
+outside.mkdir(exist_ok=True)
+BEFORE_5 = bpy.app.version < (5, 0)
 
 # Runs with --allow-scripts. The test steers it with files in OUTSIDE.
 HOOKS = """
@@ -75,11 +78,71 @@ def picture(path, *colour):
     bpy.data.images.remove(image)
 
 
+def use_nodes(block):
+    if block.node_tree is None:
+        block.use_nodes = True
+
+
+def strips_of(scene):
+    editor = scene.sequence_editor_create()
+    return editor.sequences if bpy.app.version < (4, 4) else editor.strips
+
+
+def colour_strip(scene, colour):
+    """It lasts from frame 1 to 3."""
+    extent = {"frame_end": 4} if BEFORE_5 else {"length": 3}
+    strip = strips_of(scene).new_effect("Colour", "COLOR", 1, 1, **extent)
+    strip.color = colour
+    return strip
+
+
+def set_format(settings, file_format):
+    if not BEFORE_5:
+        settings.media_type = {"FFMPEG": "VIDEO", "OPEN_EXR_MULTILAYER": "MULTI_LAYER_IMAGE"}.get(file_format, "IMAGE")
+    settings.file_format = file_format
+
+
+def compositor_group():
+    tree = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
+    tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+    tree.nodes.new("NodeGroupOutput")
+    return tree
+
+
+def compositor(scene):
+    """The graph that a new compositor starts with, on the device that this Blender chooses."""
+    if BEFORE_5:
+        scene.use_nodes = True
+        return scene.node_tree
+    tree = compositor_group()
+    layers = tree.nodes.new("CompositorNodeRLayers")
+    layers.scene = scene
+    tree.links.new(layers.outputs["Image"], tree.nodes["Group Output"].inputs[0])
+    if bpy.app.version < (5, 3):
+        scene.compositing_node_group = tree
+    else:
+        scene.compositor_effects.new("Compositor").node_group = tree
+    return tree
+
+
+def file_output(tree, source, path, file_format):
+    """path is a folder, whose files are named Image, or the start of a multilayer file's name."""
+    node = tree.nodes.new("CompositorNodeOutputFile")
+    set_format(node.format, file_format)
+    if BEFORE_5:
+        node.base_path = path
+    else:
+        node.directory, node.file_name = os.path.split(path) if file_format == "OPEN_EXR_MULTILAYER" else (path, "")
+        node.file_output_items.new("RGBA", "Image")
+    tree.links.new(tree.nodes["Render Layers"].outputs[source], node.inputs[0])
+
+
 def panel(name, x, y, path, source="FILE"):
     """A square that glows with a picture."""
     bpy.ops.mesh.primitive_plane_add(location=(x, y, 1.2), size=1.5)
     item, material = bpy.context.object, bpy.data.materials.new(name)
-    item.name, material.use_nodes = name, True
+    item.name = name
+    use_nodes(material)
     item.data.materials.append(material)
     node = material.node_tree.nodes.new("ShaderNodeTexImage")
     node.image = bpy.data.images.new(name, 1, 1, tiled=source == "TILED")
@@ -116,7 +179,7 @@ def plain():
 def slides():
     """More files than one line of a reply could name. None is there."""
     first = project / ("a" * 250) / ("b" * 250) / "0.png"
-    strip = start().sequence_editor_create().sequences.new_image("Slides", str(first), 1, 1)
+    strip = strips_of(start()).new_image("Slides", str(first), 1, 1)
     for number in range(1, 9000):
         strip.elements.append(f"{number}.png")
     save()
@@ -197,14 +260,15 @@ def extras():
     profile = "IESNA91\nTILT=NONE\n1 1000 1 3 1 1 2 0 0 0\n1 1 100\n0 45 90\n0\n20 900 0\n"
     (outside / "lamp.ies").write_text(profile)
     light = bpy.data.lights["Light"]
-    light.use_nodes = True
+    use_nodes(light)
     node = light.node_tree.nodes.new("ShaderNodeTexIES")
     node.mode, node.filepath = "EXTERNAL", str(outside / "lamp.ies")
     light.node_tree.links.new(node.outputs[0], light.node_tree.nodes["Emission"].inputs["Strength"])
 
-    strips = scene.sequence_editor_create().sequences
+    strips = strips_of(scene)
     picture(outside / "cards/last.png", 0.2, 0.4, 0.6)
-    strips.new_image("Card", str(outside / "cards/last.png"), 1, 1, fit_method="FIT").frame_final_end = 4
+    card = strips.new_image("Card", str(outside / "cards/last.png"), 1, 1, fit_method="FIT")
+    setattr(card, "frame_final_end" if BEFORE_5 else "right_handle", 4)
     shown = scene.copy()
     shown.sequence_editor_clear()
     strip = strips.new_scene("Shot", shown, 2, 1)
@@ -276,8 +340,9 @@ def _movie(path):
     scene = bpy.data.scenes.new("clip")
     scene.render.resolution_x = scene.render.resolution_y = 16
     scene.frame_end, scene.render.filepath = 3, str(path)
-    scene.render.image_settings.file_format, scene.render.ffmpeg.format = "FFMPEG", "MPEG4"
-    scene.sequence_editor_create().sequences.new_effect("c", "COLOR", 1, 1, frame_end=4).color = (0.2, 0.9, 0.5)
+    set_format(scene.render.image_settings, "FFMPEG")
+    scene.render.ffmpeg.format = "MPEG4"
+    colour_strip(scene, (0.2, 0.9, 0.5))
     bpy.ops.render.render(animation=True, scene=scene.name)
     bpy.data.scenes.remove(scene)
 
@@ -292,13 +357,11 @@ def unbaked():
 
 def passes():
     scene = start(frames=2)
-    scene.render.filepath, scene.use_nodes = "/tmp/elsewhere/shot_", True
+    scene.render.filepath = "/tmp/elsewhere/shot_"
     scene.view_layers[0].use_pass_z = True
-    tree = scene.node_tree
-    for base, file_format in (("//passes", "OPEN_EXR"), (str(outside / "layers_"), "OPEN_EXR_MULTILAYER")):
-        node = tree.nodes.new("CompositorNodeOutputFile")
-        node.base_path, node.format.file_format = base, file_format
-        tree.links.new(tree.nodes["Render Layers"].outputs["Depth"], node.inputs[0])
+    tree = compositor(scene)
+    file_output(tree, "Depth", "//passes", "OPEN_EXR")
+    file_output(tree, "Depth", str(outside / "layers_"), "OPEN_EXR_MULTILAYER")
     side = bpy.data.objects.new("Side", bpy.data.cameras["Camera"])
     side.location, side.rotation_euler = (0, -9, 0), (math.pi / 2, 0, 0)
     scene.collection.objects.link(side)
@@ -309,12 +372,13 @@ def passes():
 
 def movie():
     scene = start(frames=10)
-    scene.render.fps, scene.render.image_settings.file_format = 10, "FFMPEG"
+    scene.render.fps = 10
+    set_format(scene.render.image_settings, "FFMPEG")
     scene.render.ffmpeg.format, scene.render.ffmpeg.codec, scene.render.ffmpeg.audio_codec = "MPEG4", "H264", "AAC"
     with wave.open(str(outside / "tone.wav"), "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
         sound.writeframes(b"".join(struct.pack("<h", int(20000 * math.sin(i / 3))) for i in range(8000)))
-    scene.sequence_editor_create().sequences.new_sound("tone", str(outside / "tone.wav"), 1, 1)
+    strips_of(scene).new_sound("tone", str(outside / "tone.wav"), 1, 1)
     save()
 
 
@@ -342,9 +406,6 @@ def faulty():
     start().cycles.device = "GPU"
     save(project / "gpu.blend")
 
-    start().cycles.use_denoising = True
-    save(project / "denoise.blend")
-
     start()
     text = bpy.data.texts.new("rig.py")
     text.write("import bpy\nbpy.app.driver_namespace['lift'] = lambda: 2")
@@ -362,6 +423,11 @@ def faulty():
 
     start(frames=1).render.engine = "BLENDER_WORKBENCH"
     save(project / "workbench.blend")
+
+
+def denoised():
+    start(frames=1).cycles.use_denoising = True
+    save()
 
 
 def heavy():
@@ -393,7 +459,3 @@ def crowd():
     bpy.ops.wm.open_mainfile(filepath=bpy.data.filepath)
     bpy.ops.mesh.primitive_monkey_add(location=(0, -2, 1))
     save(outside / "edited.blend")
-
-
-outside.mkdir(exist_ok=True)
-globals()[name]()
