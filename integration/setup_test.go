@@ -21,6 +21,20 @@ func hostsFile(r *rig.Rig, format string, args ...any) {
 	rig.Write(r.T, filepath.Join(r.Home, ".snail/hosts.yaml"), fmt.Sprintf(format, args...))
 }
 
+// buildWith builds a snail in which one source file has other content, and returns its path.
+func buildWith(t *testing.T, source, content string) string {
+	source, err := filepath.Abs(source)
+	require.NoError(t, err)
+	folder := t.TempDir()
+	replacement, overlay := filepath.Join(folder, "replacement"), filepath.Join(folder, "overlay.json")
+	rig.Write(t, replacement, content)
+	rig.Write(t, overlay, fmt.Sprintf(`{"Replace": {%q: %q}}`, source, replacement))
+	binary := filepath.Join(folder, "snail")
+	output, err := exec.Command("go", "build", "-overlay", overlay, "-o", binary, "snail/cmd/snail").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return binary
+}
+
 func TestAHostIsSetUpOnceAndThenCostsNoProbing(t *testing.T) {
 	t.Parallel()
 	r := rig.Remote(t)
@@ -55,22 +69,8 @@ func TestAHostIsSetUpOnceAndThenCostsNoProbing(t *testing.T) {
 func TestAChangedAddOnUpdatesItselfAndKeepsTheScene(t *testing.T) {
 	t.Parallel()
 	r := rig.Remote(t)
-	folder := t.TempDir()
-	source, _ := filepath.Abs("../addon/snail_bridge/commands/scene.py")
-	rig.Write(
-		t,
-		filepath.Join(folder, "scene.py"),
-		strings.Replace(rig.Read(t, source), `"scene": scene.name`, `"scene": "updated"`, 1),
-	)
-	rig.Write(
-		t,
-		filepath.Join(folder, "overlay.json"),
-		fmt.Sprintf(`{"Replace": {%q: %q}}`, source, filepath.Join(folder, "scene.py")),
-	)
-	newer := filepath.Join(folder, "snail")
-	output, err := exec.Command("go", "build", "-overlay", filepath.Join(folder, "overlay.json"), "-o", newer, "snail/cmd/snail").
-		CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	const source = "../addon/snail_bridge/commands/scene.py"
+	newer := buildWith(t, source, strings.Replace(rig.Read(t, source), `"scene": scene.name`, `"scene": "updated"`, 1))
 
 	older := r.MCP("older")
 	older.Call("blender_add_primitive", `{"kind": "cone"}`)

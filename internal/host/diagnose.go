@@ -299,24 +299,7 @@ func (h *Host) checkBlender(ctx context.Context, r *Report) {
 		r.fail("blender", fmt.Errorf("it is %s: %w", b.State, err))
 		return
 	}
-	running := fmt.Sprintf("%s at %s, process %d, %s", b.Version, b.Path, b.PID, cmp.Or(b.File, "no file"))
-	if b.Unsaved {
-		running += " with unsaved edits"
-	}
-	if b.Restarts > 0 {
-		r.warn(
-			"blender",
-			fmt.Sprintf(
-				"%s; restarted %d times, last because it %v",
-				running,
-				b.Restarts,
-				cmp.Or(b.LastRestart["cause"], "stopped with the service"),
-			),
-			"check that the scene has your latest edits",
-		)
-	} else {
-		r.pass("blender", "%s", running)
-	}
+	r.describeBlender()
 	switch {
 	case answered:
 		r.pass("main thread", "free")
@@ -334,6 +317,33 @@ func (h *Host) checkBlender(ctx context.Context, r *Report) {
 			fmt.Sprintf("busy with %s for %.0f s, %d waiting", cmp.Or(b.Activity, "starting"), b.ForS, b.Waiting),
 			"wait; if it has run away, "+restartHint,
 		)
+	}
+}
+
+// describeBlender reports a Blender that runs, with whatever its user should know about it.
+func (r *Report) describeBlender() {
+	b := r.Blender
+	detail := fmt.Sprintf("%s at %s, process %d, %s", b.Version, b.Path, b.PID, cmp.Or(b.File, "no file"))
+	if b.Unsaved {
+		detail += " with unsaved edits"
+	}
+	var fixes []string
+	if b.Restarts > 0 {
+		cause := cmp.Or(b.LastRestart["cause"], "stopped with the service")
+		detail += fmt.Sprintf("; restarted %d times, last because it %v", b.Restarts, cause)
+		fixes = append(fixes, "check that the scene has your latest edits")
+	}
+	if tested := newestTested(); isNewerSeries(b.Version, tested) {
+		detail += fmt.Sprintf("; it is newer than %s, the last Blender that this snail was tested with", tested)
+		fixes = append(
+			fixes,
+			fmt.Sprintf("if a result looks wrong, update snail or run `snail up --blender %s`", tested),
+		)
+	}
+	if len(fixes) > 0 {
+		r.warn("blender", detail, strings.Join(fixes, "; "))
+	} else {
+		r.pass("blender", "%s", detail)
 	}
 }
 
