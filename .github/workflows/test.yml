@@ -11,12 +11,12 @@ permissions:
 
 jobs:
   linux:
-    name: Linux, Blender ${{ matrix.lts || '3.4 and 4.3' }}
+    name: Linux, ${{ matrix.official && format('official Blender {0}', matrix.official) || 'every tested Blender' }}
     strategy:
       fail-fast: false
       matrix:
-        # Empty is Debian's own Blender. The other is Blender's current long-term release.
-        lts: ["", "5.2"]
+        # Empty is scripts/test as it runs anywhere. The other is the executable of Blender's long-term release.
+        official: ["", "5.2"]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     container:
@@ -29,10 +29,10 @@ jobs:
         with:
           node-version: 22
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - if: ${{ !matrix.lts }}
+      - if: ${{ !matrix.official }}
         run: scripts/test
-      - if: matrix.lts
-        run: scripts/test blender ${{ matrix.lts }}
+      - if: matrix.official
+        run: scripts/test blender ${{ matrix.official }}
 
   portable:
     strategy:
