@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -43,7 +42,9 @@ func openLab(ctx context.Context, seed int) (*lab, error) {
 		lock.Close()
 		return nil, fmt.Errorf("another benchmark is using %s: %w", dir, err)
 	}
-	l := &lab{dir: dir, workloads: filepath.Join(dir, "workloads", strconv.Itoa(seed)), lock: lock}
+	// Each Blender writes its own kind of .blend.
+	writer := strings.ReplaceAll(firstLine("blender", "--version"), " ", "-")
+	l := &lab{dir: dir, workloads: filepath.Join(dir, "workloads", writer, strconv.Itoa(seed)), lock: lock}
 	if _, err = output(ctx, labScript, "down"); err != nil {
 		lock.Close()
 		return nil, err
@@ -74,13 +75,8 @@ func generate(ctx context.Context, script, dir string, seed int) error {
 }
 
 func runBlender(ctx context.Context, args ...string) error {
-	blender, err := exec.LookPath("blender")
-	if err != nil {
-		return err
-	}
-	// Debian's Blender takes its Python from PATH.
-	argv := []string{"env", "PATH=/usr/bin:/bin", blender, "-b", "--factory-startup", "--python-exit-code", "1"}
-	_, err = output(ctx, append(argv, args...)...)
+	argv := []string{"blender", "-b", "--factory-startup", "--python-exit-code", "1"}
+	_, err := output(ctx, append(argv, args...)...)
 	return err
 }
 

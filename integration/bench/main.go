@@ -1,6 +1,7 @@
 //go:build linux
 
-// Command bench times snail beside scp, rsync and rclone over an emulated link and prints a Markdown report.
+// Command bench times snail beside scp, rsync and rclone over an emulated link, and the scene commands of one
+// Blender beside those of an older one. It prints a Markdown report.
 //
 // Run it with `make bench`, which installs what it needs. To add a case, start at [cases].
 //
@@ -24,6 +25,7 @@ import (
 type options struct {
 	seed      int
 	cases     string
+	sections  string
 	runs      int
 	onlySnail bool
 	onlyPeers bool
@@ -36,6 +38,7 @@ func main() {
 	var o options
 	flag.IntVar(&o.seed, "seed", 1, "seed of the workloads")
 	flag.StringVar(&o.cases, "cases", "", "run only the cases that match this `regexp`, such as 'cloud, push'")
+	flag.StringVar(&o.sections, "sections", singleCalls, "the `regexp` for the sections of calls.txt in '"+sceneCommands+"'")
 	flag.IntVar(&o.runs, "runs", 1, "runs of each tool in each case; the median is reported")
 	flag.BoolVar(&o.onlySnail, "only-snail", false, "leave out the peers")
 	flag.BoolVar(&o.onlyPeers, "only-peers", false, "leave out snail")
@@ -70,15 +73,25 @@ func run(o options) (err error) {
 	if o.commands {
 		return timeCommands(ctx, os.Stdout, l, o)
 	}
-	return compareCases(ctx, l, o)
+	pattern, err := regexp.Compile(o.cases)
+	if err != nil {
+		return fmt.Errorf("-cases: %w", err)
+	}
+	chosen := slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool { return !pattern.MatchString(c.String()) })
+	if len(chosen) == 0 && !pattern.MatchString(sceneCommands) {
+		return fmt.Errorf("no case matches %q; the cases are %q and %q", o.cases, cases, sceneCommands)
+	}
+	if len(chosen) > 0 {
+		err = compareCases(ctx, l, chosen, o)
+	}
+	if pattern.MatchString(sceneCommands) && !o.onlyPeers {
+		err = errors.Join(err, compareBlenders(ctx, l, o))
+	}
+	return err
 }
 
 // compareCases reports the cases that worked even when others fail.
-func compareCases(ctx context.Context, l *lab, o options) error {
-	chosen, err := choose(o.cases)
-	if err != nil {
-		return err
-	}
+func compareCases(ctx context.Context, l *lab, chosen []benchCase, o options) error {
 	if err := generate(ctx, "integration/bench/workloads.py", l.workloads, o.seed); err != nil {
 		return err
 	}
@@ -104,16 +117,4 @@ func compareCases(ctx context.Context, l *lab, o options) error {
 		printSetup(os.Stdout, o)
 	}
 	return errors.Join(failures...)
-}
-
-func choose(pattern string) ([]benchCase, error) {
-	re, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, fmt.Errorf("-cases: %w", err)
-	}
-	chosen := slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool { return !re.MatchString(c.String()) })
-	if len(chosen) == 0 {
-		return nil, fmt.Errorf("no case matches %q; the cases are %q", pattern, cases)
-	}
-	return chosen, nil
 }

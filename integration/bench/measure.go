@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -142,12 +143,17 @@ func setUp(ctx context.Context, l *lab, t trial) error {
 
 // watchService restarts the count of the service's peak memory and returns its /proc folders.
 func watchService(ctx context.Context, l *lab) ([]string, error) {
-	service, err := l.boxProcesses(ctx, "python")
+	pythons, err := l.boxProcesses(ctx, "python")
 	if err != nil {
 		return nil, err
 	}
+	// The stand-in for Blender is a Python too.
+	service := slices.DeleteFunc(pythons, func(proc string) bool {
+		commandLine, _ := os.ReadFile(proc + "/cmdline") // It may have ended since.
+		return !bytes.Contains(commandLine, []byte("snail_bridge.service"))
+	})
 	if len(service) == 0 {
-		return nil, errors.New("`snail up` left no Python process on the box")
+		return nil, errors.New("`snail up` left no service on the box")
 	}
 	for _, proc := range service {
 		if err := os.WriteFile(proc+"/clear_refs", []byte("5"), 0); err != nil {

@@ -43,7 +43,7 @@ def write(project: Path, files: int, objects: int, side: int, frames: int) -> No
 
     scene = new_scene()
     scene.render.filepath, scene.frame_end = "//frames/#####", frames
-    scene.sequence_editor_create().sequences.new_effect("Colour", "COLOR", 1, 1, frame_end=frames + 1)
+    scene.sequence_editor_create().strips.new_effect("Colour", "COLOR", 1, 1, length=frames)
     bpy.ops.wm.save_as_mainfile(filepath=str(project / "long.blend"), compress=True, relative_remap=False)
 
 

@@ -12,9 +12,9 @@ import (
 	"flag"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 )
 
 var (
@@ -22,11 +22,13 @@ var (
 	inSections = flag.String("sections", "", "only the sections of calls.txt that match this regular expression")
 	latency    = flag.Bool("latency", false, "instead, repeat a few quick calls in each scene and report their spread")
 	upload     = flag.Bool("upload", false, "instead, repeat an edit while the server uploads this folder")
+	against    = flag.String("against", "", "instead, compare the scene commands with those on this `host`")
+	runs       = flag.Int("runs", 1, "with -against, how often to make each call; the quickest counts")
 )
 
 func main() {
 	flag.Parse()
-	if flag.NArg() == 0 {
+	if flag.NArg() < 2 {
 		log.Fatal("give the server's command line, such as: bin/snail mcp --host box")
 	}
 	if err := run(context.Background()); err != nil {
@@ -43,7 +45,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	server := exec.CommandContext(ctx, flag.Arg(0), append(flag.Args()[1:], "--skills", "all")...)
+	server := flag.Args()
 	if !*upload {
 		project, err := os.MkdirTemp("", "calls")
 		if err != nil {
@@ -53,24 +55,21 @@ func run(ctx context.Context) error {
 		if err := writeSilence(filepath.Join(project, "silence.wav")); err != nil {
 			return err
 		}
-		server.Args = append(server.Args, "--project", project)
+		server = append(server, "--project", project)
 	}
 	c, err := connect(ctx, server)
 	if err != nil {
 		return err
 	}
 	defer c.session.Close()
-	_, err = c.call(ctx, "new_file", `{"discard": true}`)
-	if refusedAs(err, "Restarted") { // An older service was replaced.
-		_, err = c.call(ctx, "new_file", `{"discard": true}`)
-	}
-	if err != nil {
-		return err
-	}
-	if err := c.findBlender(ctx); err != nil {
-		return err
-	}
 	switch {
+	case *against != "":
+		baseline, err := connect(ctx, slices.Concat(server, []string{"--host", *against}))
+		if err != nil {
+			return err
+		}
+		defer baseline.session.Close()
+		return compare(ctx, baseline, c, sectionPattern.MatchString)
 	case *upload:
 		return c.latencyDuringUpload(ctx)
 	case *latency:

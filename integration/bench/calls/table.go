@@ -24,10 +24,12 @@ type scene struct {
 	objects, side, keys int
 }
 
+var crowded = scene{"objects10000", 10000, 11, 24}
+
 var scenes = []scene{
 	{"small", 20, 11, 24},
 	{"objects2500", 2500, 11, 24},
-	{"objects10000", 10000, 11, 24},
+	crowded,
 	{"vertices", 20, 1000, 24},
 	{"keys", 20, 11, 100000},
 }
