@@ -10,7 +10,6 @@ from functools import cache
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ..errors import Code, CommandError
 from . import context
@@ -103,11 +102,6 @@ def new_group_socket(tree: Any, side: str, kind: str, name: str) -> tuple[Any, A
     return sockets, sockets.new(kind, name)
 
 
-def compositor_tree(scene: Any) -> Any:
-    """The scene's compositing graph, or None. Since 5.0 it is a node group that the scene points to."""
-    return getattr(scene, spelling(scene, "compositing_node_group", "node_tree"))
-
-
 # Animation, physics, import and export, and the sequencer
 
 
@@ -156,7 +150,9 @@ def libraries_for_importers() -> Iterator[None]:
     if bpy.app.version >= (4, 0):
         yield
         return
-    vars(np).setdefault("bool", bool)
+    import numpy  # It is slow to load, and a render worker does without it.
+
+    vars(numpy).setdefault("bool", bool)
     with context.temporarily(builtins, open=open_without_u):
         yield
 

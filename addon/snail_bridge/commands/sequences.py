@@ -9,7 +9,7 @@ from typing import Annotated
 import bpy
 
 from .. import batches, datadir, system
-from ..blender import copies
+from ..blender import copies, ocio
 from ..blender.caller import WithPicture, caller
 from ..blender.checkpoints import Checkpoint
 from ..blender.steps import ContinueOnError, Steps, check_all, run_all, step_failed
@@ -92,5 +92,5 @@ def batch_job(
     argv = blender_argv(bpy.app.binary_path, CODE, "blender.batch", str(folder))
     # Asking after the earlier ones lets the system forget those that have ended.
     _workers[:] = [worker for worker in _workers if worker.poll() is None]
-    _workers.append(system.spawn(argv, folder / "log.txt", dict(os.environ), detached=True))
+    _workers.append(system.spawn(argv, folder / "log.txt", ocio.environment(), detached=True))
     return {"id": folder.name, "state": "running", "steps": len(steps), "output": output}
