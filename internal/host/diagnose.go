@@ -299,24 +299,7 @@ func (h *Host) checkBlender(ctx context.Context, r *Report) {
 		r.fail("blender", fmt.Errorf("it is %s: %w", b.State, err))
 		return
 	}
-	running := fmt.Sprintf("%s at %s, process %d, %s", b.Version, b.Path, b.PID, cmp.Or(b.File, "no file"))
-	if b.Unsaved {
-		running += " with unsaved edits"
-	}
-	if b.Restarts > 0 {
-		r.warn(
-			"blender",
-			fmt.Sprintf(
-				"%s; restarted %d times, last because it %v",
-				running,
-				b.Restarts,
-				cmp.Or(b.LastRestart["cause"], "stopped with the service"),
-			),
-			bridge.Hintf("check that the scene has your latest edits"),
-		)
-	} else {
-		r.pass("blender", "%s", running)
-	}
+	r.describeBlender()
 	switch {
 	case answered:
 		r.pass("main thread", "free")
@@ -334,6 +317,34 @@ func (h *Host) checkBlender(ctx context.Context, r *Report) {
 			fmt.Sprintf("busy with %s for %.0f s, %d waiting", cmp.Or(b.Activity, "starting"), b.ForS, b.Waiting),
 			bridge.Hintf("wait; if it has run away, %s", restartHint),
 		)
+	}
+}
+
+// describeBlender reports a Blender that runs, with whatever its user should know about it.
+func (r *Report) describeBlender() {
+	b := r.Blender
+	detail := fmt.Sprintf("%s at %s, process %d, %s", b.Version, b.Path, b.PID, cmp.Or(b.File, "no file"))
+	if b.Unsaved {
+		detail += " with unsaved edits"
+	}
+	var fix bridge.Hint
+	if b.Restarts > 0 {
+		cause := cmp.Or(b.LastRestart["cause"], "stopped with the service")
+		detail += fmt.Sprintf("; restarted %d times, last because it %v", b.Restarts, cause)
+		fix = bridge.Hintf("check that the scene has your latest edits")
+	}
+	if tested := newestTested(); isNewerSeries(b.Version, tested) {
+		detail += fmt.Sprintf("; it is newer than %s, the last Blender that this snail was tested with", tested)
+		if !fix.IsZero() {
+			fix = bridge.Hintf("%s; ", fix)
+		}
+		install := bridge.Command("up").With(bridge.Option("blender", tested))
+		fix = bridge.Hintf("%sif a result looks wrong, update snail or run %s", fix, install)
+	}
+	if fix.IsZero() {
+		r.pass("blender", "%s", detail)
+	} else {
+		r.warn("blender", detail, fix)
 	}
 }
 
