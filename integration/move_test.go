@@ -50,7 +50,7 @@ func TestThousandsOfFilesAreDeleted(t *testing.T) {
 		}
 		w.copy()
 		require.NoError(t, os.RemoveAll(w.from("many")))
-		assert.Len(t, w.copy("--delete")["deleted"], 2100+4)
+		assert.Len(t, w.copy("--delete", "--delete-most")["deleted"], 2100+4)
 		sameTree(t, w.source, w.dest)
 	})
 }

@@ -373,7 +373,8 @@ func TestAnInterruptedFileResumes(t *testing.T) {
 
 		// A cut link and a killed service do not even end the command.
 		require.NoError(t, os.Remove(w.from("big")))
-		w.copy("--delete")
+		require.NoError(t, os.Remove(w.to("big")))
+		w.copy()
 		random(t, w.from("big"), size, 2)
 		up, down := w.Relay.Bytes()
 		p := w.startSlowly(12 << 20)

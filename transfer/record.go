@@ -202,6 +202,19 @@ func (r *record) farTree(keep func(name string) bool) tree {
 	return t
 }
 
+// contents returns the content of each file that was on both sides when last seen, of the names that keep accepts.
+func (r *record) contents(keep func(name string) bool) []digest {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var ids []digest
+	for name, entry := range r.entries {
+		if entry.near.isFile() && entry.far.isFile() && keep(name) {
+			ids = append(ids, entry.id)
+		}
+	}
+	return ids
+}
+
 // prune notes what has gone from the host, and forgets what has gone from both sides.
 func (r *record) prune(covers func(name string) bool, near, far tree) {
 	r.mu.Lock()

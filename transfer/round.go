@@ -75,6 +75,9 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if err := r.checkDeletion(ctx, p, src, dst); err != nil {
+		return false, err
+	}
 	r.report(p, src)
 	if err := r.checkSpace(p.sends, dst); err != nil || r.DryRun {
 		return false, err
@@ -120,7 +123,7 @@ func (r *run) checkSource(src, dst *view) error {
 				bridge.Option("twin"), bridge.Command("storage list"))
 	}
 	for _, name := range r.near.scope() {
-		present := name == "" || r.MissingOK || (r.Delete && dst.tree[name] != "" && r.past(name).src != "")
+		present := name == "" || r.MissingOK || (r.Delete && dst.tree[name] != "" && r.past(name).dst != "")
 		for above := range lineage(name) {
 			present = present || src.tree[above] != "" ||
 				slices.ContainsFunc(src.skipped, func(s Remark) bool { return s.Path == above })

@@ -40,8 +40,12 @@ type Job struct {
 	DryRun bool
 	// Overwrite also replaces, or with Delete removes, files that are not as last synced.
 	Overwrite bool
-	// Delete removes from the destination what the source lacks.
+	// Delete removes from the destination what the source lacks. It is refused if the source holds no files at all.
 	Delete bool
+	// DeleteMost lets Delete remove more than half of the project's synced files.
+	DeleteMost bool
+	// Confirm, if set, is asked about such a deletion. Without it or DeleteMost, the transfer is refused.
+	Confirm func(Deletion) bool
 	// DefaultRules leaves .snailignore out of account. What stays home by default still does.
 	DefaultRules bool
 	// MissingOK passes over a path that the source lacks.
@@ -51,6 +55,9 @@ type Job struct {
 	Progress func(done, total int64)
 	// Notice, if set, is told why the transfer is waiting.
 	Notice func(string)
+
+	// mostSynced is the highest count of synced files that a deletion has found. The transfers of a watch share it.
+	mostSynced *int
 }
 
 // Place is a folder on the host: the twin of Project, or else Folder in an Area of the data directory.
@@ -126,6 +133,8 @@ type run struct {
 	landed atomic.Int64 // blocks, to tell a flaky link from a hopeless one
 	// moveFailed has later rounds copy and delete instead, as a move to another file system must.
 	moveFailed bool
+	// accepted has the names whose removal has passed [run.checkDeletion].
+	accepted map[string]bool
 
 	mu      sync.Mutex
 	summary Summary
@@ -137,13 +146,15 @@ type run struct {
 func transfer(ctx context.Context, link *Link, job Job, push bool) (*Summary, error) {
 	start := time.Now()
 	r := &run{
-		Job:    job,
-		push:   push,
-		link:   link,
-		bases:  bases(job.Bases),
-		copied: map[string]bool{},
-		plain:  map[string]bool{},
+		Job:      job,
+		push:     push,
+		link:     link,
+		bases:    bases(job.Bases),
+		copied:   map[string]bool{},
+		plain:    map[string]bool{},
+		accepted: map[string]bool{},
 	}
+	r.mostSynced = cmp.Or(job.mostSynced, new(int))
 	r.summary = Summary{DryRun: job.DryRun, Deleted: []string{}, Skipped: []Remark{}, Failed: []Failure{}}
 	r.far = &remote{link: link, place: job.Far}
 	var err error

@@ -33,6 +33,7 @@ func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Sum
 		changes = newWatcher(job)
 		defer changes.close()
 	}
+	job.mostSynced = new(int)
 	for next, first := job, true; ; first = false {
 		start := time.Now()
 		summary, err := transfer(ctx, link, next, push)
@@ -51,6 +52,7 @@ func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Sum
 		}
 		report(summary, err)
 		job.MissingOK = true
+		job.Confirm = nil // Nobody is looking at a watch that has started, and a refusal repeats in every round.
 		if next = job; changes.working() {
 			paths := changes.wait(ctx)
 			// What failed is tried again with the next change.

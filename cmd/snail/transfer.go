@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -23,8 +24,8 @@ import (
 const pathsShown = 20
 
 type transferFlags struct {
-	dryRun, overwrite, delete, watch bool
-	bwlimit                          string
+	dryRun, overwrite, delete, deleteMost, watch bool
+	bwlimit                                      string
 }
 
 func (a *app) transferCommand() *cobra.Command {
@@ -59,6 +60,9 @@ copy there is the one last synced; otherwise both are kept and it is reported as
 		if flags.watch && flags.dryRun {
 			return usage("--watch and --dry-run cannot be combined")
 		}
+		if flags.deleteMost && !flags.delete {
+			return usage("--delete-most is a further yes to --delete, so it needs that too")
+		}
 		if flags.bwlimit != "" {
 			rate, err := parseRate(flags.bwlimit)
 			if err != nil {
@@ -82,6 +86,7 @@ copy there is the one last synced; otherwise both are kept and it is reported as
 		bar := &meter{out: a.out, label: cmd.Name()}
 		defer bar.finish()
 		job.Progress = bar.update
+		job.Confirm = a.deletionPrompt(cmd.Context())
 		show := func(s *transfer.Summary) error {
 			bar.finish()
 			return a.out.result(s, func(w io.Writer) { writeSummary(w, s, push, h.Settings.Name) })
@@ -106,6 +111,7 @@ copy there is the one last synced; otherwise both are kept and it is reported as
 	f.BoolVarP(&flags.dryRun, "dry-run", "n", false, "only list what would happen")
 	f.BoolVar(&flags.overwrite, "overwrite", false, "also replace, or delete, files that changed at the destination")
 	f.BoolVar(&flags.delete, "delete", false, "delete synced files that the source no longer has")
+	f.BoolVar(&flags.deleteMost, "delete-most", false, "let --delete remove more than half of the project without asking")
 	f.BoolVar(&flags.watch, "watch", false, "keep going, and copy every change")
 	f.StringVar(
 		&flags.bwlimit,
@@ -114,6 +120,27 @@ copy there is the one last synced; otherwise both are kept and it is reported as
 		"at most this `rate` in bytes a second, such as 500kB or 2MB; a bare number is KiB",
 	)
 	return cmd
+}
+
+// deletionPrompt returns nil if there is nobody to ask. Ctrl-C counts as no.
+func (a *app) deletionPrompt(ctx context.Context) func(transfer.Deletion) bool {
+	prompt := a.out.prompter()
+	if prompt == nil {
+		return nil
+	}
+	return func(d transfer.Deletion) bool {
+		answered := make(chan string, 1)
+		go func() {
+			answer, _ := prompt(fmt.Sprintf("snail: %s. Delete them? [y/N] ", d), true) // No answer is a no.
+			answered <- strings.ToLower(answer)
+		}()
+		select {
+		case answer := <-answered:
+			return answer == "y" || answer == "yes"
+		case <-ctx.Done():
+			return false
+		}
+	}
 }
 
 func parseRate(text string) (int, error) {
@@ -130,7 +157,7 @@ func parseRate(text string) (int, error) {
 
 func (a *app) transferJob(h *host.Host, flags transferFlags, paths []string) (transfer.Job, error) {
 	job, err := h.Job(flags.dryRun)
-	job.Overwrite, job.Delete = flags.overwrite, flags.delete
+	job.Overwrite, job.Delete, job.DeleteMost = flags.overwrite, flags.delete, flags.deleteMost
 	for i := 0; err == nil && i < len(paths); i++ {
 		var name string
 		name, err = projectPath(h, paths[i])

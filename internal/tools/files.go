@@ -12,9 +12,10 @@ import (
 )
 
 type copyOptions struct {
-	Overwrite bool `json:"overwrite,omitempty" jsonschema:"Also replace files that changed at the destination since the last sync."`
-	Delete    bool `json:"delete,omitempty" jsonschema:"Delete synced files that the source no longer has."`
-	DryRun    bool `json:"dry_run,omitempty" jsonschema:"Only say what would happen."`
+	Overwrite  bool `json:"overwrite,omitempty" jsonschema:"Also replace files that changed at the destination since the last sync."`
+	Delete     bool `json:"delete,omitempty" jsonschema:"Delete synced files that the source no longer has."`
+	DeleteMost bool `json:"delete_most,omitempty" jsonschema:"Let delete remove more than half of the project. Ask the user first."`
+	DryRun     bool `json:"dry_run,omitempty" jsonschema:"Only say what would happen."`
 }
 
 type uploadParams struct {
@@ -77,7 +78,8 @@ func (c *Client) copyFiles(ctx context.Context, push bool, local, remote string,
 	case !push && (local == "" || (intoFolder(local) && !intoFolder(remote))):
 		near = path.Join(near, path.Base(far))
 	}
-	job.Paths, job.Overwrite, job.Delete = []transfer.Path{{Near: near, Far: far}}, options.Overwrite, options.Delete
+	job.Paths = []transfer.Path{{Near: near, Far: far}}
+	job.Overwrite, job.Delete, job.DeleteMost = options.Overwrite, options.Delete, options.DeleteMost
 	job.Progress = func(done, total int64) { report(ctx, progress{float64(done), float64(total), "bytes"}) }
 	move := transfer.Pull
 	if push {
