@@ -130,6 +130,10 @@ func TestABlenderWithAWindow(t *testing.T) {
 	m.Call("blender_save_file", `{"path": "a.blend"}`)
 	m.Call("blender_new_file", `{}`)
 	m.Call("blender_open_file", `{"path": "a.blend"}`)
+	stranger := in(r, filepath.Join(r.Home, "advert"))
+	stranger.Fail("InUse", "call", "save_file")
+	w.act(`bpy.ops.wm.save_mainfile()`)
+	stranger.Call("save_file") // It is the person's file now, and they chose to let clients in.
 	m.Call("blender_run_operator", `{"name": "view3d.view_all", "area": "VIEW_3D"}`)
 	m.Call("blender_set_viewport_shading", `{"mode": "WIREFRAME"}`)
 	w.act(`assert area.spaces[0].shading.type == "WIREFRAME"; area.spaces[0].shading.type = "SOLID"`)

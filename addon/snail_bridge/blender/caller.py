@@ -19,6 +19,8 @@ class Caller:
     # The Python policy that holds for this caller: off, fallback or allow.
     python: str = "off"
     send_progress: Callable[[Json], None] = lambda _: None
+    # Whether other clients use this Blender too. A batch has one to itself.
+    shares_blender: bool = False
 
     def progress(self, done: float, total: float, message: str = "") -> None:
         """Tell the caller how far a long command has come."""

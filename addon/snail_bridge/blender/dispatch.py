@@ -11,8 +11,8 @@ from .. import declare, journal
 from ..declare import COMMANDS, Command, Runs
 from ..errors import CommandError, explain
 from ..wire import Json
-from . import context, leases, lookup, policy
-from .caller import ATTEMPTS, Attempt, Caller
+from . import context, leases, lookup, ownership, policy
+from .caller import ATTEMPTS, Attempt, Caller, WithPicture
 from .document import DOCUMENT, Change
 from .undo import UNDO
 
@@ -43,7 +43,9 @@ def dispatch(name: str, params: Any, sender: Caller) -> Any:
     attempt, failure = Attempt(sender, guarded=command.edits and not reads), None
     ATTEMPTS.append(attempt)
     try:
-        return _attempt(command, params, attempt) if reads else _change(command, params, attempt)
+        result = _attempt(command, params, attempt) if reads else _change(command, params, attempt)
+        _warn_if_outdated(command, result)
+        return result
     except Exception as error:
         failure = explain(error)
         raise failure from None
@@ -59,7 +61,17 @@ def edited() -> None:
     DOCUMENT.mark_edited()
 
 
+def _warn_if_outdated(command: Command, result: Any) -> None:
+    """A picture, a render or an export is of the open scene, which the caller may take for the file on disk."""
+    pictured = isinstance(result, WithPicture)
+    exports = command.outside and not command.edits
+    if (pictured or exports) and (outdated := DOCUMENT.outdated()):
+        reply = result.result if pictured else result
+        reply["outdated"] = outdated
+
+
 def _change(command: Command, params: Json, attempt: Attempt) -> Any:
+    ownership.guard(command, params, attempt.caller)
     with context.object_mode(), leases.following_renames(attempt.caller.data):
         try:
             if attempt.guarded:

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 import bpy
 
 from ..errors import Code, CommandError
+from ..hints import Command, hintf
 from ..wire import Json
+
+_OPEN, _SAVE = Command("call", "open_file"), Command("call", "save_file")
 
 
 def _on_disk(path: str) -> list[int]:
@@ -40,6 +43,8 @@ class Document:
     listeners: list[Callable[[Change], None]] = field(default_factory=list)
     # The file's size and time when it was last opened or saved here.
     disk: list[int] = field(default_factory=list)
+    # The folder of the project whose client opened or named the file. Empty if no client did.
+    opened_by: str = ""
     # A path that Blender may report although it is not the user's file.
     stand_in: str = ""
 
@@ -55,9 +60,9 @@ class Document:
     def mark_edited(self) -> None:
         self.edited, self.revision = True, self.revision + 1
 
-    def mark_clean(self) -> None:
+    def mark_clean(self, opened_by: str = "") -> None:
         self.edited, self.revision, self.disk = False, self.revision + 1, _on_disk(self.file)
-        self.just_saved = True
+        self.just_saved, self.opened_by = True, opened_by
 
     def announce(self, change: Change) -> None:
         for listener in list(self.listeners):
@@ -66,6 +71,21 @@ class Document:
     def changed_on_disk(self) -> bool:
         """Whether something else, such as a push, has replaced the file since."""
         return _on_disk(self.file) not in ([], self.disk)
+
+    def outdated(self) -> Json | None:
+        """A message and a hint if the open scene is no longer the file on disk, and otherwise None."""
+        now = _on_disk(self.file)
+        # A batch's copy, and a file that a window opened before it was attached, have no known state to compare.
+        if not self.disk or now == self.disk:
+            return None
+        if not now:
+            hint = hintf("open the file that is wanted with {}, or keep this scene with {}", _OPEN, _SAVE)
+            return {"message": f"{self.file} was moved or deleted after it was opened", "hint": hint}
+        message = f"{self.file} changed on disk after it was opened, and Blender still has the earlier version"
+        hint = hintf("open that file again with {} to get the new version", _OPEN)
+        if self.unsaved:
+            hint = hintf("keep the unsaved edits under another name with {}, then {}", _SAVE, hint)
+        return {"message": message, "hint": hint}
 
     def require_saved(self, discard: bool) -> None:
         if self.unsaved and not discard:

@@ -60,7 +60,8 @@ class Link:
     def answer(self, order: Json, afterwards: Callable[[], Json] = dict) -> Json:
         """Run a command and send its reply, with whatever afterwards adds. Returns the reply."""
         self._service.send({"activity": order["command"]})
-        sender = Caller(self._data, Path(order["root"]), order["agent"], order["python"], self._progress)
+        root = Path(order["root"])
+        sender = Caller(self._data, root, order["agent"], order["python"], self._progress, shares_blender=True)
         picture = b""
         # The undo step is slow in a large scene, and the caller need not wait for it.
         with UNDO.postponed():

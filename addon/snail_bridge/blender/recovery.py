@@ -52,6 +52,7 @@ class Recovery:
             return self._give_up(source, str(error).strip())
         finally:
             loading.unlink()
+        DOCUMENT.opened_by = note.get("opened_by", "")
         self._write_note(complete=False)
         when = time.strftime("%H:%M:%S UTC", time.gmtime(note["at"]))
         summary = (
@@ -111,5 +112,6 @@ class Recovery:
 
     def _write_note(self, complete: bool) -> None:
         writer = {"instance": self._instance, "complete": complete}
-        datadir.save(self._note, {**DOCUMENT.to_json(), "disk": DOCUMENT.disk, "at": time.time(), **writer})
+        origin = {"disk": DOCUMENT.disk, "opened_by": DOCUMENT.opened_by}
+        datadir.save(self._note, {**DOCUMENT.to_json(), **origin, "at": time.time(), **writer})
         self._revision = DOCUMENT.revision

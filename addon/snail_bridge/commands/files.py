@@ -31,6 +31,7 @@ def _open(path: str, load_ui: bool = False) -> None:
 
 
 def _save(path: str, copy: bool = False) -> None:
+    opened_by = DOCUMENT.opened_by if path == DOCUMENT.file else str(caller().root)
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     try:
         bpy.ops.wm.save_as_mainfile(filepath=path, copy=copy)
@@ -38,7 +39,7 @@ def _save(path: str, copy: bool = False) -> None:
         hint = "check the free space and the folder's permissions; the edits are still in Blender"
         raise CommandError(Code.FAILED, f"{path} was not saved: {str(error).strip()}", hint) from None
     if not copy or path == DOCUMENT.file:
-        DOCUMENT.mark_clean()
+        DOCUMENT.mark_clean(opened_by)
 
 
 def _start_afresh(empty: bool) -> None:
@@ -49,7 +50,7 @@ def _start_afresh(empty: bool) -> None:
 
 def _replaced() -> None:
     edited()
-    DOCUMENT.mark_clean()
+    DOCUMENT.mark_clean(str(caller().root))
 
 
 def _require_replaceable(discard: bool) -> None:

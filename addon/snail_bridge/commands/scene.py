@@ -22,6 +22,7 @@ def scene_info() -> Json:
     render, selected = scene.render, layer.objects.selected.keys()
     return {
         **DOCUMENT.to_json(),
+        **({"outdated": outdated} if (outdated := DOCUMENT.outdated()) else {}),
         "blender": bpy.app.version_string,
         "scene": scene.name,
         "scenes": bpy.data.scenes.keys()[:_NAMES_SHOWN],

@@ -148,10 +148,19 @@ class Connection:
         try:
             # Blender checks again, but a typo should not have to wait for it to start.
             schema.check(request.params, entry["params"], request.command)
-            root = self._service.twins.folder(request.frame.get("project"), claim=entry["outside"])
+            claim = _reaches_outside(entry, request.params, self._service.catalog)
+            root = self._service.twins.folder(request.frame.get("project"), claim)
             self._service.choose(request).submit(request, root, self._service.python(request))
         except Exception as error:
             request.fail(explain(error))
+
+
+def _reaches_outside(entry: Json, params: Json, catalog: dict[str, Json]) -> bool:
+    """Whether a command, or one of its steps, may use the files of the caller's twin."""
+    if entry["name"] != "run":
+        return bool(entry["outside"])
+    steps = {step["command"] for step in params["steps"]}
+    return any(other["outside"] and (other["name"] in steps or other["tool"] in steps) for other in catalog.values())
 
 
 def _start_of_data(frame: Json) -> int | None:

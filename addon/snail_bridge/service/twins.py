@@ -41,6 +41,15 @@ class Twins:
                 datadir.save(self._path, {"twins": {**names, project["id"]: folder_name(name)}, "births": births})
         return self._files / folder_name(name)
 
+    def holding(self, path: str) -> Path | None:
+        """The twin that a file lies in. A workspace that no project has claimed is none."""
+        files, real = self._files.resolve(), Path(path).resolve()
+        if files not in real.parents:
+            return None
+        name = real.relative_to(files).parts[0]
+        claimed = datadir.load_cached(self._path).get("twins", {}).values()
+        return self._files / name if name in claimed else None
+
     def renew(self, name: str) -> None:
         """Something was removed from a twin, so what is made there next does not descend from what was synced."""
         with self._lock:
