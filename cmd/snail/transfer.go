@@ -111,7 +111,7 @@ copy there is the one last synced; otherwise both are kept and it is reported as
 	f.BoolVarP(&flags.dryRun, "dry-run", "n", false, "only list what would happen")
 	f.BoolVar(&flags.overwrite, "overwrite", false, "also replace, or delete, files that changed at the destination")
 	f.BoolVar(&flags.delete, "delete", false, "delete synced files that the source no longer has")
-	f.BoolVar(&flags.deleteMost, "delete-most", false, "let --delete remove more than half of the project without asking")
+	f.BoolVar(&flags.deleteMost, "delete-most", false, "let --delete remove most of the project without asking")
 	f.BoolVar(&flags.watch, "watch", false, "keep going, and copy every change")
 	f.StringVar(
 		&flags.bwlimit,

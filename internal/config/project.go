@@ -61,7 +61,11 @@ func (c *Config) Project() (*Project, error) {
 		return nil, err
 	}
 	if holdsHome(p.Folder) {
-		refusal := bridge.Errorf(bridge.BadRequest, "%s is no project: it is the root or holds your home folder", p.Folder)
+		refusal := bridge.Errorf(
+			bridge.BadRequest,
+			"%s is no project: it is the root or holds your home folder",
+			p.Folder,
+		)
 		if c.subject != "" && !p.named {
 			return nil, refusal.WithHint("move %s and the files that it reads into a folder of their own", c.subject)
 		}
