@@ -50,7 +50,7 @@ var usualHints = map[Type]Hint{
 	DiskFull:       Hintf("free some space there (%s shows what a host holds), then try again", Command("storage")),
 	Exists:         Hintf("choose another name"),
 	Expired:        Hintf("Blender was busy; send it again, with a longer timeout"),
-	Failed:         Hintf("if the message does not explain it, read the logs in the host's data directory, under state/"),
+	Failed:         Hintf("if the message does not explain it, read the logs in the host's data directory, in state/"),
 	Forbidden:      Hintf("check the owner and the permissions"),
 	InUse:          Hintf("wait until it is no longer in use"),
 	"Leased":       Hintf("work on something else, or wait until the lease is released"),

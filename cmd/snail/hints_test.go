@@ -47,7 +47,9 @@ func TestNoLibraryWritesAFrontsWords(t *testing.T) {
 	var (
 		literal = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`)
 		// An error's message may name the setting that is wrong. It is the hint that says what to do.
-		message = regexp.MustCompile(`(Errorf\((\s*bridge\.\w+,)?|\bbad\(|errors\.New\().*?"(?:[^"\\\n]|\\.)*"( \+ .*")?`)
+		message = regexp.MustCompile(
+			`(Errorf\((\s*bridge\.\w+,)?|\bbad\(|errors\.New\().*?"(?:[^"\\\n]|\\.)*"( \+ .*")?`,
+		)
 		// Blender's own command line, and the code in an f-string.
 		notProse   = regexp.MustCompile("`blender [^`]*`|{[^{}]*}")
 		shellWords = regexp.MustCompile("[^-]--[a-z]|`snail[ `]")

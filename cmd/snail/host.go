@@ -103,7 +103,10 @@ func (a *app) diagnoseCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			return cmp.Or(a.out.result(report, func(w io.Writer) { writeReport(w, report, a.out.wording) }), report.Err())
+			return cmp.Or(
+				a.out.result(report, func(w io.Writer) { writeReport(w, report, a.out.wording) }),
+				report.Err(),
+			)
 		},
 	}
 }

@@ -144,7 +144,10 @@ func (s *server) admit(r *request, route route, page bool) error {
 
 // checkOrigin refuses other sites' pages, and a foreign name that has been pointed at loopback.
 func (s *server) checkOrigin(r *http.Request) error {
-	hint := bridge.Hintf("if that is how the server is meant to be reached, start it with %s", bridge.Option("public_url"))
+	hint := bridge.Hintf(
+		"if that is how the server is meant to be reached, start it with %s",
+		bridge.Option("public_url"),
+	)
 	public, own := s.settings.PublicURL, s.scheme()+r.Host
 	_, publicHost, _ := strings.Cut(public, "://")
 	if config.IsLoopback(s.settings.Address) && !config.IsLoopback(r.Host) &&
