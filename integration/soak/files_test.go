@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"snail/integration/rig"
 	"golang.org/x/sys/unix"
 )
 
@@ -91,6 +93,11 @@ func newFiles(s *soak, m *server) *files {
 		add(oneOff[side], side)
 		add(watched[side], side)
 	}
+	// As many files again never change, so that no deletion takes most of the project.
+	for i := range f.all {
+		rig.Write(s.T, filepath.Join(s.Project, "steady", fmt.Sprint(i)), fmt.Sprint(i))
+	}
+	s.Run("transfer", "push", "steady")
 	slices.SortFunc(f.all, func(a, b *file) int { return strings.Compare(a.name, b.name) })
 	var watchers sync.WaitGroup
 	for side := range f.roots {
