@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"slices"
@@ -26,16 +27,20 @@ var fronts = []front{{"MCP", (*client).call}, {"CLI", (*client).callByCLI}}
 // A sample is how long one call took until its reply, and until Blender had made its undo step too.
 type sample struct{ reply, withUndo time.Duration }
 
-// A pair is one row's quickest times on the baseline and on the measured Blender.
-type pair struct {
-	label   string
-	samples [2]sample
+func (s sample) quickest(other sample) sample {
+	return sample{min(s.reply, other.reply), min(s.withUndo, other.withUndo)}
 }
 
-func (p pair) replyRatio() float64 { return float64(p.samples[1].reply) / float64(p.samples[0].reply) }
+// A pair is one row's quickest times on the baseline and on the measured Blender.
+type pair struct {
+	label              string
+	baseline, measured sample
+}
+
+func (p pair) replyRatio() float64 { return float64(p.measured.reply) / float64(p.baseline.reply) }
 
 func (p pair) withUndoRatio() float64 {
-	return float64(p.samples[1].withUndo) / float64(p.samples[0].withUndo)
+	return float64(p.measured.withUndo) / float64(p.baseline.withUndo)
 }
 
 // A comparison sends each scene command to two Blenders in turn, so that a slow minute falls on both.
@@ -66,43 +71,37 @@ func compare(ctx context.Context, baseline, measured *client, chosenSection func
 			return err
 		}
 	}
+	var failures error
 	for _, f := range fronts {
 		var best []pair
 		for run := range *runs {
 			log.Printf("%s, run %d of %d", f.name, run+1, *runs)
 			pairs, err := c.run(ctx, f)
-			if err != nil {
-				return fmt.Errorf("%s: %w", f.name, err)
-			}
+			failures = errors.Join(failures, err)
 			best = quickest(best, pairs)
 		}
 		c.print(f, best)
 	}
-	return nil
+	return failures
 }
 
-// run makes each call once on each Blender.
-func (c comparison) run(ctx context.Context, f front) ([]pair, error) {
-	var pairs []pair
+// run makes each call once on each Blender. It carries on past a row that fails, and leaves that row out.
+func (c comparison) run(ctx context.Context, f front) (pairs []pair, failures error) {
 	for i, r := range c.rows {
-		startsSection := i == 0 || r.section != c.rows[i-1].section
-		p := pair{label: r.label}
-		for s, side := range c.clients {
-			if startsSection {
-				if err := side.open(ctx, c.scene); err != nil {
-					return nil, err
-				}
-			}
-			var err error
-			if p.samples[s], err = c.time(ctx, side, f, r); err != nil {
-				return nil, fmt.Errorf("%s in Blender %s: %w", r.label, side.version, err)
+		if i == 0 || r.section != c.rows[i-1].section {
+			if err := errors.Join(c.clients[0].open(ctx, c.scene), c.clients[1].open(ctx, c.scene)); err != nil {
+				return pairs, errors.Join(failures, err)
 			}
 		}
-		if !r.prepares {
-			pairs = append(pairs, p)
+		baseline, baselineErr := c.time(ctx, c.clients[0], f, r)
+		measured, measuredErr := c.time(ctx, c.clients[1], f, r)
+		if err := errors.Join(baselineErr, measuredErr); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s through %s: %w", r.label, f.name, err))
+		} else if !r.prepares {
+			pairs = append(pairs, pair{r.label, baseline, measured})
 		}
 	}
-	return pairs, nil
+	return pairs, failures
 }
 
 func (c comparison) time(ctx context.Context, side *client, f front, r row) (sample, error) {
@@ -111,7 +110,7 @@ func (c comparison) time(ctx context.Context, side *client, f front, r row) (sam
 	start := time.Now()
 	value, err := f.call(side, ctx, tool, params)
 	if err != nil && !refusedAs(err, r.allowed) {
-		return sample{}, err
+		return sample{}, fmt.Errorf("in Blender %s: %w", side.version, err)
 	}
 	s := sample{reply: time.Since(start)}
 	// Blender takes the next call once it has made the undo step, and this one costs it nothing.
@@ -119,21 +118,20 @@ func (c comparison) time(ctx context.Context, side *client, f front, r row) (sam
 		return sample{}, err
 	}
 	s.withUndo = time.Since(start)
-	return s, side.awaitWork(ctx, tool, value)
+	return s, side.awaitWork(ctx, value)
 }
 
 // awaitWork waits for the job or the batch that a reply names, which would slow the calls after it.
-func (c *client) awaitWork(ctx context.Context, tool string, reply object) error {
-	id, started := reply["id"].(string)
-	if !started {
-		return nil
+func (c *client) awaitWork(ctx context.Context, reply object) error {
+	id, working := reply["id"].(string)
+	for working {
+		status, err := c.call(ctx, "wait", fmt.Sprintf(`{"handle": %q}`, id))
+		if err != nil {
+			return err
+		}
+		working = status["state"] == "queued" || status["state"] == "running"
 	}
-	waiter, params := "wait", fmt.Sprintf(`{"handle": %q}`, id)
-	if tool == "batch" {
-		waiter, params = "batch_status", fmt.Sprintf(`{"id": %q, "wait_s": 40}`, id)
-	}
-	_, err := c.call(ctx, waiter, params)
-	return err
+	return nil
 }
 
 // awaitIdle waits while either Blender is busy, as it is when it writes its recovery copy.
@@ -148,18 +146,23 @@ func (c comparison) awaitIdle() {
 	}
 }
 
-// quickest merges a run into the best times so far, which are nil before the first.
+// quickest merges a run into the best times so far.
 func quickest(best, run []pair) []pair {
-	for i := range best {
-		for s, earlier := range best[i].samples {
-			now := &run[i].samples[s]
-			now.reply, now.withUndo = min(now.reply, earlier.reply), min(now.withUndo, earlier.withUndo)
+	for _, p := range run {
+		i := slices.IndexFunc(best, func(earlier pair) bool { return earlier.label == p.label })
+		if i < 0 {
+			best = append(best, p)
+			continue
 		}
+		best[i] = pair{p.label, best[i].baseline.quickest(p.baseline), best[i].measured.quickest(p.measured)}
 	}
-	return run
+	return best
 }
 
 func (c comparison) print(f front, pairs []pair) {
+	if len(pairs) == 0 {
+		return
+	}
 	old, current := c.clients[0].version, c.clients[1].version
 	fmt.Printf("\n| %s, ms | Reply: %s | %s | Ratio | With the undo step: %s | %s | Ratio |\n", f.name, old, current,
 		old, current)
@@ -167,8 +170,8 @@ func (c comparison) print(f front, pairs []pair) {
 	var replies, withUndo []float64
 	for _, p := range pairs {
 		fmt.Printf("| %s | %s | %s |\n", p.label,
-			cells(p.samples[0].reply, p.samples[1].reply, p.replyRatio()),
-			cells(p.samples[0].withUndo, p.samples[1].withUndo, p.withUndoRatio()))
+			cells(p.baseline.reply, p.measured.reply, p.replyRatio()),
+			cells(p.baseline.withUndo, p.measured.withUndo, p.withUndoRatio()))
 		replies, withUndo = append(replies, p.replyRatio()), append(withUndo, p.withUndoRatio())
 	}
 	fmt.Printf("\n- Until the reply: %s\n- With the undo step: %s\n", verdict(replies), verdict(withUndo))
