@@ -95,10 +95,10 @@ def join_objects(
     orphans = [item for item in bpy.data.objects if item.parent in leaving and item not in leaving]
     lookup.address(*orphans)
     require_own_data(target, single_user)
-    bpy.context.view_layer.update()
     context.require_visible([target, *others])
-    places = [(item, item.matrix_world.copy()) for item in orphans]
     with context.acting_on([target, *others]), _removed_together(others):
+        bpy.context.view_layer.update()
+        places = [(item, item.matrix_world.copy()) for item in orphans]
         unevaluated.operate(bpy.ops.object.join)
     for item, world in places:
         item.parent = None if item == target or item in framing.ancestors(target) else target
