@@ -23,6 +23,18 @@ class LightingCase(PictureCase):
 
 
 class Lights(LightingCase):
+    def test_a_temperature_looks_the_same_in_a_wider_working_space(self):
+        self.dark_floor()
+        self.call("add_light", name="Bulb", energy=300, kelvin=2500)
+        warm = self.seen()[12, 24]
+        self.assertGreater(warm[0], warm[2] + 0.2)
+        if hasattr(bpy.data, "colorspace"):
+            bpy.ops.wm.set_working_color_space(working_space="ACEScg", convert_colors=True)
+        self.call("set_light", name="Bulb", kelvin=2500)
+        # The brightest channel is 1 in either space, so only the hue is the same.
+        wide = self.seen()[12, 24]
+        self.assertClose(wide / wide[0], warm / warm[0], 0.03)
+
     def test_each_type_lights_a_floor_by_default(self):
         self.dark_floor()
         for kind in ("point", "sun", "spot", "area"):

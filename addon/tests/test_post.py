@@ -7,10 +7,13 @@ from test_materials import Rendered, pixels_of, wire
 
 
 def channels_of(path):
-    """An EXR's channel names, each with its bits."""
-    header = path.read_bytes().partition(b"chlist\0")[2]
-    listing = header[4 : 4 + int.from_bytes(header[:4], "little")]
-    return {name.decode(): 16 * kind[0] for name, kind in re.findall(rb"([^\0]+)\0(.{16})", listing, re.DOTALL)}
+    """An EXR's channel names, each with its bits. Since 5.0 each layer is a part with a list of its own."""
+    channels = {}
+    for header in path.read_bytes().split(b"channels\0chlist\0")[1:]:
+        listing = header[4 : 4 + int.from_bytes(header[:4], "little")]
+        found = re.findall(rb"([^\0]+)\0(.{16})", listing, re.DOTALL)
+        channels.update({name.decode(): 16 * kind[0] for name, kind in found})
+    return channels
 
 
 class Post(Rendered):
@@ -18,6 +21,9 @@ class Post(Rendered):
         super().setUp()
         self.call("set_material", name="Material", emission_color=[0.5, 0.5, 0.5])
         self.call("compositor", action="clear")
+        # Without a card, compiling the GPU compositor's shaders takes most of a test's time.
+        self.default_device = compositing.device(bpy.context.scene)
+        compositing.set_device(bpy.context.scene, "CPU")
 
     def shrink_to_a_bright_spot(self):
         self.call("set_material", name="Material", emission_strength=40)
@@ -40,6 +46,54 @@ class Compositor(Post):
         )
         self.call("lens_effects", vignette=0.1)
         self.assertClose(self.render()[16, 16], [0.5, 0.5, 0.5], 0.01)
+
+    def through(self, kind, **settings):
+        """The render after one node."""
+        self.call("compositor", action="clear")
+        self.call("compositor", action="add_node", type=kind, name="Node", **settings)
+        self.call("compositor", action="link", **wire("Render Layers.Image", "Node.Image"))
+        self.call("compositor", action="link", **wire("Node.Image", "Composite.Image"))
+        return self.render()
+
+    def test_an_option_has_the_same_effect_as_a_property_or_an_input(self):
+        for settings in ({"properties": {"gain": [2, 1, 1]}}, {"inputs": {"Gain": [2, 1, 1]}}):
+            red, green, _ = self.through("ColorBalance", **settings)[16, 16]
+            # Before 5.0 Blender applies the gain to sRGB values.
+            self.assertClose([red, green], [1 if bpy.app.version >= (5, 0) else 2.44, 0.5], 0.05)
+        for settings in (
+            {"properties": {"correction_method": "OFFSET_POWER_SLOPE", "slope": [1, 3, 1]}},
+            {"inputs": {"Slope": [1, 3, 1], "Type": "Offset/Power/Slope (ASC-CDL)"}},
+        ):
+            self.assertClose(self.through("Color Balance", **settings)[16, 16], [0.5, 1.5, 0.5], 0.01)
+
+    def test_a_menu_takes_its_label_or_its_identifier(self):
+        self.shrink_to_a_bright_spot()
+        streaks = self.through("Glare")
+        star = self.through("Glare", properties={"glare_type": "SIMPLE_STAR", "use_rotate_45": False})
+        self.assertGreater(np.abs(star - streaks).max(), 0.1)
+        for side in ("inputs", "properties"):
+            same = self.through("Glare", **{side: {"Diagonal": False, "Type": "Simple Star"}})
+            self.assertLess(np.abs(same - star).max(), 1e-3)
+        wrong = self.refused("BadRequest", "compositor", action="set_node", name="Node", properties={"treshold": 2})
+        self.assertIn("threshold", str(wrong).lower())
+        self.refused("BadRequest", "compositor", action="set_node", name="Node", inputs={"Type": "Halo"})
+
+    def test_edits_go_to_the_last_effect_that_is_on_and_keep_the_earlier_ones(self):
+        self.through("Exposure", inputs={"Exposure": 1})
+        stack = getattr(bpy.context.scene, "compositor_effects", None)
+        for name in ("Second", "Off") if stack else ():
+            effect = stack.new(name)
+            effect.node_group = bpy.data.node_groups.new(name, "CompositorNodeTree")
+            effect.node_group.interface.new_socket("Image", in_out="INPUT", socket_type="NodeSocketColor")
+            effect.enable_for_render = name != "Off"
+        self.call("lens_effects", vignette=1)
+        picture = self.render()
+        self.assertAlmostEqual(picture[16, 16, 0], 1, delta=0.02)
+        self.assertLess(picture[0, 0, 0], 0.1)
+        self.call("compositor", action="clear")
+        self.assertAlmostEqual(self.render()[0, 0, 0], 1 if stack else 0.5, delta=0.01)
+        listed = [effect["enabled"] for effect in self.call("compositor").get("effects", ())]
+        self.assertEqual(listed, [True, True, False] if stack else [])
 
     def test_refusals(self):
         self.refused("BadRequest", "compositor", action="link", from_node="Render Layers")
@@ -66,14 +120,45 @@ class Lens(Post):
         self.assertGreater(np.abs(first - self.render()).mean(), 0.02)
 
     def test_glare_and_halation_spill_light(self):
+        # The reach of a glow is a share of the picture's width.
+        bpy.context.scene.render.resolution_x = bpy.context.scene.render.resolution_y = 128
         self.shrink_to_a_bright_spot()
-        self.assertEqual(self.render()[16, 23, 0], 0)
+        self.assertEqual(self.render()[:, 80:].max(), 0)
         for kind in ("fog_glow", "streaks", "ghosts", "simple_star"):
             self.call("lens_effects", glare=1, glare_type=kind)
-            self.assertGreater(self.render()[:, 23:].max(), 0.002, kind)
+            self.assertGreater(self.render()[:, 80:].max(), 0.002, kind)
         self.call("lens_effects", halation=1)
-        red, green, _ = self.render()[16, 23]
+        red, green, _ = self.render()[64, 80]
         self.assertGreater(red, 3 * green + 0.002)
+
+    def test_effects_are_as_strong_as_in_blender_4_5(self):
+        compositing.set_device(bpy.context.scene, self.default_device)
+        bpy.context.scene.render.resolution_x, bpy.context.scene.render.resolution_y = 160, 90
+        self.call("lens_effects", grain=0.3)
+        self.assertAlmostEqual(self.render().std(), 0.05, delta=0.005)
+        self.shrink_to_a_bright_spot()
+        self.call("lens_effects", clear=True)
+        dark = self.render()[..., 0] == 0
+        # The light that 4.5 spills round the spot, and that 3.4 does, where a glow's reach is counted in pixels.
+        for effect, light, light_in_3_4 in (
+            ({"glare": 0.8}, 517, 2392),
+            ({"glare": 0.8, "glare_size": 1}, 1421, 4001),
+            ({"glare": 0.8, "glare_type": "streaks"}, 6194, 6194),
+            ({"halation": 1}, 50, 452),
+        ):
+            self.call("lens_effects", **effect)
+            expected = light if bpy.app.version >= (4, 4) else light_in_3_4
+            self.assertAlmostEqual(self.render()[..., 0][dark].sum() / expected, 1, delta=0.1, msg=effect)
+
+    def test_they_switch_the_compositor_on(self):
+        (effect,) = compositing.effects(bpy.context.scene)
+        bpy.context.scene.render.use_compositing = False
+        if effect.switch:
+            setattr(effect.holder, effect.switch, False)
+        self.assertFalse(self.call("compositor")["enabled"])
+        self.call("lens_effects", vignette=1)
+        self.assertLess(self.render()[0, 0, 0], 0.1)
+        self.assertTrue(self.call("compositor")["enabled"])
 
     def test_fringing_parts_the_colours(self):
         self.call("transform_object", name="Cube", scale=[0.6, 0.6, 0.6])

@@ -41,20 +41,6 @@ class RenderCase(PictureCase):
             os.environ.pop(name, None)
         engines.require_graphics.cache_clear()
 
-    def add_file_output(self, folder):
-        """Have the compositor write a file of its own, as a scene made elsewhere might."""
-        if hasattr(self.scene, "compositing_node_group"):
-            tree = self.scene.compositing_node_group = bpy.data.node_groups.new("Post", "CompositorNodeTree")
-            source, writer = tree.nodes.new("CompositorNodeRLayers"), tree.nodes.new("CompositorNodeOutputFile")
-            writer.directory = str(folder)
-            writer.file_output_items.new("RGBA", "Image")
-        else:
-            self.scene.use_nodes = True
-            tree = self.scene.node_tree
-            source, writer = tree.nodes["Render Layers"], tree.nodes.new("CompositorNodeOutputFile")
-            writer.base_path = str(folder)
-        tree.links.new(source.outputs[0], writer.inputs[0])
-
 
 class Previews(RenderCase):
     def test_the_factory_scene_needs_no_graphics_and_stays_as_it_was(self):
@@ -81,14 +67,13 @@ class Previews(RenderCase):
         self.assertIn("one colour", self.unchanged_by("render_preview", size=32, frame=12)["picture"]["warning"])
         self.assertNotIn("warning", self.call("render_preview", size=32, frame=12, camera="Camera")["picture"])
 
-    def test_the_compositor_writes_no_file_in_a_preview_and_none_outside_in_a_render(self):
-        self.add_file_output(self.data.root / "outside")
-        self.unchanged_by("render_preview", size=16)
-        self.refused("Forbidden", "render_image", path="out.png")
-        self.assertFalse((self.data.root / "outside").exists())
-        self.python = "allow"
-        self.rendered()
-        self.assertEqual(len(os.listdir(self.data.root / "outside")), 1)
+    def test_denoising_hides_neither_one_colour_nor_a_small_thing(self):
+        self.call("transform_object", name="Cube", location=[0, 0, 500])
+        for color, size in (([0.5, 0.5, 0.5], 16), ([0.8, 0.1, 0.02], 50), ([0.2, 0.4, 0.9], 400)):
+            self.call("set_world", color=color)
+            self.assertIn("one colour", self.call("render_preview", size=size, samples=1)["picture"]["warning"])
+        self.call("transform_object", name="Cube", location=[0, 0, 0], scale=[0.03] * 3)
+        self.assertNotIn("warning", self.call("render_preview", size=200, samples=4)["picture"])
 
     def test_it_shows_the_compositor_and_a_baked_simulation(self):
         self.call("render_settings", transparent=True)
@@ -143,6 +128,19 @@ class Stills(RenderCase):
         self.call("delete_objects", names=["Camera"])
         self.refused("NotFound", "render_image", path="out.png")
         self.assertEqual(os.listdir(self.project), ["out.png"])
+
+    def test_peak_memory_grows_with_the_scene(self):
+        small = self.call("render_image", path="out.png").get("peak_memory_mb")
+        self.call("add_modifier", name="Cube", type="SUBSURF", settings={"render_levels": 7})
+        large = self.call("render_image", path="out.png").get("peak_memory_mb")
+        if bpy.app.version < (4, 0):
+            # It hands no statistics to Python.
+            return self.assertEqual((small, large), (None, None))
+        self.assertGreater(large, small + 3)
+
+    def test_braces_in_a_name_are_text(self):
+        self.rendered(path="{v1}/{scene_name}.png")
+        self.assertEqual(os.listdir(self.project / "{v1}"), ["{scene_name}.png"])
 
     def test_an_engine_that_would_abort_is_refused(self):
         self.without_egl()
@@ -210,6 +208,12 @@ class Animations(RenderCase):
         self.refused("BadRequest", "render_animation", start=9, end=5)
         self.refused("BadRequest", "render_animation", path="shot.png", file_format="FFMPEG")
 
+    def test_frames_are_saved_even_if_the_scene_would_save_none(self):
+        if hasattr(self.scene.render, "save_output"):
+            self.scene.render.save_output = False
+        self.unchanged_by("render_animation", path="f/shot.png", end=1, background=False)
+        self.assertEqual(os.listdir(self.project / "f"), ["shot0001.png"])
+
     def test_a_movie_in_the_foreground(self):
         for path, name in (("cut.webm", "cut.webm"), ("cut_", "cut_0001-0003.mp4")):
             reply = self.unchanged_by("render_animation", path=path, end=3, file_format="FFMPEG", background=False)
@@ -239,6 +243,13 @@ class Settings(RenderCase):
         self.refused("BadRequest", "render_settings", engine="workbench", samples=3)
         self.refused("BadRequest", "render_settings", width=1)
         self.refused("WrongType", "render_settings", camera="Cube")
+
+    def test_a_colour_card_fills_a_frame_of_another_size(self):
+        self.call("sequencer_add_strip", type="color", color=[1, 0, 0])
+        self.call("render_settings", width=128, height=96)
+        self.assertClose(self.rendered()[0, 0], [1, 0, 0, 1], 0.01)
+        self.call("set_output", preset="720p")
+        self.assertClose(self.rendered()[0, 0], [1, 0, 0, 1], 0.01)
 
     def test_output(self):
         output = self.call("set_output", path="frames/f_###", file_format="OPEN_EXR", color_depth=16, codec="dwaa")

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import bpy
 
-from . import compat, lookup, pictures, rna
+from . import compat, file_outputs, lookup, pictures, rna
 from .caller import on_failure
 
 Device = Literal["CPU", "GPU"]
@@ -82,7 +82,6 @@ def _new_effect(scene: Any) -> Effect:
         return effect
     tree = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
     on_failure(lambda: bpy.data.node_groups.remove(tree))
-    compat.new_group_socket(tree, "OUTPUT", "NodeSocketColor", "Image")
     setattr(effect.holder, effect.pointer, tree)
     return effect
 
@@ -92,15 +91,29 @@ def output_type() -> str:
     return "CompositorNodeComposite" if hasattr(bpy.types, "CompositorNodeComposite") else "NodeGroupOutput"
 
 
+def ensure_output(tree: Any) -> None:
+    """Let a picture leave a node group. One that only writes files may have no socket for it."""
+    if tree.is_embedded_data or any(getattr(item, "in_out", "") == "OUTPUT" for item in tree.interface.items_tree):
+        return
+    sockets, added = compat.new_group_socket(tree, "OUTPUT", "NodeSocketColor", "Image")
+    on_failure(lambda: sockets.remove(added))
+
+
+def follows_another(tree: Any, scene: Any) -> bool:
+    """Whether a graph's Group Input brings the picture of an earlier effect, which Render Layers would bypass."""
+    running = [effect.tree for effect in effects(scene) if effect.is_on]
+    return tree in running[1:] and bool(compat.group_inputs(tree))
+
+
 def reset(tree: Any, scene: Any) -> None:
     """Leave a graph that passes its picture through: the render, or what the effects before it made."""
     tree.nodes.clear()
+    ensure_output(tree)
     start = tree.nodes.new("CompositorNodeRLayers")
     end = tree.nodes.new(output_type())
     start.name, start.scene = "Render Layers", scene
     end.name, end.location = "Composite", (1500, 0)
-    running = [effect.tree for effect in effects(scene) if effect.is_on]
-    if tree in running[1:] and compat.group_inputs(tree):
+    if follows_another(tree, scene):
         start = tree.nodes.new("NodeGroupInput")
         start.location = (0, 200)
     tree.links.new(start.outputs[0], end.inputs[0])
@@ -119,28 +132,29 @@ def set_device(scene: Any, wanted: Device) -> None:
 @contextlib.contextmanager
 def without_files(copy: Any, original: Any) -> Iterator[None]:
     """Give a passing copy of a scene graphs of its own, which read the copy's render and write no file."""
-    copied: dict[Any, Any] = {}
+    groups, copies = bpy.data.node_groups, dict[Any, Any]()
 
-    def own(tree: Any) -> Any:
-        if tree in copied:
-            return copied[tree]
-        # A graph inside the scene was copied with it.
-        mine = tree if tree.is_embedded_data else stack.enter_context(pictures.borrowed(groups, tree.copy()))
-        copied[tree] = mine
-        for node in list(mine.nodes):
-            if node.type == "OUTPUT_FILE":
-                mine.nodes.remove(node)
-            elif getattr(node, "node_tree", None):
-                node.node_tree = own(node.node_tree)
+    def copy_of(tree: Any) -> Any:
+        if tree not in copies:
+            copies[tree] = stack.enter_context(pictures.borrowed(groups, tree.copy()))
+            adapt(copies[tree])
+        return copies[tree]
+
+    def adapt(tree: Any) -> None:
+        for node in file_outputs.among(tree.nodes):
+            tree.nodes.remove(node)
+        for node in tree.nodes:
+            if getattr(node, "node_tree", None):
+                node.node_tree = copy_of(node.node_tree)
             elif getattr(node, "scene", None) == original:
                 node.scene = copy
-        return mine
 
-    groups = bpy.data.node_groups
     with contextlib.ExitStack() as stack:
         for effect in effects(copy):
-            if effect.tree and own(effect.tree) != effect.tree:
-                setattr(effect.holder, effect.pointer, own(effect.tree))
+            if effect.tree and effect.tree.is_embedded_data:
+                adapt(effect.tree)
+            elif effect.tree:
+                setattr(effect.holder, effect.pointer, copy_of(effect.tree))
         yield
 
 

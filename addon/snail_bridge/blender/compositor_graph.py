@@ -42,13 +42,15 @@ def render_pass(layers: Any, name: str) -> Any:
 def finished(tree: Any, scene: Any) -> Any:
     """The reroute that carries the finished picture to the output. Either is added if it is missing."""
     kind = compositing.output_type()
+    compositing.ensure_output(tree)
     end = nodes.first(tree, kind) or nodes.add(tree, kind)
     reroute = tree.nodes.get(_FINISHED)
     if reroute is not None and reroute in nodes.upstream(end) and reroute.inputs[0].is_linked:
         return reroute
     picture = nodes.source(end.inputs[0])
     if picture is None or picture.node == reroute:
-        picture = nodes.output(render_layers(tree, scene))
+        follows = compositing.follows_another(tree, scene)
+        picture = nodes.output(nodes.add(tree, "NodeGroupInput") if follows else render_layers(tree, scene))
     reroute = reroute or nodes.add(tree, "NodeReroute", _FINISHED, location=[end.location.x - 40, end.location.y - 40])
     nodes.link(picture, reroute.inputs[0])
     nodes.link(reroute.outputs[0], end.inputs[0])
@@ -64,6 +66,6 @@ def mix(tree: Any, blend: str, factor: Any, first: Any, second: Any) -> Any:
     return nodes.output(node)
 
 
-def calculate(tree: Any, operation: str, *operands: Any) -> Any:
+def calculate(tree: Any, operation: str, *operands: Any, kind: str = "Math") -> Any:
     inputs = {str(number): operand for number, operand in enumerate(operands)}
-    return nodes.output(nodes.add(tree, "CompositorNodeMath", inputs=inputs, operation=operation))
+    return nodes.output(nodes.add(tree, kind, inputs=inputs, operation=operation))

@@ -15,13 +15,15 @@ import bpy
 
 from ..errors import Code, CommandError
 from ..wire import Json
-from . import compat, compositing, context, devices, file_outputs, lookup, pictures, reach, rna
+from . import compat, compositing, context, devices, file_outputs, pictures, reach, rna, templates
 from .caller import caller
 
 Engine = Literal["cycles", "eevee", "workbench"]
 
 _PROBE = "import bpy; r = bpy.context.scene.render; r.resolution_x = r.resolution_y = 4; bpy.ops.render.render()"
 _PROBE_TIMEOUT_S = 120
+# Up to 4.5 a line of statistics has "Peak 9.29M". Since 5.0 it has only Cycles' own "Mem: 9M".
+_MEMORY = re.compile(r"(?:Peak|Mem):? ?([\d.]+)M")
 
 
 def name_of(scene: Any) -> str:
@@ -79,7 +81,7 @@ def require_graphics() -> None:
             said = probe.stderr.decode(errors="replace").strip()[-500:]
     raise CommandError(
         Code.UNSUPPORTED,
-        "EEVEE and Workbench need a display or a working EGL driver, and this machine has neither",
+        "EEVEE, Workbench and Grease Pencil need a display or a working EGL driver, and this machine has neither",
         "install the GPU's EGL driver or Mesa's (libegl1, libegl-mesa0), or use render_settings engine=cycles",
         output=said,
     )
@@ -103,18 +105,56 @@ def device_for(scene: Any) -> str:
     return "CPU" if scene.cycles.device == "CPU" else devices.enable()
 
 
-def _guard(scene: Any) -> None:
+def _guard(reached: reach.Reach) -> None:
     """A scene from elsewhere may bring scripts and output paths that the caller could not have set."""
     if caller().python != "off":
         return
-    reached = reach.of(scene)
     for layer in (layer for drawn in reached.drawn if drawn.render.use_freestyle for layer in drawn.view_layers):
         if layer.use and layer.use_freestyle and layer.freestyle_settings.mode == "SCRIPT":
             message = f"Freestyle would run scripts in {layer.name}, and Python is off"
             raise CommandError(Code.FORBIDDEN, message, "turn it off or give it linesets, with set_freestyle")
     for node in file_outputs.among(reached.nodes):
         for path in file_outputs.paths(node):
-            lookup.write_path(path if path.startswith("//") else os.path.abspath(path))
+            templates.require_writable(path)
+
+
+def _prepare_all(scene: Any, reached: reach.Reach) -> Json:
+    """Prepare each scene that a render of scene draws, and say what scene itself will use."""
+    used = {drawn: prepare(drawn) for drawn in reached.drawn}
+    objects = (item for drawn in reached.drawn for item in drawn.objects)
+    if any(item.type in ("GPENCIL", "GREASEPENCIL") and not item.hide_render for item in objects):
+        require_graphics()
+    return used.get(scene, {"engine": "sequencer"})
+
+
+@contextlib.contextmanager
+def _suited_to_host(scene: Any, reached: reach.Reach) -> Iterator[list[str]]:
+    """Set aside the settings that would abort Blender here, or write too little or too much. Yields notes on that."""
+    notes = []
+    with contextlib.ExitStack() as stack:
+        on_gpu = [each for each in reached.composited if compositing.device(each) == "GPU"]
+        if on_gpu and not _has_graphics():
+            notes.append("the compositor ran on the CPU: the scene asks for the GPU, which needs a display or EGL")
+            for each in on_gpu:
+                stack.callback(compositing.set_device, each, "GPU")
+                compositing.set_device(each, "CPU")
+        caching = [each for each in reached.drawn if getattr(each.render, "use_auto_generate_texture_cache", False)]
+        if caching and caller().python == "off":
+            notes.append("no texture cache was generated: it is written beside each texture, and Python is off")
+            for each in caching:
+                stack.enter_context(context.temporarily(each.render, use_auto_generate_texture_cache=False))
+        # A newer Blender lets a scene render its frames and save none of them.
+        if hasattr(scene.render, "save_output"):
+            stack.enter_context(context.temporarily(scene.render, save_output=True))
+        yield notes
+
+
+def _has_graphics() -> bool:
+    try:
+        require_graphics()
+    except CommandError:
+        return False
+    return True
 
 
 @contextlib.contextmanager
@@ -127,19 +167,19 @@ def _handling(handlers: Any, handler: Any) -> Iterator[None]:
 
 
 def render(scene: Any, path: str, animation: bool = False) -> Json:
-    """Render the current frame to path, or the scene's range to that pattern. Returns what it used and cost."""
-    editor = scene.render.use_sequencer and scene.sequence_editor
-    if scene.camera is None and not (editor and compat.strips(scene)):
+    """Render the current frame, or the scene's range, to an output path. Returns what it used and cost."""
+    reached = reach.of(scene)
+    if scene.camera is None and not reach.shows_strips(scene):
         raise CommandError(Code.NOT_FOUND, f"{scene.name} has no active camera", "use add_camera, or set_camera")
-    _guard(scene)
-    used, sender, started = prepare(scene), caller(), time.monotonic()
+    _guard(reached)
+    used, sender, started = _prepare_all(scene, reached), caller(), time.monotonic()
     frames = len(range(scene.frame_start, scene.frame_end + 1, scene.frame_step)) if animation else 1
     written, peaks = [], [0.0]
 
     def on_stats(line: Any = None, *_: Any) -> None:
         # Blender 3.4 passes no line.
         line = line if isinstance(line, str) else ""
-        peaks[0] = max([peaks[0], *map(float, re.findall(r"Peak:? ?([\d.]+)M", line))])
+        peaks[0] = max([peaks[0], *map(float, _MEMORY.findall(line))])
         if not animation and (sample := re.search(r"(?:Sample|Rendering) (\d+) ?/ ?(\d+)", line)):
             sender.progress(int(sample[1]), int(sample[2]), "samples")
 
@@ -151,11 +191,12 @@ def render(scene: Any, path: str, animation: bool = False) -> Json:
         context.temporarily(scene.render, filepath=path),
         _handling(bpy.app.handlers.render_stats, on_stats),
         _handling(bpy.app.handlers.render_write, on_write),
+        _suited_to_host(scene, reached) as notes,
         _interruptible(),
     ):
         context.operate(bpy.ops.render.render, animation=animation, write_still=not animation, scene=scene.name)
     cost = {"seconds": round(time.monotonic() - started, 2), **({"peak_memory_mb": peaks[0]} if peaks[0] else {})}
-    return {**used, "camera": scene.camera and scene.camera.name, **cost}
+    return {**used, "camera": scene.camera and scene.camera.name, **cost, "notes": notes}
 
 
 @contextlib.contextmanager

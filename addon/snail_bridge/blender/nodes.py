@@ -16,7 +16,7 @@ from .. import schema
 from ..errors import Code, CommandError, nearest
 from ..schema import Color, Length, Range, Settings
 from ..wire import Json
-from . import compat, compositing, lookup, rna
+from . import compat, compositing, lookup, node_options, rna
 from .caller import caller, on_failure
 
 Type = Annotated[str, 'Its class or label: "ShaderNodeTexNoise", "TexNoise" or "Noise Texture".']
@@ -112,6 +112,19 @@ def add(tree: Any, kind: str, name: str | None = None, inputs: Json | None = Non
     node.name, node.select = name or node.name, False
     configure(node, inputs, properties)
     return node
+
+
+def ignores_nodes(block: Any) -> bool:
+    """Whether a material, world or lamp has its nodes switched off. Where the switch is deprecated, none has."""
+    switch = block.bl_rna.properties.get("use_nodes")
+    return switch is not None and not getattr(switch, "is_deprecated", False) and not block.use_nodes
+
+
+def switched_on(block: Any) -> Any:
+    """The graph of a material, world or lamp, in use."""
+    if ignores_nodes(block):
+        rna.put(block, use_nodes=True)
+    return block.node_tree
 
 
 def find(tree: Any, name: str) -> Any:
@@ -229,6 +242,8 @@ def set_input(target: Any, value: Any) -> Any:
     if target.is_linked and not target.is_output:
         feeder = source(target).node.name
         raise CommandError(Code.BAD_REQUEST, f"{where} is fed by {feeder}", "change or remove that node instead")
+    if target.type == "MENU":
+        value = node_options.choice(value, [(label, label) for label in rna.choices(target, "default_value")])
     with called(where):
         return rna.apply(target, {"default_value": value})["default_value"]
 
@@ -258,23 +273,57 @@ def _set_ramp(ramp: Any, given: Any) -> None:
 
 
 def configure(node: Any, inputs: Json | None, properties: Json | None) -> None:
-    """Set properties, then inputs, since properties decide which inputs there are."""
-    for name, value in (properties or {}).items():
-        # Newer versions of Blender turn many properties into inputs.
-        moved = None if hasattr(node, name) else socket_or_none(node.inputs, name)
-        if name == "color_ramp" and isinstance(value, list) and hasattr(node, name):
-            _set_ramp(node.color_ramp, value)
-        elif name == "paired_output" and hasattr(node, "pair_with_output"):
-            if not node.pair_with_output(find(node.id_data, str(value))):
-                raise CommandError(Code.BAD_REQUEST, f"{value} cannot end the zone that {node.name} starts")
-        elif moved is not None:
-            set_input(moved, value)
-        else:
-            rna.apply(node, {name: value})
-    # A Value or Color node keeps its value in its output.
-    side = "outputs" if node.type in ("VALUE", "RGB") else "inputs"
-    for key, value in (inputs or {}).items():
-        set_input(socket(node, side, key), value)
+    """Set properties, then inputs, since properties decide which inputs there are.
+
+    What is a property in one version of Blender is an input in another, so either may be given as the other.
+    """
+    inputs, properties = dict(inputs or {}), dict(properties or {})
+    for key in list(inputs):
+        is_input = any(plain(name) in spellings(key) for each in node.inputs for name in (each.name, each.identifier))
+        if not is_input and node_options.property_or_none(node, key):
+            properties[key] = inputs.pop(key)
+    for name in sorted(properties, key=lambda name: node_options.property_or_none(node, name) is None):
+        _set_property(node, name, properties[name])
+    for key, value in inputs.items():
+        # A Value or Color node keeps its value in its output.
+        is_constant = node.type in ("VALUE", "RGB")
+        target = None if is_constant else _input_for(node, key, value)
+        set_input(target or socket(node, "outputs" if is_constant else "inputs", key), value)
+
+
+def _set_property(node: Any, name: str, value: Any) -> None:
+    if name == "color_ramp" and isinstance(value, list) and hasattr(node, name):
+        _set_ramp(node.color_ramp, value)
+    elif name == "paired_output" and hasattr(node, "pair_with_output"):
+        if not node.pair_with_output(find(node.id_data, str(value))):
+            raise CommandError(Code.BAD_REQUEST, f"{value} cannot end the zone that {node.name} starts")
+    elif prop := node_options.property_or_none(node, name):
+        items = [(item.identifier, item.name) for item in getattr(prop, "enum_items", ())]
+        rna.apply(node, {prop.identifier: node_options.choice(value, items)})
+    elif name not in _common_settings() and (target := _input_for(node, name, value)):
+        set_input(target, value)
+    elif name.partition(".")[0] in node.bl_rna.properties:
+        rna.apply(node, {name: value})
+    else:
+        settings = [prop.identifier for prop in node_options.properties(node)]
+        names = list(dict.fromkeys(each.name for each in usable(node.inputs)))
+        has = f"the properties {', '.join(settings) or '(none)'} and the inputs {', '.join(names) or '(none)'}"
+        message = f'{node.name} has no setting "{name}"; it has {has}'
+        raise CommandError(Code.BAD_REQUEST, message, nearest(name, [*settings, *names]))
+
+
+@functools.cache
+def _common_settings() -> set[str]:
+    """What every node has, such as its label and the colour of its box."""
+    return {prop.identifier for prop in rna.settable(bpy.types.Node)}
+
+
+def _input_for(node: Any, key: str, value: Any) -> Any:
+    """The input that key names, or None. Where a number and a colour share a name, the value decides."""
+    found = socket_or_none(node.inputs, key) or socket_or_none(node.inputs, node_options.input_name(node, key))
+    if found is None or not isinstance(value, list) or plain(key) != plain(found.name):
+        return found
+    return next((each for each in usable(node.inputs) if each.name == found.name and each.type == "RGBA"), found)
 
 
 def arrange(tree: Any, placed: Sequence[Any]) -> None:
@@ -353,8 +402,7 @@ def value_of(target: Any) -> Any:
 
 
 def describe(node: Any) -> Json:
-    common = bpy.types.Node.bl_rna.properties
-    properties = rna.read(node, [prop.identifier for prop in rna.settable(node) if prop.identifier not in common])
+    properties = rna.read(node, [prop.identifier for prop in node_options.properties(node)])
     if hasattr(node, "color_ramp"):
         properties["color_ramp"] = [rna.read(stop, ["position", "color"]) for stop in node.color_ramp.elements]
     inputs: Json = {}

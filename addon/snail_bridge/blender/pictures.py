@@ -24,6 +24,7 @@ PreviewSize = Annotated[int, "Longest side of the returned picture, in pixels.",
 
 _LINEAR_FORMATS = ("OPEN_EXR", "OPEN_EXR_MULTILAYER", "HDR")
 _BINS = 16
+_EDGE = 3
 
 
 def attach(result: Json, path: str, size: int = 512, scene: Any = None) -> WithPicture:
@@ -160,7 +161,12 @@ def _exposure(pixels: Any) -> Json:
         "transparent": round(1 - float(opaque.mean()), 4),
         "histogram": [round(float(count) / len(colours), 4) for count in counts],
     }
-    # Dithering moves a flat colour by a step or two either way.
-    if opaque.all() and max(np.ptp(channel) for channel in (red, green, blue)) < 4.5 / 255:
+    if opaque.all() and _is_one_colour(pixels, luminance):
         figures["warning"] = "the whole picture is one colour: check the camera's aim, the lights and what is hidden"
     return figures
+
+
+def _is_one_colour(pixels: Any, luminance: Any) -> bool:
+    """Dithering moves a flat colour by a step or two either way, and the denoiser by far more along the edges."""
+    inner = pixels[_EDGE:-_EDGE, _EDGE:-_EDGE] if min(pixels.shape[:2]) > 2 * _EDGE else pixels
+    return bool(np.ptp(luminance) < 0.1 and max(np.ptp(inner[..., channel]) for channel in range(3)) < 5.5 / 255)

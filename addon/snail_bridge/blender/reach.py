@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import compat, compositing
+from . import compat, compositing, strip_layout
 
 
 @dataclass
@@ -46,7 +46,7 @@ def _trees(scene: Any) -> Iterator[Any]:
 
 
 def _picture_strips(scene: Any) -> list[Any]:
-    return [strip for strip in compat.all_strips(scene) if strip.type != "SOUND" and _may_run(strip)]
+    return [strip for strip in strip_layout.all_strips(scene) if strip.type != "SOUND" and _may_run(strip)]
 
 
 def _add_render(reach: Reach, scene: Any, edits: set[Any]) -> None:
@@ -62,7 +62,7 @@ def shows_strips(scene: Any) -> bool:
     if not (scene.render.use_sequencer and editor):
         return False
     muted = {number for number, channel in enumerate(editor.channels) if channel.mute}
-    shown = [strip for strip in compat.strips(scene) if strip.type != "SOUND" and strip.channel not in muted]
+    shown = [strip for strip in strip_layout.top_strips(scene) if strip.type != "SOUND" and strip.channel not in muted]
     return any(not strip.mute and not _is_animated(strip, "mute") for strip in shown)
 
 

@@ -65,12 +65,17 @@ def compositor(
     to_socket: nodes.SocketName | None = None,
     scene: Scene = None,
 ) -> Json:
-    """Read or edit the compositing graph, which runs after each render. A node acts only once it feeds "Composite"."""
+    """Read or edit the compositing graph, which runs after each render. A node acts only once it feeds "Composite".
+
+    Of several effects (Blender 5.3) it is the graph of the last that is on.
+    """
     _require_parameters(action, locals())
     scene = scene or bpy.context.scene
     if action == "info":
         effect = compositing.main_effect(scene)
-        return {"enabled": compositing.is_on(scene), **nodes.describe_tree(effect and effect.tree)}
+        effects = [{"name": each.tree.name, "enabled": each.is_on} for each in compositing.effects(scene) if each.tree]
+        stack = {"effects": effects} if len(effects) > 1 else {}
+        return {"enabled": compositing.is_on(scene), **stack, **nodes.describe_tree(effect and effect.tree)}
     tree = compositing.editable(scene)
     if action == "add_node":
         return nodes.add_one(tree, str(type), name, inputs, properties, location)

@@ -1,12 +1,10 @@
 """A photographic finish, as a chain of compositor nodes just before the output."""
 
-import math
 from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import compat, compositing, compositor_graph, lookup, nodes, rna
-from ..blender.caller import created
+from ..blender import compat, compositing, compositor_graph, lens_nodes, lookup, nodes, rna
 from ..blender.compositor_graph import calculate, mix, render_pass
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -19,7 +17,6 @@ _PREFIX = "Lens: "
 _START = f"{_PREFIX}Start"
 _BLACK = [0, 0, 0]
 _HALATION_TINT = [1, 0.2, 0.04]
-_GRAINS_ACROSS = 1000
 
 
 def _denoise(layers: Any, picture: Any) -> Any:
@@ -40,87 +37,24 @@ def _defocus(layers: Any, picture: Any, f_stop: float, distance: float | None) -
     if distance is not None:
         lookup.address(camera)
         rna.apply(camera.data.dof, {"focus_object": None, "focus_distance": distance})
-    inputs = {"Image": picture, "Z": render_pass(layers, "Depth")}
-    node = nodes.add(
-        layers.id_data, "CompositorNodeDefocus", inputs=inputs, use_zbuffer=True, f_stop=f_stop, blur_max=32
-    )
-    if hasattr(node, "use_preview"):
-        node.use_preview = False
-    return nodes.output(node)
+    return lens_nodes.defocus(layers.id_data, picture, render_pass(layers, "Depth"), f_stop)
 
 
 def _vector_blur(layers: Any, picture: Any, shutter: float) -> Any:
     if layers.scene.render.use_motion_blur:
         hint = "leave vector_blur out, or switch that off with set_motion_blur"
         raise CommandError(Code.BAD_REQUEST, "the render has motion blur of its own already", hint)
-    inputs = {"Image": picture, "Z": render_pass(layers, "Depth"), "Speed": render_pass(layers, "Vector")}
-    node = nodes.add(layers.id_data, "CompositorNodeVecBlur", inputs=inputs)
-    if "Shutter" in node.inputs:
-        nodes.configure(node, {"Shutter": shutter}, None)
-    else:
-        # The older node blurs this far to each side.
-        rna.put(node, factor=shutter / 2)
-    return nodes.output(node)
-
-
-def _glow(tree: Any, picture: Any, kind: str, threshold: float, size: float) -> Any:
-    """The light that highlights spill, without the picture. Since 4.4 the node's options are inputs."""
-    node = nodes.add(tree, "CompositorNodeGlare", inputs={"Image": picture})
-    if "Type" in node.inputs:
-        nodes.configure(node, {"Type": kind.replace("_", " "), "Quality": "High"}, None)
-    else:
-        if kind.upper() not in rna.choices(node, "glare_type"):
-            raise compat.unsupported(f"{kind} glare", "Blender 4.2 or newer; fog_glow is much like it")
-        rna.put(node, glare_type=kind, quality="HIGH")
-    if "Glare" in node.outputs:
-        sized = {"Size": size} if nodes.socket_or_none(node.inputs, "Size") else {}
-        nodes.configure(node, {"Threshold": threshold, **sized}, None)
-        return nodes.output(node, "Glare")
-    rna.put(node, mix=1, threshold=threshold, size=max(6, round(9 + math.log2(size))))
-    return nodes.output(node)
-
-
-def _texture(tree: Any, name: str, kind: str, inputs: Json, **settings: Any) -> Any:
-    """A pattern over the picture, which spans -1 to 1 each way, in a Blender that still has the Texture node."""
-    texture = bpy.data.textures.get(name) or created(bpy.data.textures, bpy.data.textures.new(name, kind))
-    rna.apply(texture, settings)
-    return nodes.output(nodes.add(tree, "CompositorNodeTexture", inputs=inputs, texture=texture), "Value")
-
-
-def _coordinates(tree: Any, picture: Any, kind: str) -> Any:
-    return nodes.output(nodes.add(tree, "CompositorNodeImageCoordinates", inputs={"Image": picture}), kind)
+    depth, speed = render_pass(layers, "Depth"), render_pass(layers, "Vector")
+    return lens_nodes.vector_blur(layers.id_data, picture, depth, speed, shutter)
 
 
 def _vignette(tree: Any, picture: Any, amount: float) -> Any:
-    # The radius is 0 in the middle and 1 in the corners, at any resolution.
-    if hasattr(bpy.types, "CompositorNodeTexture"):
-        ball = _texture(tree, "Lens vignette", "BLEND", {"Scale": [math.sqrt(0.5)] * 3}, progression="SPHERICAL")
-        radius = calculate(tree, "SUBTRACT", 1, ball)
-    else:
-        points = {"0": _coordinates(tree, picture, "Normalized"), "1": [0.5, 0.5, 0]}
-        distance = nodes.add(tree, "ShaderNodeVectorMath", inputs=points, operation="DISTANCE")
-        radius = calculate(tree, "MULTIPLY", nodes.output(distance, "Value"), math.sqrt(2))
-    return mix(
-        tree, "MULTIPLY", calculate(tree, "MULTIPLY", calculate(tree, "POWER", radius, 2), amount), picture, _BLACK
-    )
+    loss = calculate(tree, "MULTIPLY", calculate(tree, "POWER", lens_nodes.radius(tree, picture), 2), amount)
+    return mix(tree, "MULTIPLY", loss, picture, _BLACK)
 
 
 def _grain(tree: Any, picture: Any, amount: float, render: Any) -> Any:
-    frame = nodes.output(nodes.add(tree, "CompositorNodeSceneTime"), "Frame")
-    if hasattr(bpy.types, "CompositorNodeTexture"):
-        # Each frame looks at another part of the noise.
-        offset = calculate(tree, "FRACT", calculate(tree, "MULTIPLY", frame, 0.618))
-        inputs = {"Offset": offset, "Scale": [1, render.resolution_y / render.resolution_x, 1]}
-        noise = _texture(tree, "Lens grain", "CLOUDS", inputs, noise_scale=2 / _GRAINS_ACROSS, noise_depth=0)
-    else:
-        inputs = {
-            "Vector": _coordinates(tree, picture, "Uniform"),
-            "W": frame,
-            "Scale": _GRAINS_ACROSS / 2,
-            "Detail": 0,
-        }
-        noise = nodes.output(nodes.add(tree, "ShaderNodeTexNoise", inputs=inputs, noise_dimensions="4D"))
-    gain = calculate(tree, "MULTIPLY_ADD", noise, 2 * amount, 1 - amount)
+    gain = calculate(tree, "MULTIPLY_ADD", lens_nodes.noise(tree, picture, render), 2 * amount, 1 - amount)
     return mix(tree, "MULTIPLY", 1, picture, gain)
 
 
@@ -175,14 +109,17 @@ def lens_effects(
         if vector_blur:
             picture = _vector_blur(layers, picture, vector_blur)
         if glare:
-            picture = mix(tree, "ADD", glare, picture, _glow(tree, picture, glare_type, threshold, glare_size))
+            picture = mix(
+                tree, "ADD", glare, picture, lens_nodes.glow(tree, picture, glare_type, threshold, glare_size)
+            )
         if halation:
-            halo = mix(tree, "MULTIPLY", 1, _glow(tree, picture, "fog_glow", threshold, 0.125), _HALATION_TINT)
+            halo = mix(
+                tree, "MULTIPLY", 1, lens_nodes.glow(tree, picture, "fog_glow", threshold, 0.125), _HALATION_TINT
+            )
             picture = mix(tree, "ADD", halation, picture, halo)
         if fringing:
-            node = nodes.add(tree, "CompositorNodeLensdist", inputs={"Image": picture, "Dispersion": fringing})
-            nodes.configure(node, None, {"fit" if "Fit" in node.inputs else "use_fit": True})
-            picture = nodes.output(node)
+            inputs = {"Image": picture, "Dispersion": fringing, "Fit": True}
+            picture = nodes.output(nodes.add(tree, "CompositorNodeLensdist", inputs=inputs))
         if vignette:
             picture = _vignette(tree, picture, vignette)
         if grain:

@@ -4,8 +4,9 @@ import math
 from typing import Annotated, Any, Literal, TypedDict
 
 import bpy
+import mathutils
 
-from ..blender import compat, framing, lookup, rna
+from ..blender import compat, framing, lookup, nodes, rna
 from ..blender.caller import created, on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -42,7 +43,7 @@ _RIG = "light_rig"
 
 
 def _blackbody(kelvin: float) -> list[float]:
-    """Linear sRGB whose brightest channel is 1, by Krystek's approximation of the Planckian locus."""
+    """The linear colour whose brightest channel is 1, by Krystek's approximation of the Planckian locus."""
     t = kelvin
     u = (0.860117757 + 1.54118254e-4 * t + 1.28641212e-7 * t**2) / (1 + 8.42420235e-4 * t + 7.08145163e-7 * t**2)
     v = (0.317398726 + 4.22806245e-5 * t + 4.20481691e-8 * t**2) / (1 - 2.89741816e-5 * t + 1.61456053e-7 * t**2)
@@ -52,7 +53,9 @@ def _blackbody(kelvin: float) -> list[float]:
         1.8758 * y - 0.9689 * x + 0.0415 * z,
         0.0557 * x - 0.204 * y + 1.057 * z,
     )
-    return [max(0.0, channel) / max(rgb) for channel in rgb]
+    # Since 5.0 a file may work in wider primaries, such as ACEScg.
+    working = mathutils.Color(rgb).from_rec709_linear_to_scene_linear()
+    return [max(0.0, channel) / max(working) for channel in working]
 
 
 def _new_light(name: str, kind: str) -> Any:
@@ -167,9 +170,7 @@ def _add_profile(light: Any, path: str) -> None:
     with open(path, "rb") as file:
         if b"TILT=" not in file.read(1 << 16):
             raise CommandError(Code.BAD_REQUEST, f"{path} is not an IES file", "it has no TILT= line")
-    if not light.use_nodes:
-        rna.put(light, use_nodes=True)
-    tree, node = light.node_tree, _profile(light)
+    tree, node = nodes.switched_on(light), _profile(light)
     if node is None:
         emission = next((node for node in tree.nodes if node.type == "EMISSION"), None)
         if emission is None or emission.inputs["Strength"].is_linked:
@@ -214,8 +215,8 @@ def light_rig(
     if azimuth is None:
         azimuth = framing.azimuth_of(scene.camera.matrix_world.translation - centre) if scene.camera else 35
     distance = distance or 4 * radius
-    # Standard clips at white, while AgX and Filmic roll off and look dull without more.
-    watts_at_one_metre = 15 if scene.view_settings.view_transform in ("AgX", "Filmic") else 8
+    # Standard clips at white, while AgX, Filmic and ACES roll off and look dull without more.
+    watts_at_one_metre = 15 if scene.view_settings.view_transform.startswith(("AgX", "Filmic", "ACES")) else 8
     watts = watts_at_one_metre * distance**2 if key_energy is None else key_energy
     side = math.copysign(1, angle)
     # Degrees round from the view, elevation, share of the key's energy, kelvin, and width as a share of the distance.

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import context, devices, engines, formats, framing, lookup, pictures
+from ..blender import context, devices, engines, formats, framing, lookup, pictures, templates
 from ..blender.caller import WithPicture
 from ..blender.pictures import PreviewSize
 from ..declare import Effect, command
@@ -69,7 +69,12 @@ def viewport_capture(size: PreviewSize = 800) -> WithPicture:
         render, path, region = bpy.context.scene.render, os.path.join(folder, "view.png"), bpy.context.region
         through_camera = bpy.context.region_data.view_perspective == "CAMERA"
         shape = (render.resolution_x, render.resolution_y) if through_camera else (region.width, region.height)
-        plain = {"filepath": path, "use_multiview": False, "use_stamp": False, "film_transparent": False}
+        plain = {
+            "filepath": templates.literal(path),
+            "use_multiview": False,
+            "use_stamp": False,
+            "film_transparent": False,
+        }
         with context.temporarily(render, **_sized(*shape, size), **plain), formats.using(render.image_settings, "PNG"):
             context.operate(bpy.ops.render.opengl, write_still=True, view_context=True)
         return pictures.attach({"source": "viewport", "shading": bpy.context.space_data.shading.type}, path, size)
@@ -106,8 +111,9 @@ def _quick_render(
             if len(cloud := framing.points(framing.rendered(bpy.context.view_layer))):
                 framing.fit(passing, copy, cloud, azimuth=35, elevation=25, margin=0.08)
         path = os.path.join(stack.enter_context(pictures.scratch_folder()), "preview.png")
-        used = engines.render(copy, path)
-        return pictures.attach({"source": "render", **used, "frame": copy.frame_current, "notes": notes}, path, size)
+        used = engines.render(copy, templates.literal(path))
+        used["notes"] = [*notes, *used["notes"]]
+        return pictures.attach({"source": "render", **used, "frame": copy.frame_current}, path, size)
 
 
 def _camera_at(scene: Any, frame: int) -> Any:

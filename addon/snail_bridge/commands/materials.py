@@ -55,9 +55,7 @@ def editable_tree(material: Any) -> Any:
         name = material.name
         likely = [item for item in bpy.data.objects if name in item.material_slots]
         lookup.address(*(item for item in likely if any(slot.material == material for slot in item.material_slots)))
-    if not getattr(material, "use_nodes", True):
-        rna.put(material, use_nodes=True)
-    return material.node_tree
+    return nodes.switched_on(material)
 
 
 def _principled(tree: Any) -> Any:

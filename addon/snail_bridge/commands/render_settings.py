@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import compat, devices, engines, formats, lookup, rna
+from ..blender import compat, devices, engines, formats, lookup, rna, strip_layout
 from ..blender.caller import on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -94,7 +94,8 @@ def render_settings(
     scene = editable_scene(scene)
     render = scene.render
     rna.put(render, engine=engine and engines.identifier(scene, engine), film_transparent=transparent)
-    rna.put(render, resolution_x=width, resolution_y=height, resolution_percentage=percentage)
+    strip_layout.resize(scene, width, height)
+    rna.put(render, resolution_percentage=percentage)
     rna.put(scene, camera=camera and lookup.require_type(camera, "CAMERA"))
     name, setting = engines.name_of(scene), engines.samples_setting(scene)
     if name != "cycles" and (denoise or device):
@@ -163,7 +164,8 @@ def set_output(
     rna.put(image, color_mode=color_mode, color_depth=color_depth and str(color_depth), **encoding)
     rna.put(render, use_overwrite=None if skip_existing is None else not skip_existing, use_crop_to_border=crop)
     if preset:
-        rna.put(render, resolution_x=_PRESETS[preset][0], resolution_y=_PRESETS[preset][1], resolution_percentage=100)
+        strip_layout.resize(scene, *_PRESETS[preset])
+        rna.put(render, resolution_percentage=100)
     _set_burn_ins(render, burn_in, note)
     _set_region(render, region)
     if stereo:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import context, engines, formats, framing, lookup, pictures, rna
+from ..blender import context, engines, formats, framing, lookup, pictures, rna, templates
 from ..blender.caller import WithPicture, turn_into_edit
 from ..blender.pictures import PreviewSize
 from ..declare import Effect, command
@@ -74,7 +74,7 @@ def _still(scene: Any, path: str, overwrite: bool | None, preview_size: int) -> 
         context.temporarily(scene.render, use_file_extension=False),
         landing(path, overwrite) as (partial, files),
     ):
-        used = engines.render(scene, partial)
+        used = engines.render(scene, templates.literal(partial))
     written = {"path": files[0], "files": files, "size_bytes": sum(map(os.path.getsize, files))}
     result = {**written, "file_format": file_format, "frame": scene.frame_current, **used}
     return pictures.attach(result, files[0], preview_size, scene)
@@ -213,6 +213,7 @@ def render_animation(
             options["format"] = chosen
         return farm.queue_live_scene(frames, {**options, "output": path} if path else options)
     pattern = path or _own_output(scene)
+    templates.require_writable(pattern)
     if chosen != "FFMPEG" and formats.named_by(pattern) and "#" not in os.path.basename(pattern):
         pattern = "####".join(os.path.splitext(pattern))
     with (

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import context, engines, lookup, pictures
+from ..blender import context, engines, lookup, nodes, pictures
 from ..blender.caller import WithPicture, caller
 from ..blender.pictures import PreviewSize
 from ..declare import Effect, command
@@ -84,7 +84,7 @@ def _baking_into(item: Any, image: Any, emitted_uvs: str | None) -> Iterator[Non
             copy = slot.material.copy() if slot.material else bpy.data.materials.new("baked")
             stack.enter_context(pictures.borrowed(bpy.data.materials, copy))
             stack.enter_context(context.temporarily(slot, material=copy))
-            if not copy.use_nodes:
+            if nodes.ignores_nodes(copy):
                 copy.use_nodes = True
                 for shader in (node for node in copy.node_tree.nodes if node.type == "BSDF_PRINCIPLED"):
                     shader.inputs["Base Color"].default_value = copy.diffuse_color

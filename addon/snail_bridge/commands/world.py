@@ -43,9 +43,7 @@ def set_world(
         rna.put(scene, world=created(bpy.data.worlds, bpy.data.worlds.new("World")))
     world = scene.world
     lookup.require_editable(world)
-    if not world.use_nodes:
-        rna.put(world, use_nodes=True)
-    tree = world.node_tree
+    tree = nodes.switched_on(world)
     before = set(tree.nodes)
     output = nodes.first(tree, "ShaderNodeOutputWorld") or nodes.add(tree, "ShaderNodeOutputWorld")
     background = _background(output, replace=bool(color or hdri))
