@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import compat, compositing, strip_layout
+from . import compositing, keys, strip_layout
 
 
 @dataclass
@@ -31,7 +31,7 @@ def _is_animated(owner: Any, name: str) -> bool:
     animation = owner.id_data.animation_data
     if animation is None:
         return False
-    curves = [*animation.drivers, *(compat.action_curves(owner.id_data) or ())]
+    curves = [*animation.drivers, *(keys.action_curves(owner.id_data) or ())]
     return bool(animation.nla_tracks) or any(curve.data_path == owner.path_from_id(name) for curve in curves)
 
 
