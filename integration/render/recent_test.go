@@ -23,6 +23,8 @@ const eglDrivers = "__EGL_VENDOR_LIBRARY_FILENAMES"
 // withoutEGL makes the host a bare server. The laptop, where references are rendered, keeps Mesa.
 var withoutEGL = sshd.Env(eglDrivers, "/nonexistent")
 
+const compositeOnCPU = "import bpy\nfor scene in bpy.data.scenes: scene.render.compositor_device = 'CPU'"
+
 // finding returns the one of this check in a job or a report, or nil.
 func finding(job rig.Object, check string) rig.Object {
 	for _, each := range job["findings"].([]any) {
@@ -90,11 +92,10 @@ func TestEssentialsComeFromTheHostsBlender(t *testing.T) {
 
 func TestEveryCompositorMovesToTheCPUWithoutEGL(t *testing.T) {
 	s := newStudioWith(t, rig.Default, "compositors", withoutEGL)
-	onCPU := "import bpy\nfor scene in bpy.data.scenes: scene.render.compositor_device = 'CPU'"
 	for _, file := range []string{"scene.blend", "edit.blend", "modifier.blend"} {
 		job := s.render(file)
 		assert.Contains(t, job.Get("devices.0"), "CPU compositor", file)
-		s.expectFrames(s.referenceAfter(onCPU, file), 1, 2)
+		s.expectFrames(s.referenceAfter(compositeOnCPU, file), 1, 2)
 	}
 	assert.Zero(t, s.render("scene.blend", "--workers", "2").Int("retried"))
 }
@@ -186,14 +187,22 @@ func TestHostsOwnColourConfigurationIsForItsOpenSceneAlone(t *testing.T) {
 func TestNewerFileGetsAdviceThatWorksAndAWarning(t *testing.T) {
 	s := newStudioWith(t, "5.2", "passes")
 	use := func(blender rig.Build) {
-		rig.Write(t, filepath.Join(s.Home, ".snail/hosts.yaml"), fmt.Sprintf("hosts: {box: {blender: %q}}", blender.Program(t)))
+		rig.Write(
+			t,
+			filepath.Join(s.Home, ".snail/hosts.yaml"),
+			fmt.Sprintf("hosts: {box: {blender: %q}}", blender.Program(t)),
+		)
 	}
 	use(rig.Executable)
 	hint := s.Fail("Unsupported", "render", "scene.blend", "--accept", "version")["hint"]
 	assert.Contains(t, hint, "cannot open the file at all")
 
 	use("4.5")
-	assert.Contains(t, s.Fail("Unsupported", "render", "scene.blend")["hint"], "point the `blender` setting of box at a Blender 5.2")
+	assert.Contains(
+		t,
+		s.Fail("Unsupported", "render", "scene.blend")["hint"],
+		"point the `blender` setting of box at a Blender 5.2",
+	)
 	job := s.render("scene.blend", "--accept", "version")
 	assert.Equal(t, "warning", finding(job, "version")["level"])
 	assert.Contains(t, finding(job, "version")["message"], "File Output nodes write no passes")

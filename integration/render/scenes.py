@@ -308,7 +308,7 @@ def smoke():
     shutil.move(project / "blendcache_scene", outside / "sheet")
     cache.use_external, cache.filepath, scene.gravity.z = True, str(outside / "sheet"), 50
     save()
-    if sys.version_info >= (3, 12):
+    if sys.version_info >= (3, 12) and bpy.app.version < (4, 5):
         return  # Debian's builds with that Python abort as soon as a scene has a fluid.
     bpy.ops.object.select_all(action="DESELECT")
     bpy.data.objects["Cube"].select_set(True)

@@ -135,3 +135,14 @@ func TestSlurmArrayRendersAndCancels(t *testing.T) {
 	refused := s.Start("render", "scene.blend", "--host", "wrong", "--detach").Expect(1)
 	assert.Contains(t, refused.Stderr.String(), "sbatch refused: sbatch: error: invalid partition")
 }
+
+func TestSlurmTaskWithoutEGLCompositesOnTheCPU(t *testing.T) {
+	t.Parallel()
+	s := furnish(rig.Remote(t, sshd.Env("SLURM_CONF", startSlurm(t))))
+	s.build("compositors")
+	// Only the task lacks EGL: the login node has it.
+	rig.Write(t, filepath.Join(s.Home, ".snail/hosts.yaml"),
+		"hosts: {box: {slurm: {tasks: 1, setup: export "+eglDrivers+"=/nonexistent}}}")
+	assert.Equal(t, []any{"CPU + CPU compositor"}, s.render("scene.blend")["devices"])
+	s.expectFrames(s.referenceAfter(compositeOnCPU, "scene.blend"), 1, 2)
+}
