@@ -105,6 +105,25 @@ class Crowded(Case):
         self.assertEqual((bpy.data.scenes.keys(), bpy.context.scene.rigidbody_world), (["Scene"], None))
         self.assertEqual(self.world("Copy")[11], 5)
 
+    def test_loading_does_not_evaluate_the_old_scene_and_edits_follow(self):
+        self.call("snapshot", name="kept")
+        self.call("save_file", path="a.blend")
+        for command, params in (
+            ("snapshot", {"action": "restore", "name": "kept"}),
+            ("open_file", {"path": "a.blend", "load_ui": True, "discard": True}),
+            ("open_file", {"path": "a.blend", "discard": True}),
+            ("new_file", {"discard": True}),
+        ):
+            with self.subTest(command):
+                self.call("add_empty", name="Dropped")
+                evaluated = []
+                bpy.app.handlers.depsgraph_update_post.append(lambda scene, *_, to=evaluated: to.extend(scene.objects))
+                self.call(command, **params)  # It drops the handler with the old scene.
+                self.assertEqual(evaluated, [])
+                self.call("transform_object", name="Cube", location=[7, 0, 0])
+                self.call("undo_redo")
+                self.assertEqual(bpy.data.objects["Cube"].location.x, 0)
+
     def test_an_operator_that_is_not_evaluated_says_why_it_refuses(self):
         with self.assertRaisesRegex(CommandError, "rigidbody.object_remove.poll"):
             unevaluated.operate(bpy.ops.rigidbody.object_remove)

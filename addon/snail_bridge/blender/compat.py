@@ -102,29 +102,7 @@ def new_group_socket(tree: Any, side: str, kind: str, name: str) -> tuple[Any, A
     return sockets, sockets.new(kind, name)
 
 
-# Animation, physics, import and export, and the sequencer
-
-
-def action_curves(block: Any) -> Any:
-    """The collection of F-curves that animate a datablock, or None. Since 4.4 an action has one for each slot."""
-    animation = block.animation_data
-    if animation is None or animation.action is None:
-        return None
-    if getattr(animation, "action_slot", None) is None:
-        return None if hasattr(animation.action, "fcurve_ensure_for_datablock") else animation.action.fcurves
-    bags = (strip.channelbag(animation.action_slot) for layer in animation.action.layers for strip in layer.strips)
-    return next((bag.fcurves for bag in bags if bag is not None), None)
-
-
-def strips(scene: Any) -> Any:
-    """The top-level strips of a scene that has a sequence editor. Before 4.4 they were called sequences."""
-    return getattr(scene.sequence_editor, spelling(scene.sequence_editor, "strips", "sequences"))
-
-
-def all_strips(scene: Any) -> list[Any]:
-    """Every strip, those inside meta strips too."""
-    editor = scene.sequence_editor
-    return list(getattr(editor, spelling(editor, "strips_all", "sequences_all"))) if editor else []
+# Import and physics
 
 
 def mend_importer(extension: str) -> None:

@@ -59,7 +59,7 @@ def load(path: Path, disk: list[int]) -> None:
     disk is how that file stood then, which tells whether saving now would overwrite somebody's newer version.
     """
     file = DOCUMENT.file
-    with unevaluated.whole_file():
+    with unevaluated.loading():
         bpy.ops.wm.recover_auto_save(filepath=str(path))
     _unmark()
     # A scene that was never saved gets its name from the copy, which must not pass for the user's file.

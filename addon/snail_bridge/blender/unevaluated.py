@@ -22,9 +22,25 @@ def _empty_scene() -> Iterator[Any]:
 
 @contextlib.contextmanager
 def whole_file() -> Iterator[None]:
-    """A context for an operator that works on the whole file and never asks for the scene, such as one that loads."""
+    """A context for an operator that works on the whole file and never asks for the scene, such as one that saves."""
     with _empty_scene() as empty, bpy.context.temp_override(scene=empty):
         yield
+
+
+@contextlib.contextmanager
+def loading() -> Iterator[None]:
+    """A context for an operator that loads a file.
+
+    The empty scene goes when the load begins. An override that ended after it would leave the context with no window.
+    """
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(whole_file())
+        leave = bpy.app.handlers.persistent(lambda *_: stack.close())
+        bpy.app.handlers.load_pre.insert(0, leave)
+        try:
+            yield
+        finally:
+            bpy.app.handlers.load_pre.remove(leave)
 
 
 def operate(operator: Any, *, evaluate_first: bool = False, **arguments: Any) -> None:

@@ -22,7 +22,7 @@ Discard = Annotated[bool, "Drop unsaved edits instead of refusing."]
 
 def _open(path: str, load_ui: bool = False) -> None:
     try:
-        with unevaluated.whole_file():
+        with unevaluated.loading():
             bpy.ops.wm.open_mainfile(filepath=path, load_ui=load_ui, use_scripts=False)
     except RuntimeError as error:
         hint = "name a .blend file saved by this Blender or an older one"
@@ -42,7 +42,7 @@ def _save(path: str, copy: bool = False) -> None:
 
 
 def _start_afresh(empty: bool) -> None:
-    with unevaluated.whole_file():
+    with unevaluated.loading():
         bpy.ops.wm.read_homefile(use_empty=empty, use_factory_startup=bpy.app.background)
     _replaced()
 
