@@ -7,6 +7,7 @@ import unittest
 from pathlib import Path
 
 import bpy
+import deprecations
 from snail_bridge import declare
 from snail_bridge.blender import context
 from snail_bridge.blender.caller import Caller, WithPicture
@@ -53,6 +54,12 @@ class Case(unittest.TestCase):
         bpy.data.materials["Material"].node_tree.nodes["Principled BSDF"].mute = False
         DOCUMENT.mark_clean()
         self.addCleanup(_close_transactions)
+        self._deprecated = set()
+        self.addCleanup(self._require_nothing_deprecated)
+
+    def _require_nothing_deprecated(self):
+        if self._deprecated:
+            self.fail("\n".join(["a command used something deprecated:", *sorted(self._deprecated)]))
 
     def __getattribute__(self, name):
         # A command counts as tested once an assertion has followed it.
@@ -63,7 +70,8 @@ class Case(unittest.TestCase):
     def call(self, command, /, **params):
         """Run a command as if it had come over the wire, and return its result as it would go back."""
         sender = Caller(self.data, self.project, self.agent, self.python, self.progress.append)
-        result = dispatch(command, json.loads(json.dumps(params)), sender)
+        with deprecations.noted(self._deprecated):
+            result = dispatch(command, json.loads(json.dumps(params)), sender)
         if isinstance(result, WithPicture):
             result, self.picture = result.result, result.picture
         self.assertIsInstance(result, dict)
@@ -127,6 +135,9 @@ def _walk(struct, path, found, depth, seen):
     seen.add(key)
     for prop in struct.bl_rna.properties:
         if prop.identifier in _VOLATILE:
+            continue
+        # A deprecated property repeats another one, or does nothing.
+        if getattr(prop, "is_deprecated", False):
             continue
         value, here = getattr(struct, prop.identifier, None), f"{path}.{prop.identifier}"
         if prop.type == "COLLECTION" and value is not None:

@@ -55,8 +55,9 @@ def describe(owner: Any) -> Json:
 
 
 def settable(owner: Any) -> list[Any]:
-    properties = owner.bl_rna.properties
-    return [p for p in properties if not p.is_readonly and p.type != "COLLECTION" and p.identifier not in _BORING]
+    """The properties to offer a caller. Those that Blender has deprecated are left out."""
+    current = (prop for prop in owner.bl_rna.properties if not getattr(prop, "is_deprecated", False))
+    return [p for p in current if not p.is_readonly and p.type != "COLLECTION" and p.identifier not in _BORING]
 
 
 def choices(owner: Any, name: str) -> list[str]:

@@ -91,13 +91,12 @@ def _operator(names: tuple[str, ...], kind: Format, feature: str) -> Any:
 
 
 def _arguments(operator: Any, options: Json | None, path: str) -> Json:
-    properties = operator.get_rna_type().properties
     known = {
         prop.identifier: prop
         for prop in rna.settable(operator.get_rna_type())
         if prop.identifier not in _RESERVED and not prop.identifier.startswith("filter_")
     }
-    arguments: Json = {"as_background_job": False} if "as_background_job" in properties else {}
+    arguments: Json = {}
     for name, value in (options or {}).items():
         if name not in known:
             message = f'{operator.idname_py()} has no option "{name}"; it has {", ".join(known)}'
@@ -139,9 +138,8 @@ def import_file(
     arguments = _arguments(operator, options, path)
     lookup.address(collection or bpy.context.collection)
     lookup.require_editable(collection or bpy.context.collection)
-    compat.mend_importer(extension)
     arrived = arrivals.watch()
-    with context.selection([]):
+    with context.selection([]), compat.libraries_for_importers():
         try:
             _run(operator, arguments)
         finally:
