@@ -9,7 +9,8 @@ class Exchange(Case):
         self.call("add_primitive", kind="cube", name="Box", dimensions=[1, 2, 3])
         options = bpy.app.build_options
         has = dict.fromkeys(("fbx", "obj", "stl", "ply", "glb", "gltf"), True)
-        has.update(dae=getattr(options, "collada", False), usdc=options.usd, abc=options.alembic)
+        has.update(dae=getattr(options, "collada", False), abc=options.alembic)
+        has.update(dict.fromkeys(("usd", "usda", "usdc", "usdz"), options.usd))
         has.update(x3d=bpy.app.version < (4, 2), dxf=bpy.app.version < (4, 2))
         has["3ds"] = (3, 6) <= bpy.app.version < (4, 2)
         for extension, present in has.items():
@@ -22,6 +23,44 @@ class Exchange(Case):
                 (mesh,) = (item for item in self.call("import_file", path=path)["objects"] if item["type"] == "MESH")
                 self.assertClose(sorted(bpy.data.objects[mesh["name"]].dimensions), [1, 2, 3], 1e-3)
                 self.assertEqual(bpy.context.view_layer.objects.selected.keys(), ["Cube"])
+
+    def test_usd_and_alembic_carry_motion(self):
+        for frame, x in ((1, 0), (5, 8)):
+            self.call("insert_keyframe", name="Cube", frame=frame, values={"location[0]": x}, interpolation="LINEAR")
+        self.call("set_frame", start=1, end=5)
+        build = bpy.app.build_options
+        for path, options, present in (("a.usdc", {"export_animation": True}, build.usd), ("a.abc", {}, build.alembic)):
+            with self.subTest(path):
+                if not present:
+                    self.refused("Unsupported", "export_file", path=path)
+                    continue
+                self.call("export_file", path=path, names=["Cube"], options=options)
+                (mesh,) = (item for item in self.call("import_file", path=path)["objects"] if item["type"] == "MESH")
+                self.call("set_frame", frame=4)
+                self.assertClose(bpy.data.objects[mesh["name"]].matrix_world.translation, [6, 0, 0])
+                junk = self.project / f"junk-{path}"
+                junk.write_text("not a model")
+                self.refused("Failed", "import_file", path=junk.name)
+
+    def test_usd_and_alembic_leave_the_timeline_and_the_world_alone(self):
+        if not bpy.app.build_options.usd:
+            self.refused("Unsupported", "export_file", path="all.usda")
+            return
+        self.call("set_frame", end=3)
+        self.call("export_file", path="all.abc")
+        self.call("export_file", path="cube.usda", names=["Cube"])
+        self.assertNotIn("DomeLight", (self.project / "cube.usda").read_text())
+        files = self.call("export_file", path="all.usda")["files"]
+        (sky,) = (self.project / "textures").iterdir()
+        self.assertEqual(files, [str(self.project / "all.usda"), str(sky)])
+
+        scene = bpy.context.scene
+        self.call("set_frame", end=77)
+        for path in ("all.usda", "all.abc"):
+            self.call("import_file", path=path)
+            self.assertEqual((scene.frame_start, scene.frame_end, len(scene.world.node_tree.nodes)), (1, 77, 2))
+        self.call("import_file", path="all.usda", options={"create_world_material": True})
+        self.assertTrue(scene.world.node_tree.nodes["Background"].inputs["Color"].is_linked)
 
     def test_options_and_collection(self):
         self.call("export_file", path="all.stl", options={"global_scale": 2})

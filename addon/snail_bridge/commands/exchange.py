@@ -61,6 +61,8 @@ _RESERVED = {
     *("filepath", "directory", "files", "filename", "check_existing", "filemode", "display_type", "sort_method"),
     *("as_background_job", "batch_mode", "use_batch", "use_batch_own_dir", "collection", "ui_tab", *_ONLY_SELECTED),
 }
+# Unless these are off, USD and Alembic replace the scene's timeline, and USD rewires its world.
+_SCENE_CHANGES = ("set_frame_range", "create_world_material")
 _NAMES_LISTED = 200
 
 
@@ -111,6 +113,13 @@ def _arguments(operator: Any, options: Json | None, path: str) -> Json:
     return {**arguments, "filepath": path}
 
 
+def _off_by_default(operator: Any, arguments: Json, names: tuple[str, ...]) -> None:
+    """Switch off those of these options that the operator has and the caller did not give."""
+    for name in names:
+        if name in operator.get_rna_type().properties:
+            arguments.setdefault(name, False)
+
+
 def _run(operator: Any, arguments: Json) -> None:
     caller().progress(0, 1, f"{operator.idname_py()} {os.path.basename(arguments['filepath'])}")
     try:
@@ -131,11 +140,13 @@ def import_file(
 ) -> Json:
     """Import FBX, OBJ, STL, PLY, glTF, GLB, Collada, USD, Alembic, X3D, SVG, DXF or 3DS, and name the new objects.
 
-    Blender numbers a name that is taken. Check the dimensions: formats differ in their units.
+    Blender numbers a name that is taken. Check the dimensions: formats differ in their units. USD and Alembic leave
+    the timeline and the world alone, unless the options set_frame_range or create_world_material are true.
     """
     extension, kind = _format(path)
     operator = _operator(kind.importers, kind, f"{extension} import")
     arguments = _arguments(operator, options, path)
+    _off_by_default(operator, arguments, _SCENE_CHANGES)
     lookup.address(collection or bpy.context.collection)
     lookup.require_editable(collection or bpy.context.collection)
     arrived = arrivals.watch()
@@ -165,11 +176,13 @@ def import_file(
     }
 
 
-def written_beside(path: str) -> Callable[[], list[str]]:
-    """Return a function that lists the files written from now on in the folder of path."""
+def written_beside(path: str, subfolder: str = "") -> Callable[[], list[str]]:
+    """Return a function that lists the files written from now on in the folder of path, and in one below it."""
+    folders = {Path(path).parent, Path(path).parent / subfolder}
 
     def stamps() -> dict[str, int]:
-        return {entry.path: entry.stat().st_mtime_ns for entry in os.scandir(Path(path).parent) if entry.is_file()}
+        entries = (entry for folder in folders if folder.is_dir() for entry in os.scandir(folder))
+        return {entry.path: entry.stat().st_mtime_ns for entry in entries if entry.is_file()}
 
     before = stamps()
     return lambda: sorted(file for file, stamp in stamps().items() if before.get(file) != stamp)
@@ -201,8 +214,10 @@ def export_file(
     if narrowed and not chosen:
         raise CommandError(Code.BAD_REQUEST, "nothing is selected", "give names, or leave selected out")
     arguments[next(name for name in _ONLY_SELECTED if name in operator.get_rna_type().properties)] = narrowed
+    if narrowed:
+        _off_by_default(operator, arguments, ("convert_world_material",))
     prepare_output(path, overwrite)
-    written = written_beside(path)
+    written = written_beside(path, "textures" if kind is _USD else arguments.get("export_texture_dir", ""))
     with context.selection(chosen):
         _run(operator, arguments)
     if path not in written():
