@@ -147,6 +147,14 @@ class Inputs(Case):
         self.set(Lift=2)
         self.assertClose(self.corner(20), [1, 1, 3])
 
+    def test_a_driver_reads_an_input_by_name(self):
+        self.set(Lift=4)
+        variable = {"name": "lift", "object": "Cube", "data_path": LIFT}
+        self.call("add_driver", name="Light", data_path="location[0]", expression="2 * lift", variables=[variable])
+        self.assertAlmostEqual(bpy.data.objects["Light"].location.x, 8)
+        (driver,) = self.call("list_keyframes", name="Light")["drivers"]
+        self.assertEqual(driver["variables"][0]["reads"], LIFT)
+
     def test_a_failed_rebuild_brings_the_values_back(self):
         before = self.set(Lift=4, Label="kept")
         self.refused("BadRequest", "build_geometry_nodes", name="Cube", clear=True, values={"Lift": 1})

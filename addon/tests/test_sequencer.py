@@ -1,10 +1,11 @@
 import math
 import wave
+from unittest import mock
 
 import bpy
 import numpy as np
 from harness import Case
-from snail_bridge.blender import formats
+from snail_bridge.blender import compositing, formats
 
 RED, GREEN, BLUE = [1, 0, 0], [0, 1, 0], [0, 0, 1]
 
@@ -112,6 +113,18 @@ class Strips(Edit):
         small = self.pixels(1)[8, :, 0]
         self.call("sequencer_timing", width=128, height=64)
         self.assertClose(self.pixels(1)[32, :, 0].reshape(32, 4).mean(axis=1), small, 0.05)
+
+    def test_a_blur_goes_only_the_way_that_is_given(self):
+        self.add(name="Top", color=RED, offset=[0, 8])
+        self.call("sequencer_add_effect", type="GAUSSIAN_BLUR", inputs=["Top"], settings={"size_x": 8})
+        self.assertClose(self.pixels(1)[[5, 10], 16, 0], [0, 1], 0.01)
+
+    def test_a_long_title_wraps_inside_the_frame(self):
+        self.call("sequencer_timing", width=64, height=64)
+        self.add(text="HHH HHH", font_size=20)
+        lit = self.pixels(1)[..., 0] > 0.5
+        self.assertGreater(np.ptp(np.nonzero(lit)[0]), 20)
+        self.assertFalse(lit[:, [0, -1]].any())
 
     def test_a_movie_with_its_sound_trimmed_and_split(self):
         self.film()
@@ -308,8 +321,6 @@ class Delivery(Edit):
         write_tone(self.project / "tone.wav")
         self.add(path="tone.wav")
         self.refused("WrongType", "sequencer_grade", name="tone", contrast=5)
-        if not hasattr(bpy.types, "PitchModifier"):
-            self.refused("Unsupported", "sequencer_grade", name="tone", pitch=2)
         quieter = {"name": "tone", "equalizer": [[30, -20], [20000, -20]]}
         if not hasattr(bpy.types, "SoundEqualizerModifier"):
             self.refused("Unsupported", "sequencer_grade", **quieter)
@@ -318,6 +329,22 @@ class Delivery(Edit):
         self.call("sequencer_grade", **quieter)
         self.assertLess(self.mix()[0].std(), plain / 3)
 
+    def test_pitch_and_echo(self):
+        write_tone(self.project / "tone.wav")
+        self.add(path="tone.wav")
+        changes = {"pitch": 12}, {"echo": {"delay": 0.25, "feedback": 0.5, "mix": 0.5}, "clear": True}
+        if not hasattr(bpy.types, "PitchModifier"):
+            for change in changes:
+                self.refused("Unsupported", "sequencer_grade", name="tone", **change)
+            return
+        self.call("sequencer_grade", name="tone", **changes[0])
+        samples = self.mix()[0][:, 0]
+        self.assertAlmostEqual(np.abs(np.fft.rfft(samples)).argmax() * 48000 / len(samples), 880, delta=10)
+        self.call("sequencer_grade", name="tone", **changes[1])
+        samples = self.mix()[0][:, 0]
+        # A quarter of a second is a whole number of waves, so the echo adds to the tone.
+        self.assertGreater(samples[14000:22000].std(), 1.2 * samples[2000:10000].std())
+
     def test_proxies_are_built_without_a_window(self):
         self.film()
         self.add(path="clip.mp4")
@@ -325,3 +352,81 @@ class Delivery(Edit):
         self.call("sequencer_proxy", sizes=[50, 100], directory="light/", build=True)
         self.assertEqual(sorted(file.stem for file in self.project.glob("light/*/proxy_*")), ["proxy_100", "proxy_50"])
         self.assertFalse(self.call("sequencer_proxy", enabled=False)["strips"][0]["enabled"])
+
+
+class Colours(Edit):
+    """A white title and an orange card over a 3D scene that is too bright for Standard."""
+
+    def setUp(self):
+        super().setUp()
+        self.call("sequencer_timing", width=64, height=32)
+        self.shot = shot = bpy.data.scenes.new("Shot")
+        shot.render.engine, shot.cycles.samples, shot.cycles.use_denoising = "CYCLES", 1, False
+        shot.render.resolution_x, shot.render.resolution_y = 64, 32
+        shot.camera, shot.world = bpy.data.objects["Camera"], bpy.data.worlds["World"]
+        shot.collection.objects.link(shot.camera)
+        shot.world.node_tree.nodes["Background"].inputs["Color"].default_value = (2, 0.5, 0.1, 1)
+        self.view = self.scene.view_settings
+        self.view.view_transform, self.view.exposure = "Filmic" if bpy.app.version < (4, 0) else "AgX", -0.5
+        self.add(scene="Shot", name="Shot")
+        self.add(text="H", font_size=40, color=[1, 1, 1], settings={"use_shadow": False})
+        self.add(color=[1, 0.5, 0], offset=[56, 0])
+
+    def deliver(self, **params):
+        """The title, the card and the 3D scene as Blender renders them from what is queued, and the warnings."""
+        queued = []
+
+        def render_instead(**_):
+            queued.append(self.pixels(2))
+            return {}
+
+        with mock.patch("snail_bridge.commands.delivery.queue_live_scene", render_instead):
+            reply = self.call("sequencer_render", path="cut.mp4", **params)
+        (picture,) = queued
+        return picture[..., 2].max(), picture[16, 60], picture[16, 2], reply["warnings"]
+
+    def pixels(self, frame):
+        settings = self.scene.render.image_settings
+        queued_format = settings.file_format
+        formats.switch(settings, "PNG")
+        picture = super().pixels(frame)
+        formats.switch(settings, queued_format)
+        return picture
+
+    def assertOnlyTheShotIsTransformed(self):
+        plain = self.pixels(1)
+        title, card, shot, warnings = self.deliver()
+        self.assertClose([title, *card], [1, 1, 0.5, 0], 0.01)
+        self.assertClose(shot, plain[16, 2], 0.01)
+        self.assertEqual(warnings, [])
+        self.assertAlmostEqual(np.abs(self.pixels(3) - plain).max(), 0)
+
+    def test_titles_and_cards_keep_their_colours_and_the_shot_its_look(self):
+        self.assertLess(self.pixels(1)[..., 2].max(), 0.85)
+        self.assertOnlyTheShotIsTransformed()
+
+    def test_the_shots_own_compositor_counts_only_while_it_is_on(self):
+        self.call("compositor", scene="Shot", action="add_node", type="Invert", name="Flip")
+        for start, end, socket in (("Render Layers", "Flip", "Color"), ("Flip", "Composite", "0")):
+            link = {"from_node": start, "from_socket": "0", "to_node": end, "to_socket": socket}
+            self.call("compositor", scene="Shot", action="link", **link)
+        compositing.set_device(self.shot, "CPU")
+        self.assertOnlyTheShotIsTransformed()
+        self.shot.render.use_compositing = False
+        self.call("sequencer_update_strip", name="Shot", opacity=1)
+        self.assertOnlyTheShotIsTransformed()
+
+    def test_a_view_that_cannot_be_kept_to_the_shot_is_warned_of(self):
+        self.view.look = "High Contrast" if bpy.app.version < (4, 0) else "AgX - Punchy"
+        if bpy.app.version >= (5, 0):
+            self.assertOnlyTheShotIsTransformed()
+            self.view.use_curve_mapping = True
+        plain = self.pixels(1)[16, 2]
+        _, _, shot, (warning,) = self.deliver()
+        self.assertClose(shot, plain, 0.01)
+        self.assertIn("dims the titles", warning)
+
+    def test_a_given_view_transform_is_for_the_whole_picture(self):
+        title, _, _, warnings = self.deliver(view_transform="Filmic")
+        self.assertLess(title, 0.85)
+        self.assertEqual(warnings, [])

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import compat, context, formats, lookup, rna, strip_layout, strips
+from ..blender import compat, context, formats, lookup, rna, shots, strip_layout, strips
 from ..blender.caller import caller, on_failure, undone_afterwards
 from ..blender.formats import CONTAINERS
 from ..blender.strip_layout import Span
@@ -53,6 +53,8 @@ _HOLDS = {
     "OGG": ("THEORA", "VORBIS OPUS FLAC"),
 }
 _CRF = {0: "LOSSLESS", 17: "PERC_LOSSLESS", 20: "HIGH", 23: "MEDIUM", 26: "LOW", 29: "VERYLOW", 32: "LOWEST"}
+# The kinds of strip whose colours are already those to be shown.
+_FINISHED_PICTURES = ("TEXT", "COLOR", "MOVIE", "IMAGE", "MOVIECLIP")
 # The container, the codecs and the sample types of each kind of sound file. The first of each is the default.
 _SOUND_FILES = {
     ".wav": ("WAV", "PCM", "S16 U8 S24 S32 F32 F64"),
@@ -254,6 +256,21 @@ def _extension(path: str, known: Json) -> str:
     return extension
 
 
+def _choose_view(scene: Any, kinds: set[str], view_transform: str | None) -> list[str]:
+    """Set the view transform for an edit that plays these kinds of strip. Returns warnings."""
+    view = scene.view_settings
+    if view_transform or "SCENE" not in kinds:
+        # Blender drops a look that does not belong to the new transform.
+        on_failure(partial(setattr, view, "look", view.look))
+        rna.put(view, view_transform=view_transform or "Standard")
+    elif view.view_transform != "Standard" and not kinds.isdisjoint(_FINISHED_PICTURES):
+        reason = shots.obstacle(scene)
+        if reason:
+            return [f"{view.view_transform} dims the titles and footage too, as {reason}; give view_transform Standard"]
+        shots.take_over_view(scene)
+    return []
+
+
 @command(skill="video", effect=Effect.WRITE, outside=True, edits=False)
 def sequencer_render(
     path: Annotated[WritePath, "In the project, ending in .mp4, .mkv, .webm, .mov, .avi or .ogv."],
@@ -269,7 +286,7 @@ def sequencer_render(
     height: Height = None,
     percentage: Percent = None,
     view_transform: Annotated[
-        str | None, "By default Standard, which leaves footage as it is, or the scene's own if a strip is a 3D scene."
+        str | None, "For the whole picture. Without it, 3D scenes get the edit's own, and the rest stays as it is."
     ] = None,
 ) -> Json:
     """Queue the edit as a background job that ends in a movie with sound; follow its id with blender_wait.
@@ -287,10 +304,7 @@ def sequencer_render(
         rna.put(render, resolution_percentage=percentage, use_sequencer=True)
         rna.put(scene, frame_step=1)
         _set_rate(render, fps)
-        if view_transform or "SCENE" not in kinds:
-            # Blender drops a look that does not belong to the new transform.
-            on_failure(partial(setattr, scene.view_settings, "look", scene.view_settings.look))
-            rna.put(scene.view_settings, view_transform=view_transform or "Standard")
+        warnings += _choose_view(scene, kinds, view_transform)
         if "SOUND" in kinds and audio_codec is None and render.ffmpeg.audio_codec == "NONE":
             warnings.append("the scene's audio codec is NONE, so the movie is silent; give audio_codec")
         delivery = {**_format(scene), **_encoding(render)}

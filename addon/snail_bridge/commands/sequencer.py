@@ -208,6 +208,9 @@ def sequencer_add_strip(
     strips.require_type(strip, font is None or kind == "text", "font")
     if font is not None:
         rna.put(strip, font=_load_font(font))
+    if kind == "text":
+        # Without this, older Blenders let a long title run out of the frame.
+        rna.put(strip, wrap_width=1)
     blend = blend or (None if kind == "sound" else "ALPHA_OVER")
     sound = _soundtrack(strip, start) if kind == "movie" and with_sound else None
     own_volume = None if sound else volume
@@ -300,6 +303,9 @@ def sequencer_add_effect(
     rna.put(strip, name=name)
     if type == "SPEED" and "speed_factor" in (settings or {}):
         rna.put(strip, speed_control="MULTIPLY")
+    if type == "GAUSSIAN_BLUR" and (settings or {}).keys() & {"size_x", "size_y"}:
+        # Newer Blenders start with a blur both ways, which would stay in the direction that is not given.
+        rna.put(strip, size_x=0, size_y=0)
     applied = _Look(opacity=opacity, blend=blend, settings=settings).apply(strip)
     _settle(strip, span, channel, None, (0, 0))
     return {**strips.summary(strip), "settings": applied}
