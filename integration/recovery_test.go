@@ -180,6 +180,20 @@ func TestACrashedBlenderComesBackFromItsRecoveryCopy(t *testing.T) {
 	assert.Equal(t, 1, m.Call("blender_diagnose", `{}`).Int("blender.restarts"))
 }
 
+func TestAKilledBlenderTakesEditsAgainAndUndoesThem(t *testing.T) {
+	t.Parallel()
+	r := rig.Local(t)
+	r.Call("add_primitive", `{"kind": "cone"}`)
+	kept(t, r, time.Time{})
+	rig.Kill(t, r.Call("ping").Int("blender.pid"))
+	assert.Contains(t, r.Fail("Restarted", "call", "scene_info")["message"], "recovery copy")
+
+	r.Call("add_primitive", `{"kind": "torus"}`)
+	assert.Equal(t, 5, r.Call("scene_info").Int("object_count"))
+	r.Call("undo_redo", `{"action": "undo"}`)
+	assert.Equal(t, 4, r.Call("scene_info").Int("object_count"))
+}
+
 func TestDiagnoseTellsBusyFromStalledFromDead(t *testing.T) {
 	t.Parallel()
 	r := rig.Local(t)
