@@ -214,22 +214,39 @@ func (m *mover) read(ctx context.Context, chunk []*piece) ([]*piece, error) {
 			continue
 		}
 		p.Sum, p.data, p.Spans = outcomes[i].Sum, outcomes[i].data, nil
-		sound = append(sound, p)
-		f.mu.Lock()
-		copy(f.sums[p.Block*sha256.Size:], p.Sum[:])
-		if f.unread--; f.unread == 0 {
-			id := contentID(f.sums)
-			m.run.record.offer(f.name, offer{id, m.run.push})
-			if f.stamp.blocks() > 1 {
-				p.ID = id
-			}
-			f.keep.commit(id)
-			f.diff.close()
+		if err := m.noteRead(p); err != nil {
+			m.fail(ctx, f, err)
+			continue
 		}
-		f.mu.Unlock()
+		sound = append(sound, p)
 	}
 	return sound, m.run.record.flush()
 }
+
+// noteRead counts a piece as read. With a file's last piece its content is known, and must be what the job expects.
+func (m *mover) noteRead(p *piece) error {
+	f := p.file
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	copy(f.sums[p.Block*sha256.Size:], p.Sum[:])
+	f.unread--
+	if f.unread > 0 {
+		return nil
+	}
+	id := contentID(f.sums)
+	if expected := m.run.Expect[f.name].ID; expected != (ID{}) && expected != id {
+		return errUnexpected()
+	}
+	m.run.record.offer(f.name, offer{id, m.run.push})
+	if f.stamp.blocks() > 1 {
+		p.ID = id
+	}
+	f.keep.commit(id)
+	f.diff.close()
+	return nil
+}
+
+func errUnexpected() error { return bridge.Errorf(bridge.Corrupt, "it no longer holds what it did") }
 
 func (m *mover) wrap(ctx context.Context, chunk []*piece) (parcel, error) {
 	for _, p := range chunk {

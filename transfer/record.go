@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -77,6 +78,11 @@ func openRecord(ctx context.Context, path string, notice func(string)) (*record,
 		return nil, fmt.Errorf("opening the sync state: %w", err)
 	}
 	return r, nil
+}
+
+// passingRecord is one that is never stored.
+func passingRecord() *record {
+	return &record{entries: map[string]synced{}, log: bufio.NewWriter(io.Discard)}
 }
 
 func (r *record) load() error {
@@ -246,6 +252,9 @@ func (r *record) flush() error {
 }
 
 func (r *record) close() error {
+	if r.file == nil {
+		return nil
+	}
 	defer r.lock.Close()
 	if err := errors.Join(r.flush(), r.file.Close()); err != nil || r.lines < len(r.entries)*3/2+1000 {
 		return err

@@ -216,7 +216,7 @@ func settle(ctx context.Context, v *view, names []string) error {
 }
 
 func (r *run) past(name string) past {
-	entry := r.record.get(name)
+	entry := r.lastSynced(name)
 	src, dst := oriented(r, entry.near, entry.far)
 	last := past{id: entry.id, src: src, dst: dst}
 	for _, o := range entry.offers {

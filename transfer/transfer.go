@@ -31,10 +31,14 @@ type Job struct {
 	Paths []Path
 	// Record is the file that remembers what was last synced between the two. Jobs that share one take turns.
 	Record string
+	// Unrecorded keeps no such file. Record then only tells the job's partial files from those of others.
+	Unrecorded bool
 	// Bases, if set, is a folder for copies of sent .blend files, from which later deltas are made.
 	Bases string
 	// Private lists folders on this machine that are never read or written, even inside Folder.
 	Private []string
+	// Expect pins files down by content, under their names on the host. The summary says what each of them holds.
+	Expect map[string]Expectation
 
 	// DryRun only reports what would happen.
 	DryRun bool
@@ -88,6 +92,8 @@ type Summary struct {
 	Skipped   []Remark  `json:"skipped"`
 	Notes     []Remark  `json:"notes,omitempty"`
 	Failed    []Failure `json:"failed"`
+	// Contents has those of the files in [Job.Expect] that are now the same on both sides.
+	Contents map[string]Content `json:"-"`
 }
 
 // A Remark gives the reason for something about one path.
@@ -163,13 +169,18 @@ func transfer(ctx context.Context, link *Link, job Job, push bool) (*Summary, er
 	}
 	defer r.near.close()
 	defer link.use()()
-	if r.record, err = openRecord(ctx, job.Record, r.notice); err != nil {
+	if job.Unrecorded {
+		r.record = passingRecord()
+	} else if r.record, err = openRecord(ctx, job.Record, r.notice); err != nil {
 		return nil, err
 	}
 	err = errors.Join(r.rounds(ctx), r.record.close())
 	r.bases.prune()
 
 	s := &r.summary
+	if err == nil {
+		s.Contents = r.contents()
+	}
 	s.Copied = append([]string{}, slices.Sorted(maps.Keys(r.copied))...)
 	for _, name := range slices.Sorted(maps.Keys(r.failed)) {
 		s.Failed = append(s.Failed, Failure{name, r.failed[name]})

@@ -55,6 +55,8 @@ class Command:
     def params(self) -> Json:
         properties, required = {}, []
         parameters = list(inspect.signature(self.function).parameters.values())
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            return {"type": "object"}  # The laptop declares and checks them.
         for parameter in parameters if self.runs is Runs.BLENDER else parameters[1:]:
             name = parameter.name.removesuffix("_")
             properties[name] = schema.of_type(parameter.annotation)
@@ -70,7 +72,7 @@ class Command:
 
     def reads(self, params: Json) -> bool:
         """Whether a call with these checked parameters changes nothing."""
-        default = self.params["properties"].get("action", {}).get("default")
+        default = self.params.get("properties", {}).get("action", {}).get("default")
         return self.effect is Effect.READ or params.get("action", default) in self.reading_actions
 
     def run(self, params: Json, *first: Any) -> Any:

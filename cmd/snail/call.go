@@ -45,14 +45,14 @@ func (a *app) callCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withHost(nil, func(h *host.Host) error {
+			return a.withFarmHost(nil, func(f *farm, h *host.Host) error {
 				if err := h.Login(cmd.Context(), timeout); err != nil {
 					return err
 				}
 				ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 				defer cancel()
 				h.Seat.Move(blender)
-				reply, err := h.Send(
+				reply, err := f.Call(
 					ctx,
 					bridge.Request{Command: cmp.Or(addon.Find(args[0]).Name, args[0]), Params: params},
 				)

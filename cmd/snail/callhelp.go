@@ -10,13 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"snail/addon"
+	"snail/internal/render"
 	"snail/internal/tools"
 )
 
 // callHelp describes the command that is named, or else adds the names of all to the usual help.
 func (a *app) callHelp(usual func(*cobra.Command, []string)) func(*cobra.Command, []string) {
 	return func(cmd *cobra.Command, args []string) {
-		if command := addon.Find(cmd.Flags().Arg(0)); command.Name != "" {
+		if command := render.Describe(addon.Find(cmd.Flags().Arg(0)), true); command.Name != "" {
 			_ = a.out.result(command, func(w io.Writer) { writeCommand(w, command) }) // Help has no way to fail.
 			return
 		}

@@ -56,15 +56,20 @@ func (a *app) upCommand() *cobra.Command {
 }
 
 func (a *app) downCommand() *cobra.Command {
-	var discard bool
+	var discard, force bool
 	cmd := &cobra.Command{
 		Use:     "down [HOST]",
-		Short:   "Stop the service and its Blender; refused while jobs run or edits are unsaved",
+		Short:   "Stop the service and its Blender; refused while jobs run, frames are not home or edits are unsaved",
 		Example: "  snail down gpu1\n  snail down gpu1 --discard",
 		Args:    atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withHost(args, func(h *host.Host) error {
-				wasRunning, err := h.Down(cmd.Context(), discard)
+			return a.withFarmHost(args, func(f *farm, h *host.Host) error {
+				wasRunning, err := h.Down(cmd.Context(), discard, func() error {
+					if force {
+						return nil
+					}
+					return f.RequireAllHome(cmd.Context(), h)
+				})
 				if err != nil {
 					return err
 				}
@@ -82,6 +87,7 @@ func (a *app) downCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&discard, "discard", false, "drop unsaved edits")
+	cmd.Flags().BoolVar(&force, "force", false, "stop it although it has frames that this machine does not")
 	return cmd
 }
 

@@ -68,6 +68,22 @@ func (a *app) withFarm(use func(*farm) error) error {
 	return use(f)
 }
 
+// withFarmHost is for a command about one host: the one in args, or else the chosen one.
+func (a *app) withFarmHost(args []string, use func(*farm, *host.Host) error) error {
+	name, err := a.hostIn(args)
+	if err != nil {
+		return err
+	}
+	return a.withFarm(func(f *farm) error {
+		f.Chosen = cmp.Or(name, f.Chosen)
+		h, err := f.Host(f.Chosen)
+		if err != nil {
+			return err
+		}
+		return use(f, h)
+	})
+}
+
 // whereItLooked keeps an empty answer from being taken for one about a host that was never asked.
 func (f *farm) whereItLooked() string {
 	where := "on " + strings.Join(slices.Sorted(maps.Keys(f.hosts)), ", ")
@@ -151,7 +167,7 @@ func (a *app) jobStatusCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.out.result(outcome.Status, func(w io.Writer) { writeStatus(w, outcome.Status) })
+				return a.out.result(outcome.Status, func(w io.Writer) { a.writeStatus(w, outcome.Status) })
 			})
 		},
 	}
@@ -165,14 +181,16 @@ func (a *app) jobFetchCommand(wait bool, cmd *cobra.Command) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		return a.withFarm(func(f *farm) (failure error) {
 			one := len(ids) == 1
-			if how.Restore, how.KeepNewer = one, !one && !how.Overwrite; !one {
-				ids, failure = f.Pending(cmd.Context())
+			how.Reclaim = one
+			if !one {
+				ids, failure = f.Pending(cmd.Context(), how.Overwrite)
 			}
 			outcomes := []*render.Outcome{}
 			for _, id := range ids {
 				outcome, err := f.Follow(cmd.Context(), id, how)
 				f.rendering.finish()
-				if failure = cmp.Or(failure, err); outcome != nil {
+				failure = cmp.Or(failure, err)
+				if outcome != nil {
 					outcomes = append(outcomes, outcome)
 				}
 				if outcome != nil && wait {
@@ -188,7 +206,7 @@ func (a *app) jobFetchCommand(wait bool, cmd *cobra.Command) *cobra.Command {
 			}
 			return cmp.Or(a.out.result(result, func(w io.Writer) {
 				for _, outcome := range outcomes {
-					writeOutcome(w, outcome)
+					a.writeOutcome(w, outcome)
 				}
 				if len(outcomes) == 0 {
 					fmt.Fprintf(w, "this project has no frames left to fetch %s\n", f.whereItLooked())
@@ -196,7 +214,7 @@ func (a *app) jobFetchCommand(wait bool, cmd *cobra.Command) *cobra.Command {
 			}), failure)
 		})
 	}
-	cmd.Flags().BoolVar(&how.Overwrite, "overwrite", false, "also replace files that were changed here")
+	cmd.Flags().BoolVar(&how.Overwrite, "overwrite", false, "also replace files that were changed here or are another job's")
 	return cmd
 }
 
@@ -212,7 +230,7 @@ func (a *app) jobCancelCommand() *cobra.Command {
 				if status == nil {
 					return err
 				}
-				return cmp.Or(a.out.result(status, func(w io.Writer) { writeStatus(w, *status) }), err)
+				return cmp.Or(a.out.result(status, func(w io.Writer) { a.writeStatus(w, *status) }), err)
 			})
 		},
 	}
@@ -242,7 +260,7 @@ func (a *app) jobPruneCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().Var((*days)(&which.OlderThanDays), "older-than", "only jobs that ended this many `days` ago")
-	cmd.Flags().BoolVar(&which.Force, "force", false, "also remove frames that were never fetched")
+	cmd.Flags().BoolVar(&which.Force, "force", false, "also remove frames that are not on this machine")
 	return cmd
 }
 
@@ -261,34 +279,47 @@ func timeLeft(s render.Status, format string) string {
 	return fmt.Sprintf(format, time.Duration(s.ETA)*time.Second)
 }
 
-func writeStatus(w io.Writer, s render.Status) {
+func (a *app) writeStatus(w io.Writer, s render.Status) {
 	fmt.Fprintf(w, "job %s %s: %s\n", s.ID, s.State, describe(s))
 	line := func(show bool, label, format string, args ...any) {
 		if show {
 			fmt.Fprintf(w, "  %s\t%s\n", label, fmt.Sprintf(format, args...))
 		}
 	}
-	safety := timeLeft(s, "; about %s left")
-	if s.Unfetched > 0 {
-		safety += "; some exist only on the host"
-	} else if !s.State.Active() && s.Rendered > 0 {
-		safety = "; all are verified here"
-	}
-	line(true, "frames", "%d rendered, %d fetched%s", s.Rendered, s.Fetched, safety)
+	line(true, "frames", "%d rendered, %d fetched%s", s.Rendered, s.Fetched, whereFramesAre(s))
 	line(s.Reason != "", "reason", "%s", s.Reason)
+	line(!s.Hint.IsZero(), "next", "%s", a.out.wording(s.Hint))
 	line(len(s.Devices) > 0, "device", "%s", strings.Join(s.Devices, ", "))
 	line(s.SecondsPerFrame > 0, "speed", "%.2f s a frame, peak memory %d MB", s.SecondsPerFrame, s.PeakMemoryMB)
 	line(s.Retried > 0, "retried", "%s", english.Plural(s.Retried, "lost worker", ""))
+	for _, complaint := range s.Complaints {
+		line(true, "blender", "%s", complaint)
+	}
 	for _, part := range s.Parts {
-		line(true, part.Host, "%s, %d rendered", part.State, part.Rendered)
+		line(true, part.Host, "%s", strings.TrimSuffix(fmt.Sprintf("%s, %d rendered; %s", part.State, part.Rendered, part.Reason), "; "))
 	}
 	if s.Log != "" {
 		fmt.Fprintln(w, s.Log)
 	}
 }
 
-func writeOutcome(w io.Writer, o *render.Outcome) {
-	writeStatus(w, o.Status)
+func whereFramesAre(s render.Status) string {
+	text := ""
+	if s.Superseded > 0 {
+		text = fmt.Sprintf(", %d replaced by a later job's", s.Superseded)
+	}
+	text += timeLeft(s, "; about %s left")
+	switch {
+	case s.Verified:
+		text += "; all are verified here"
+	case s.Unfetched > 0:
+		text += "; some exist only on the host"
+	}
+	return text
+}
+
+func (a *app) writeOutcome(w io.Writer, o *render.Outcome) {
+	a.writeStatus(w, o.Status)
 	for i, name := range o.Arrived {
 		if i < pathsShown || i == len(o.Arrived)-1 {
 			fmt.Fprintf(w, "  file\t%s\n", name)

@@ -124,17 +124,26 @@ func (a *app) hostOptions() host.Options {
 
 // open returns the host named in args, if any, or else the chosen one.
 func (a *app) open(args []string, options host.Options) (*host.Host, error) {
-	name := ""
-	if len(args) > 0 {
-		if name = args[0]; a.flags.Host != "" && a.flags.Host != name {
-			return nil, usage("two hosts are named: %s and %s", name, a.flags.Host)
-		}
+	name, err := a.hostIn(args)
+	if err != nil {
+		return nil, err
 	}
 	c, err := a.config()
 	if err != nil {
 		return nil, err
 	}
 	return host.Open(c, name, options)
+}
+
+// hostIn returns the host that a command's argument names, if it has one.
+func (a *app) hostIn(args []string) (string, error) {
+	if len(args) == 0 {
+		return "", nil
+	}
+	if a.flags.Host != "" && a.flags.Host != args[0] {
+		return "", usage("two hosts are named: %s and %s", args[0], a.flags.Host)
+	}
+	return args[0], nil
 }
 
 // withHost runs use with the host that open returns.

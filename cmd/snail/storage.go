@@ -38,8 +38,8 @@ func (a *app) storageCommand() *cobra.Command {
 			if cmd.Flags().Changed("older-than") {
 				params["older_than_days"] = olderThan
 			}
-			return a.withHost(nil, func(h *host.Host) error {
-				reply, err := h.Send(cmd.Context(), bridge.Request{Command: "storage", Params: params})
+			return a.withFarmHost(nil, func(f *farm, _ *host.Host) error {
+				reply, err := f.Call(cmd.Context(), bridge.Request{Command: "storage", Params: params})
 				var result storageResult
 				if err == nil {
 					err = reply.Decode(&result)

@@ -46,7 +46,7 @@ only when you look at it.`,
 				}
 			}
 			log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-			return web.ServePages(cmd.Context(), fmt.Sprintf("127.0.0.1:%d", port), c.Agent, hosts, log,
+			return web.ServePages(cmd.Context(), fmt.Sprintf("127.0.0.1:%d", port), c, hosts, log,
 				func(link, key string) {
 					_ = a.out.result(map[string]string{"url": link, "key": key}, func(w io.Writer) {
 						fmt.Fprintf(w, "Open %s\nThat link works once. After it, sign in with the key %s\n", link, key)

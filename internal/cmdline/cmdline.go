@@ -11,19 +11,8 @@ import (
 	"strings"
 
 	"snail/bridge"
+	"snail/internal/render/job"
 )
-
-// renderFlags has the render options whose flag is not named as their parameter is.
-var renderFlags = map[string]string{
-	"cameras":               "camera",
-	"chunks":                "workers",
-	"layers":                "layer",
-	"max_parallel":          "parallel",
-	"overrides.color_depth": "depth",
-	"overrides.height":      "size",
-	"overrides.percent":     "size",
-	"overrides.width":       "size",
-}
 
 // shorthands are commands that the command line writes as another one with an option.
 var shorthands = map[string]bridge.Action{
@@ -79,8 +68,7 @@ func needsHost(command bridge.Action) bool {
 }
 
 func flag(option bridge.Action) string {
-	name := strings.ReplaceAll(strings.TrimPrefix(option.Option, "overrides."), "_", "-")
-	name = "--" + cmp.Or(renderFlags[option.Option], name)
+	name := "--" + cmp.Or(job.FlagFor(option.Option), strings.ReplaceAll(option.Option, "_", "-"))
 	switch option.Value {
 	case nil, true:
 		return name

@@ -222,6 +222,9 @@ func inside(folder, path string) bool {
 	return err == nil && filepath.IsLocal(below)
 }
 
+// MayBeProject reports whether a folder could be a project's root. The home folder and those above it cannot.
+func MayBeProject(folder string) bool { return !holdsHome(folder) }
+
 func holdsHome(folder string) bool {
 	home, _ := os.UserHomeDir()
 	if real, ok := realFolder("~"); ok {

@@ -177,14 +177,26 @@ func (h *Host) linkTrouble() string {
 }
 
 // Down stops the service, and reports whether one was running. It refuses while jobs run, or edits are unsaved and not to be discarded.
-func (h *Host) Down(ctx context.Context, discard bool) (bool, error) {
+// A running service is first put to check, whose error also refuses.
+func (h *Host) Down(ctx context.Context, discard bool, check func() error) (bool, error) {
 	conn, err := h.connect(ctx, 0, lookOnly, nil)
 	if errors.Is(err, errStopped) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	defer conn.Close()
+	defer func() { conn.Close() }()
+	if err := check(); err != nil {
+		return true, err
+	}
+	if !conn.Alive() { // The check has replaced a service of another build.
+		fresh, err := h.connect(ctx, 0, lookOnly, nil)
+		if err != nil {
+			return true, err
+		}
+		conn.Close()
+		conn = fresh
+	}
 	return true, h.shutDown(ctx, conn, map[string]bool{"discard": discard})
 }
 

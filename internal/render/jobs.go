@@ -6,65 +6,114 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
+
+	"github.com/dustin/go-humanize/english"
 
 	"snail/bridge"
 	"snail/internal/host"
 )
 
-// each runs use for the named hosts, or else the chosen ones, at once. One that fails does not stop the others.
-func (f *Farm) each(ctx context.Context, names []string, use func(context.Context, *host.Host) error) error {
+// List returns the jobs of the searched hosts, oldest first. It has those of the hosts that answered even with an error.
+// Each job that has a place on this machine is checked against the disk, and its hosts are told what that shows.
+func (f *Farm) List(ctx context.Context) ([]Status, error) {
+	names, err := f.searched()
+	if err != nil {
+		return nil, err
+	}
 	hosts, err := f.hosts(names)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	errs := make([]error, len(hosts))
-	var all sync.WaitGroup
-	for i, h := range hosts {
-		all.Go(func() {
-			ctx := ctx
-			if len(hosts) > 1 {
-				var cancel context.CancelFunc
-				ctx, cancel = context.WithTimeout(ctx, 2*lostAfter)
-				defer cancel()
-			}
-			if errs[i] = use(ctx, h); errs[i] != nil && len(hosts) > 1 {
-				errs[i] = fmt.Errorf("%s: %w", h.Settings.Name, errs[i])
-			}
-		})
-	}
-	all.Wait()
-	return errors.Join(errs...)
+	return f.listOn(ctx, hosts)
 }
 
-// List returns the jobs of the searched hosts, oldest first. It has those of the hosts that answered even with an error.
-func (f *Farm) List(ctx context.Context) ([]Status, error) {
-	var mu sync.Mutex
-	jobs := []Status{}
-	err := f.each(ctx, f.searched(), func(ctx context.Context, h *host.Host) error {
-		var reply struct{ Jobs []Status }
-		err := h.Call(ctx, "job_list", nil, &reply)
-		mu.Lock()
-		defer mu.Unlock()
-		for _, job := range reply.Jobs {
-			job.Host = h.Settings.Name
-			jobs = append(jobs, job)
+func (f *Farm) listOn(ctx context.Context, hosts []*host.Host) ([]Status, error) {
+	reports := make([][]*report, len(hosts))
+	failure := each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) error {
+		var reply struct{ Damaged []string }
+		var listed []*report
+		if err := (call{command: "job_list", result: &reply, receive: &listed}).on(ctx, h); err != nil {
+			return err
 		}
-		return err
+		for _, damaged := range reply.Damaged {
+			f.notice("on %s, %s", h.Settings.Name, damaged)
+		}
+		for _, r := range listed {
+			if err := cmp.Or(r, &report{}).check(h); err != nil {
+				return err
+			}
+		}
+		reports[i] = listed
+		return nil
 	})
-	slices.SortFunc(jobs, func(a, b Status) int { return cmp.Compare(a.Created, b.Created) })
-	return jobs, err
+	var views []*view
+	byID := map[string]*view{}
+	for i, h := range hosts {
+		for _, r := range reports[i] {
+			if byID[r.Header.Job] == nil {
+				byID[r.Header.Job] = &view{header: r.Header}
+				views = append(views, byID[r.Header.Job])
+			}
+			p := &part{host: h}
+			p.hear(r)
+			byID[r.Header.Job].parts = append(byID[r.Header.Job].parts, p)
+		}
+	}
+	// The latest come first, so that an earlier job that is adopted here sees which of its files they have replaced.
+	slices.SortStableFunc(views, func(a, b *view) int { return cmp.Compare(b.header.Order, a.header.Order) })
+	jobs := []Status{}
+	for _, v := range views {
+		status, err := f.verify(ctx, v)
+		jobs, failure = append(jobs, status), cmp.Or(failure, err)
+	}
+	slices.Reverse(jobs)
+	return jobs, failure
 }
 
-// Pending names this project's jobs that are active or have frames to fetch, oldest first.
-func (f *Farm) Pending(ctx context.Context) (ids []string, err error) {
+// verify makes the status of a listed job. Without a plan of it, or a word from each of its hosts, it takes a full look.
+func (f *Farm) verify(ctx context.Context, v *view) (Status, error) {
+	first := v.parts[0]
+	t, ticketErr := f.ticket(v.header.Job)
+	j, planErr := f.plan(v.header.Job)
+	if err := cmp.Or(ticketErr, planErr); err != nil {
+		return v.status(), err
+	}
+	if project, err := first.host.Project(); t == nil && (err != nil || !isOf(project, first.report)) {
+		return v.status(), nil
+	}
+	ended := first.report.Ending != nil || (t != nil && t.Closed)
+	if t == nil || j == nil || (len(v.parts) < len(t.Hosts) && !ended) {
+		look := &Farm{Config: f.Config, Chosen: v.status().Host, Host: f.Host}
+		outcome, err := look.Follow(ctx, v.header.Job, Following{})
+		if outcome == nil {
+			return v.status(), err
+		}
+		return outcome.Status, err
+	}
+	known, err := f.trackKnown(ctx, t, j)
+	if err != nil {
+		return v.status(), err
+	}
+	known.parts = v.parts
+	return known.conclude(ctx, false)
+}
+
+// Pending names this project's jobs that have something still to come, oldest first. With again, it also names those
+// whose frames came home and no longer are there. It tells the user of frames that it leaves waiting.
+func (f *Farm) Pending(ctx context.Context, again bool) (ids []string, err error) {
 	if _, err := f.Config.Project(); err != nil {
 		return nil, err
 	}
 	jobs, err := f.List(ctx)
-	for _, job := range jobs {
-		if job.Mine && !job.over() && !slices.Contains(ids, job.ID) {
-			ids = append(ids, job.ID)
+	for _, s := range jobs {
+		files, fetch := english.Plural(s.Unfetched, "file", ""), bridge.Command("jobs fetch", s.ID)
+		switch {
+		case s.Mine && (!s.closed || (again && s.Unfetched > 0)):
+			ids = append(ids, s.ID)
+		case s.Mine && s.Unfetched > 0:
+			f.notice("job %s lacks %s here, deleted or changed; %s looks again", s.ID, files, fetch)
+		case s.Unfetched > 0 && s.forLaptop:
+			f.notice("job %s, of %s in another project, has %s waiting; %s fetches them", s.ID, s.File, files, fetch)
 		}
 	}
 	return ids, err
@@ -72,39 +121,41 @@ func (f *Farm) Pending(ctx context.Context) (ids []string, err error) {
 
 // Cancel stops a job on all of its hosts, and returns once its workers have gone. Finished frames are kept.
 func (f *Farm) Cancel(ctx context.Context, id string) (*Status, error) {
-	t, err := f.ticket(id)
+	j, err := f.track(ctx, id, false)
 	if err != nil {
-		return nil, err
+		return nil, f.closeIfGone(id, err)
 	}
-	var mu sync.Mutex
-	var parts []Status
-	err = f.each(ctx, t.Hosts, func(ctx context.Context, h *host.Host) error {
-		status := Status{Host: h.Settings.Name}
-		if err := ask(ctx, h, "render_job_cancel", map[string]string{"id": id}, &status); err != nil {
-			return err
+	hosts := make([]*host.Host, len(j.parts))
+	for i, p := range j.parts {
+		hosts[i] = p.host
+	}
+	failure := each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) error {
+		var r report
+		err := call{command: "render_job_cancel", params: idParams{ID: id}, result: &r}.on(ctx, h)
+		if err == nil {
+			j.parts[i].hear(&r)
+			return nil
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		parts = append(parts, status)
-		return nil
+		j.parts[i].trouble, j.parts[i].gone = err, bridge.Is(err, bridge.NotFound)
+		if j.parts[i].gone {
+			return nil
+		}
+		return err
 	})
-	if len(parts) == 0 {
-		return nil, err
+	if !slices.ContainsFunc(j.parts, func(p *part) bool { return p.trouble == nil }) {
+		return nil, cmp.Or(failure, f.closeIfGone(id, j.parts[0].trouble))
 	}
-	status := merge(parts, 0)
-	if err == nil && status.over() {
-		err = f.close(id, len(parts))
-	}
-	return &status, err
+	status, err := j.conclude(ctx, false)
+	return &status, cmp.Or(failure, err)
 }
 
 // Pruning says which ended jobs to remove.
 type Pruning struct {
 	// ID is one job. Empty means all.
-	ID            string  `json:"id,omitempty"`
-	OlderThanDays float64 `json:"older_than_days"`
-	// Force also removes frames that were never fetched.
-	Force bool `json:"force"`
+	ID            string
+	OlderThanDays float64
+	// Force also removes frames that are not on this machine.
+	Force bool
 }
 
 // Pruned says what [Farm.Prune] did.
@@ -119,47 +170,112 @@ type Kept struct {
 	Reason string `json:"reason"`
 }
 
-// Prune removes ended jobs from their hosts.
+type pruneParams struct {
+	IDs           []string `json:"ids"`
+	OlderThanDays float64  `json:"older_than_days"`
+	Force         bool     `json:"force"`
+}
+
+// Prune removes ended jobs from their hosts. Unless forced, it first finds their files whole on this machine.
 func (f *Farm) Prune(ctx context.Context, which Pruning) (Pruned, error) {
-	all, t := Pruned{Removed: []string{}, Kept: []Kept{}}, &ticket{}
-	var err error
-	if which.ID != "" {
-		if t, err = f.ticket(which.ID); err != nil {
-			return all, err
+	all := Pruned{Removed: []string{}, Kept: []Kept{}}
+	hosts, jobs, failure := f.prunable(ctx, which)
+	params := pruneParams{IDs: []string{}, OlderThanDays: which.OlderThanDays, Force: which.Force}
+	for _, s := range jobs {
+		switch {
+		case s.State.Active() && !which.Force:
+			all.Kept = append(all.Kept, Kept{s.ID, "it is " + string(s.State)})
+		case s.Unfetched > 0 && !which.Force:
+			all.Kept = append(all.Kept, Kept{s.ID, fmt.Sprintf("not all of its frames are on this machine (%d to go)", s.Unfetched)})
+		default:
+			params.IDs = append(params.IDs, s.ID)
 		}
 	}
-	var mu sync.Mutex
-	err = f.each(ctx, t.Hosts, func(ctx context.Context, h *host.Host) error {
-		var pruned Pruned
-		err := h.Call(ctx, "job_prune", which, &pruned)
-		mu.Lock()
-		defer mu.Unlock()
-		all.Removed, all.Kept = append(all.Removed, pruned.Removed...), append(all.Kept, pruned.Kept...)
-		return err
-	})
+	if len(params.IDs) == 0 {
+		hosts = nil
+	}
+	replies := make([]Pruned, len(hosts))
+	failure = errors.Join(failure, each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) error {
+		return h.Call(ctx, "job_prune", params, &replies[i])
+	}))
 	removals := map[string]int{}
-	for _, id := range all.Removed {
-		removals[id]++
-		err = cmp.Or(err, f.close(id, removals[id]))
+	for _, reply := range replies {
+		all.Removed, all.Kept = append(all.Removed, reply.Removed...), append(all.Kept, reply.Kept...)
+		for _, id := range reply.Removed {
+			removals[id]++
+		}
 	}
-	if err == nil && which.ID != "" && len(all.Kept) > 0 {
-		err = bridge.Errorf(bridge.InUse, "job %s was kept: %s", which.ID, all.Kept[0].Reason).
-			WithHint("cancel it or fetch its frames first; --force drops frames that were not fetched")
+	for id, count := range removals {
+		if t, _ := f.ticket(id); t != nil && !t.Closed && count >= len(t.Hosts) {
+			t.Closed = true
+			failure = cmp.Or(failure, f.saveTicket(t))
+		}
 	}
-	return all, err
+	if failure == nil && which.ID != "" && len(all.Kept) > 0 {
+		failure = bridge.Errorf(bridge.InUse, "job %s was kept: %s", which.ID, all.Kept[0].Reason).
+			WithHint("cancel it or fetch its frames first; %s drops frames that are not here", bridge.Option("force"))
+	}
+	return all, failure
+}
+
+// prunable returns the jobs that are asked about, and the hosts to remove them from.
+func (f *Farm) prunable(ctx context.Context, which Pruning) ([]*host.Host, []Status, error) {
+	var names []string
+	if which.ID != "" {
+		t, err := f.ticket(which.ID)
+		if err != nil {
+			return nil, nil, err
+		}
+		names = cmp.Or(t, &ticket{}).Hosts
+	}
+	hosts, err := f.hosts(names)
+	if err != nil {
+		return nil, nil, err
+	}
+	if which.ID == "" {
+		jobs, err := f.listOn(ctx, hosts)
+		if err != nil && !which.Force && !bridge.Passing(err) {
+			return nil, nil, err // Some files could not be checked.
+		}
+		return hosts, jobs, err
+	}
+	outcome, err := f.Follow(ctx, which.ID, Following{})
+	switch {
+	case err == nil:
+		return hosts, []Status{outcome.Status}, nil
+	case which.Force && !bridge.Is(err, bridge.NotFound): // Its state cannot be read.
+		return hosts, []Status{{ID: which.ID}}, nil
+	}
+	return nil, nil, err
+}
+
+// RequireAllHome refuses to let a host go while it has the only copy of a frame that is meant for a laptop.
+func (f *Farm) RequireAllHome(ctx context.Context, h *host.Host) error {
+	jobs, err := f.listOn(ctx, []*host.Host{h})
+	if err != nil {
+		return err
+	}
+	for _, s := range jobs {
+		if s.forLaptop && s.Unfetched > 0 && !s.State.Active() {
+			return bridge.Errorf(bridge.InUse, "%s has %s of job %s that this machine does not",
+				h.Settings.Name, english.Plural(s.Unfetched, "file", ""), s.ID).
+				WithHint("run %s first, or go on regardless with %s", bridge.Command("jobs fetch", s.ID), bridge.Option("force"))
+		}
+	}
+	return nil
 }
 
 // ContactSheet returns a JPEG of some of the frames that one of a job's hosts has finished, and says which they are.
 func (f *Farm) ContactSheet(ctx context.Context, job Status) (bridge.Reply, error) {
-	if len(job.Parts) > 0 {
-		job = slices.MaxFunc(
-			job.Parts,
-			func(a, b Status) int { return a.Rendered*btoi(!a.Lost) - b.Rendered*btoi(!b.Lost) },
-		)
+	best := job
+	for i, part := range job.Parts {
+		if i == 0 || (!part.Lost && (best.Lost || part.Rendered > best.Rendered)) {
+			best = part
+		}
 	}
-	h, err := f.Host(job.Host)
+	h, err := f.Host(best.Host)
 	if err != nil {
 		return bridge.Reply{}, err
 	}
-	return h.Send(ctx, bridge.Request{Command: "job_sheet", Params: map[string]string{"id": job.ID}})
+	return h.Send(ctx, bridge.Request{Command: "job_sheet", Params: idParams{ID: job.ID}})
 }

@@ -6,21 +6,13 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"snail/bridge"
+	"snail/internal/render/job"
 )
 
 const maxInputs = 100_000
-
-// A need is something that the host's Blender says the scene reads. The host is not trusted: see [offer].
-type need struct {
-	// Name is the path in the mirror of this machine's disk.
-	Name string `json:"name"`
-	// Kind is file, sequence (all files that differ only in their number) or cache (a folder).
-	Kind string `json:"kind"`
-}
 
 // An input is a file that may be sent.
 type input struct {
@@ -29,12 +21,6 @@ type input struct {
 }
 
 var (
-	pictures = strings.Fields(
-		`.png .jpg .jpeg .exr .hdr .tif .tiff .tga .bmp .webp .avif .dpx .cin .jp2 .j2c .rgb .sgi`,
-	)
-	movies = strings.Fields(
-		`.mp4 .mov .mkv .webm .avi .ogv .ogg .mpg .mpeg .dvd .dv .flv .m4v .mxf .mts .m2ts .wmv .gif`,
-	)
 	caches = strings.Fields(`.bphys .vdb .uni .raw .bobj .blob .exr .abc .mdd .pc2`)
 	// Besides those: textures, sounds, fonts, libraries, geometry and light profiles.
 	otherMedia = strings.Fields(`.dds .psd .tx .svg .wav .mp3 .flac .aac .m4a .opus .aif .aiff .ac3 .mp2
@@ -45,44 +31,18 @@ var (
 	bakedFrame = regexp.MustCompile(`/meta/-?[0-9]+_[0-9]+\.json$`)
 )
 
-func hasExtension(name string, lists ...[]string) bool {
-	extension := strings.ToLower(path.Ext(name))
-	return slices.ContainsFunc(lists, func(list []string) bool { return slices.Contains(list, extension) })
-}
-
 func isCache(name string) bool {
-	return hasExtension(strings.TrimSuffix(name, ".gz"), caches) || bakedFrame.MatchString(filepath.ToSlash(name))
+	return job.HasExtension(strings.TrimSuffix(name, ".gz"), caches) || bakedFrame.MatchString(filepath.ToSlash(name))
 }
 
 func isMedia(name string) bool {
-	return isCache(name) || hasExtension(name, pictures, movies, otherMedia)
+	return isCache(name) || job.HasExtension(name, job.PictureExtensions, job.MovieExtensions, otherMedia)
 }
 
-// mirrorName is where an absolute path lies in the host's mirror: root/home/a, C/Users/a or unc/server/share.
-func mirrorName(absolute string) string {
-	volume := filepath.VolumeName(absolute)
-	switch rest := filepath.ToSlash(absolute); {
-	case len(volume) == 2:
-		return path.Join(strings.ToUpper(volume[:1]), rest[2:])
-	case volume != "":
-		return path.Join("unc", rest)
-	default:
-		return path.Join("root", rest)
-	}
-}
-
-// localPath undoes [mirrorName]. It fails for a name that is no path on this system.
+// localPath is the path on this machine that has a mirror name. It fails for a name that is no path on this system.
 func localPath(name string) (string, bool) {
-	top, rest, _ := strings.Cut(name, "/")
-	full := top + ":/" + rest
-	switch top {
-	case "root":
-		full = "/" + rest
-	case "unc":
-		full = "//" + rest
-	}
-	full = filepath.Clean(filepath.FromSlash(full))
-	return full, filepath.IsAbs(full) && mirrorName(full) == name
+	full := filepath.Clean(job.OriginalPath(name))
+	return full, filepath.IsAbs(full) && job.MirrorName(full) == name
 }
 
 // within returns a path relative to folder, with slashes, if it lies in it.
@@ -91,9 +51,9 @@ func within(folder, full string) (string, bool) {
 	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
 }
 
-// offer finds the files that meet a need, and says of each one that exists but must stay home why.
-// From outside the project only media and cache files go, judged by what a link leads to.
-func offer(project string, n need) (inputs []input, refused map[string]string, err error) {
+// offer finds the files that meet a need of a host, which is not trusted, and says of each one that must stay
+// home why. From outside the project only media and cache files go, judged by what a link leads to.
+func offer(project string, n job.Need) (inputs []input, refused map[string]string, err error) {
 	full, ok := localPath(n.Name)
 	if !ok {
 		return nil, nil, nil
@@ -102,7 +62,7 @@ func offer(project string, n need) (inputs []input, refused map[string]string, e
 	if share := filepath.VolumeName(full); len(share) > 2 && !strings.EqualFold(share, filepath.VolumeName(project)) {
 		return nil, map[string]string{full: "it is on another network share than the project; use a drive letter"}, nil
 	}
-	candidates, err := n.matches(full)
+	candidates, err := matches(n, full)
 	refused = map[string]string{}
 	for _, candidate := range candidates {
 		real, err := filepath.EvalSymlinks(candidate)
@@ -110,7 +70,7 @@ func offer(project string, n need) (inputs []input, refused map[string]string, e
 			continue
 		}
 		if _, inProject := within(project, real); inProject || isMedia(real) {
-			inputs = append(inputs, input{mirrorName(candidate), real})
+			inputs = append(inputs, input{job.MirrorName(candidate), real})
 		} else {
 			refused[candidate] = "it is outside the project and is no media or cache file"
 		}
@@ -118,7 +78,7 @@ func offer(project string, n need) (inputs []input, refused map[string]string, e
 	return inputs, refused, err
 }
 
-func (n need) matches(full string) (found []string, err error) {
+func matches(n job.Need, full string) (found []string, err error) {
 	switch n.Kind {
 	case "sequence":
 		entries, _ := os.ReadDir(filepath.Dir(full)) // The host reports what is missing.

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"snail/bridge"
+	"snail/internal/render/job"
 )
 
 var lookUpTables = strings.Fields(
@@ -20,26 +21,35 @@ var lookUpTables = strings.Fields(
 // Blender reads a project's settings from 5.3 on.
 const firstWithProjects version = 503
 
+const projectSettings = ".blender_project/project.toml"
+
+// blenderProject returns the Blender project that a file lies in, or nil.
+func blenderProject(file string) (*job.BlenderProject, error) {
+	root := filepath.Dir(file)
+	text, err := os.ReadFile(filepath.Join(root, projectSettings))
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return &job.BlenderProject{Root: job.MirrorName(root), Settings: string(text)}, err
+	case root == filepath.Dir(root):
+		return nil, nil
+	}
+	return blenderProject(root)
+}
+
 // projectColours returns the colour configuration of the Blender project that a scene lies in, as a value of OCIO.
 // The host opens a copy of the scene, which lies in no such project.
 func projectColours(scene string) (string, error) {
-	root := filepath.Dir(scene)
-	settings := filepath.Join(root, ".blender_project", "project.toml")
-	text, err := os.ReadFile(settings)
-	if errors.Is(err, fs.ErrNotExist) {
-		if root == filepath.Dir(root) {
-			return "", nil
-		}
-		return projectColours(root)
+	found, err := blenderProject(scene)
+	if err != nil || found == nil {
+		return "", err
 	}
+	root, _ := localPath(found.Root)
+	settings := filepath.Join(root, projectSettings)
 	var project struct {
 		Config string `toml:"ocio_config"`
 	}
-	if err == nil {
-		err = toml.Unmarshal(text, &project)
-	}
 	const hint = "correct the project's colour configuration in Blender, or set OCIO to it"
-	if err != nil {
+	if err := toml.Unmarshal([]byte(found.Settings), &project); err != nil {
 		return "", bridge.Errorf(bridge.BadConfig, "%s cannot be read: %w", settings, err).WithHint(hint)
 	}
 	if project.Config == "" || strings.HasPrefix(project.Config, "ocio://") {
@@ -47,7 +57,7 @@ func projectColours(scene string) (string, error) {
 	}
 	// The project may be somebody else's, and the file that it names is sent.
 	config, err := filepath.EvalSymlinks(strings.ReplaceAll(project.Config, "{project_root}", root))
-	if err != nil || !hasExtension(config, []string{".ocio", ".ocioz"}) {
+	if err != nil || !job.HasExtension(config, []string{".ocio", ".ocioz"}) {
 		return "", bridge.Errorf(bridge.BadConfig, "%s names %s, which is no colour configuration here", settings, project.Config).
 			WithHint(hint)
 	}
@@ -72,7 +82,7 @@ func colourConfig(setting string) (name string, inputs []input, err error) {
 		return "", nil, bad("which cannot be read: %w", err)
 	}
 	paths := []string{config}
-	if !hasExtension(config, []string{".ocioz"}) {
+	if !job.HasExtension(config, []string{".ocioz"}) {
 		var document yaml.Node
 		if err := yaml.Unmarshal(text, &document); err != nil {
 			return "", nil, bad("which is no configuration: %w", err)
@@ -82,7 +92,7 @@ func colourConfig(setting string) (name string, inputs []input, err error) {
 			folders = append(folders, strings.Split(list, ":")...)
 		}
 		for _, table := range valuesOf(&document, "src") {
-			if !hasExtension(table, lookUpTables) {
+			if !job.HasExtension(table, lookUpTables) {
 				continue // The name of a colour space.
 			}
 			if filepath.IsAbs(table) || strings.Contains(table, "$") || slices.ContainsFunc(folders, filepath.IsAbs) {
@@ -98,11 +108,11 @@ func colourConfig(setting string) (name string, inputs []input, err error) {
 	}
 	for i, path := range paths {
 		// A configuration may list tables that nobody has; Blender misses one only when it is used.
-		if real, err := filepath.EvalSymlinks(path); err == nil && (i == 0 || hasExtension(real, lookUpTables)) {
-			inputs = append(inputs, input{mirrorName(path), real})
+		if real, err := filepath.EvalSymlinks(path); err == nil && (i == 0 || job.HasExtension(real, lookUpTables)) {
+			inputs = append(inputs, input{job.MirrorName(path), real})
 		}
 	}
-	return mirrorName(config), inputs, nil
+	return job.MirrorName(config), inputs, nil
 }
 
 // valuesOf collects the values, single or listed, of every key of this name.

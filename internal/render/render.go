@@ -1,14 +1,22 @@
 // Package render runs render jobs on one host or several, and brings their frames home.
 //
-// Start with [Farm.Submit], which sends a scene and queues it, and [Farm.Follow], which fetches frames as they
-// finish. A job lives in each host's own queue and needs nothing more of this machine once it is queued.
-// The hosts are not trusted: needs.go decides what they may be sent, and fetch.go what they may send.
+// Start with [Farm.Submit], which fixes a scene's inputs, plans the job and queues it, and [Farm.Follow], which fetches
+// frames as they finish. The decisions are made in the packages plan, schedule and ledger; this one does the I/O.
+// The hosts are not trusted: needs.go decides what they may be sent, and delivery.go what they may send.
 package render
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
+	"snail/internal/ledger"
 )
 
 // A Farm is the hosts as one user sees them. The callbacks may be nil, and may be called from any goroutine.
@@ -26,54 +34,75 @@ type Farm struct {
 	Sending func(done, total int64)
 	// Rendering is told a followed job's status whenever it changes.
 	Rendering func(Status)
+
+	opening sync.Once
+	ledger  *ledger.Ledger
 }
 
-// Request is a job to queue.
-type Request struct {
-	// File is the .blend, relative to the project and with slashes.
-	File string
-	// Frames are in order. None means the scene's range.
-	Frames  []int
-	Options Options
-	// OCIO is the value of that variable here.
-	OCIO string
-}
-
-// Options override the scene, and say how the job is run. The host checks them: see jobs/options.py in the add-on.
-type Options struct {
-	Scene      string   `json:"scene,omitempty"`
-	Cameras    []string `json:"cameras,omitempty"`
-	Layers     []string `json:"layers,omitempty"`
-	Output     *string  `json:"output,omitempty"`
-	Samples    *int     `json:"samples,omitempty"`
-	Width      *int     `json:"width,omitempty"`
-	Height     *int     `json:"height,omitempty"`
-	Percent    *int     `json:"percent,omitempty"`
-	Engine     string   `json:"engine,omitempty"`
-	Denoise    *bool    `json:"denoise,omitempty"`
-	Device     string   `json:"device,omitempty"`
-	Format     string   `json:"format,omitempty"`
-	ColorDepth string   `json:"color_depth,omitempty"`
-	Video      *bool    `json:"video,omitempty"`
-	Scripts    bool     `json:"scripts,omitempty"`
-	Accept     []string `json:"accept,omitempty"`
-	Priority   *int     `json:"priority,omitempty"`
-	Retries    *int     `json:"retries,omitempty"`
-	Workers    *int     `json:"workers,omitempty"`
-	Parallel   *int     `json:"parallel,omitempty"`
-}
-
-// A Finding is one result of the checks before a render.
-type Finding struct {
-	// Level is error, warning or info.
-	Level   string      `json:"level"`
-	Check   string      `json:"check"`
-	Message string      `json:"message"`
-	Hint    bridge.Hint `json:"hint,omitzero"`
+// On returns a farm of just one host.
+func On(c *config.Config, h *host.Host) *Farm {
+	return &Farm{Config: c, Chosen: h.Settings.Name, Host: func(name string) (*host.Host, error) {
+		if name != h.Settings.Name && name != "" {
+			return nil, bridge.Errorf(bridge.NotFound, "%s is not asked from here", name)
+		}
+		return h, nil
+	}}
 }
 
 func (f *Farm) notice(format string, args ...any) {
 	if f.Notice != nil {
 		f.Notice(bridge.Hintf(format, args...))
 	}
+}
+
+// openLedger returns the ledger, with whatever an earlier release recorded of this project's frames in it.
+func (f *Farm) openLedger(ctx context.Context, project *config.Project) (*ledger.Ledger, error) {
+	f.opening.Do(func() { f.ledger = ledger.Open(f.Config.State("ledger")) })
+	return f.ledger, f.migrateFrameRecord(ctx, project)
+}
+
+// hosts opens the named hosts, or else the chosen ones, each once.
+func (f *Farm) hosts(names []string) ([]*host.Host, error) {
+	if len(names) == 0 {
+		names = strings.Split(f.Chosen, ",")
+	}
+	var hosts []*host.Host
+	for _, name := range names {
+		name = strings.TrimSpace(name)
+		if name == "" && len(names) > 1 {
+			continue
+		}
+		h, err := f.Host(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(hosts, func(other *host.Host) bool { return other.Key() == h.Key() }) {
+			hosts = append(hosts, h)
+		}
+	}
+	if len(hosts) == 0 {
+		return nil, bridge.Errorf(bridge.BadRequest, "the list of hosts is empty").
+			WithHint("write it as %s", bridge.Option("host", "a,b,c"))
+	}
+	return hosts, nil
+}
+
+// each runs use for some hosts at once. One that fails does not stop the others.
+func each(ctx context.Context, hosts []*host.Host, use func(ctx context.Context, i int, h *host.Host) error) error {
+	if len(hosts) == 1 {
+		return use(ctx, 0, hosts[0])
+	}
+	errs := make([]error, len(hosts))
+	var all sync.WaitGroup
+	for i, h := range hosts {
+		all.Go(func() {
+			ctx, cancel := context.WithTimeout(ctx, 2*lostAfter)
+			defer cancel()
+			if err := use(ctx, i, h); err != nil {
+				errs[i] = fmt.Errorf("%s: %w", h.Settings.Name, err)
+			}
+		})
+	}
+	all.Wait()
+	return errors.Join(errs...)
 }

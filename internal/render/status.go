@@ -2,12 +2,12 @@ package render
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"snail/bridge"
+	"snail/internal/host"
+	"snail/internal/render/job"
 )
 
 // State is one of a job's six states.
@@ -26,36 +26,44 @@ const (
 // Active reports whether the job is still going.
 func (s State) Active() bool { return s == Queued || s == Running || s == Interrupted }
 
-// Status is how far a job has come.
+// Status is how far a job has come. The command line, MCP and the pages all show this.
 type Status struct {
-	ID       string  `json:"id"`
-	Host     string  `json:"host"`
-	File     string  `json:"file"`
-	State    State   `json:"state"`
-	Reason   string  `json:"reason,omitempty"`
-	Agent    string  `json:"agent,omitempty"`
-	Priority int     `json:"priority"`
-	Created  float64 `json:"created"`
-	Ended    float64 `json:"ended,omitempty"`
+	ID     string `json:"id"`
+	Host   string `json:"host"`
+	File   string `json:"file"`
+	State  State  `json:"state"`
+	Reason string `json:"reason,omitempty"`
+	// Hint is the next step, if the job waits for one.
+	Hint     bridge.Hint `json:"hint,omitzero"`
+	Agent    string      `json:"agent,omitempty"`
+	Priority int         `json:"priority"`
+	Created  float64     `json:"created"`
+	Ended    float64     `json:"ended,omitempty"`
 	// Mine says that the job is of this project.
 	Mine bool `json:"mine"`
 
-	// Frames: in all, complete on a host, and verified here.
-	Total    int `json:"total"`
-	Rendered int `json:"rendered"`
-	Fetched  int `json:"fetched"`
-	// Unfetched counts the frames, and the movie, that exist only on a host.
+	// Frames: in all, complete on a host or here, here, and replaced here by a later job's.
+	Total      int `json:"total"`
+	Rendered   int `json:"rendered"`
+	Fetched    int `json:"fetched"`
+	Superseded int `json:"superseded,omitempty"`
+	// Unfetched counts the frames, and the movie, that a host has and this machine does not.
 	Unfetched int `json:"unfetched"`
+	// Verified says that the job has ended, and that all of its files were found whole on this machine just now.
+	Verified bool `json:"verified"`
 
 	SecondsPerFrame float64  `json:"seconds_per_frame,omitempty"`
 	ETA             float64  `json:"eta_s,omitempty"`
 	PeakMemoryMB    int      `json:"peak_memory_mb,omitempty"`
 	Devices         []string `json:"devices"`
 	Workers         []Worker `json:"workers,omitempty"`
-	// Retried counts the workers that were lost or failed.
-	Retried int `json:"retried"`
+	// Retried counts the workers that were lost or failed, and Losses says what became of the latest.
+	Retried int      `json:"retried"`
+	Losses  []string `json:"losses,omitempty"`
+	// Complaints are the errors that Blender printed in tasks which it went on to finish.
+	Complaints []string `json:"blender_errors,omitempty"`
 
-	// Output is the first frame's path in the project, and Files the latest paths.
+	// Output is the first frame's path, and Files the names of the latest files in the job's folder on a host.
 	Output string   `json:"output"`
 	Files  []string `json:"files,omitempty"`
 	Log    string   `json:"log,omitempty"`
@@ -63,6 +71,9 @@ type Status struct {
 	Parts []Status `json:"parts,omitempty"`
 	// Lost says that the host does not answer.
 	Lost bool `json:"lost,omitempty"`
+
+	// forLaptop says that the frames are meant for a laptop, and closed that this one expects no more of them.
+	forLaptop, closed bool
 }
 
 // A Worker is one Blender that is rendering.
@@ -72,101 +83,250 @@ type Worker struct {
 	Frame *int   `json:"frame"`
 }
 
-// over reports whether nothing more is to come of the job.
-func (s Status) over() bool { return !s.State.Active() && s.Unfetched == 0 }
-
 // Err says why an ended job did not finish, or is nil.
 func (s Status) Err() error {
 	switch s.State {
 	case Failed:
 		return bridge.Errorf(bridge.Failed, "job %s failed with %d of %d frames rendered: %s", s.ID, s.Rendered, s.Total, s.Reason).
-			WithHint("`snail jobs status %s --log 50` shows what Blender printed", s.ID)
+			WithHint("%s shows what Blender printed", bridge.Command("jobs log", s.ID))
 	case Cancelled:
-		return bridge.Errorf(
-			bridge.Cancelled,
-			"job %s was cancelled with %d of %d frames rendered",
-			s.ID,
-			s.Rendered,
-			s.Total,
-		)
+		return bridge.Errorf(bridge.Cancelled, "job %s was cancelled with %d of %d frames rendered", s.ID, s.Rendered, s.Total)
 	}
 	return nil
 }
 
-// merge makes one status of those of a job's hosts. total is its number of frames, if that is known.
-func merge(parts []Status, total int) Status {
-	if len(parts) == 1 {
-		return parts[0]
+// A view is all that a status is made from.
+type view struct {
+	header job.Header
+	parts  []*part
+	// places says where each task's files are. It is nil if this machine has no place for them, and then the hosts'
+	// word on what some laptop has fetched is all there is.
+	places []place
+	ending *ending
+	mine   bool
+	// scheduled says that a scheduler is handing out the job's tasks.
+	scheduled bool
+}
+
+// A part is a job on one host.
+type part struct {
+	host *host.Host
+	// report is the latest, and nil until the host has been heard.
+	report *report
+	// rendered has the tasks that the host has results for, and confirmed those that it has been told are home.
+	rendered, confirmed job.Set
+	// trouble is why the host is not heard, and gone says that this will not pass.
+	trouble error
+	gone    bool
+}
+
+func (p *part) name() string { return p.host.Settings.Name }
+
+func (p *part) hear(r *report) {
+	p.report, p.trouble, p.gone = r, nil, false
+	if r.Rendered != nil {
+		p.rendered, p.confirmed = r.Rendered, r.Home
 	}
-	urgency := []State{Cancelled, Running, Interrupted, Queued, Failed, Finished}
-	all := Status{State: Finished, Parts: slices.Clone(parts), Devices: []string{}}
-	var names, reasons []string
-	rate := 0.0
-	for i, part := range parts {
-		all.Parts[i].Files = nil
-		names = append(names, part.Host)
-		all.ID, all.File = cmp.Or(all.ID, part.ID), cmp.Or(all.File, part.File)
-		all.Output, all.Mine = cmp.Or(all.Output, part.Output), all.Mine || part.Mine
-		all.Created, all.Ended = cmp.Or(all.Created, part.Created), max(all.Ended, part.Ended)
-		all.Priority, all.Log = cmp.Or(all.Priority, part.Priority), cmp.Or(all.Log, part.Log)
-		all.Total, all.Rendered, all.Fetched = all.Total+part.Total, all.Rendered+part.Rendered, all.Fetched+part.Fetched
-		all.Unfetched, all.Retried = all.Unfetched+part.Unfetched, all.Retried+part.Retried
-		all.PeakMemoryMB = max(all.PeakMemoryMB, part.PeakMemoryMB)
-		all.Files = append(all.Files, part.Files...)
-		for _, device := range part.Devices {
-			all.Devices = append(all.Devices, part.Host+": "+device)
-		}
-		if part.Reason != "" {
-			reasons = append(reasons, part.Host+": "+part.Reason)
-		}
-		if slices.Index(urgency, cmp.Or(part.State, Interrupted)) < slices.Index(urgency, all.State) {
-			all.State = cmp.Or(part.State, Interrupted)
-		}
-		if part.SecondsPerFrame > 0 && !part.Lost {
-			rate += 1 / part.SecondsPerFrame
-		}
+}
+
+func (p *part) state() State {
+	switch {
+	case p.gone:
+		return Failed
+	case p.trouble != nil:
+		return Interrupted
+	case p.report == nil:
+		return Queued
 	}
-	all.Host, all.Reason, all.Total = strings.Join(names, ","), strings.Join(reasons, "; "), cmp.Or(total, all.Total)
-	all.Rendered, all.Fetched = min(all.Rendered, all.Total), min(all.Fetched, all.Total)
-	if rate > 0 {
-		all.SecondsPerFrame, all.ETA = 1/rate, float64(all.Total-all.Rendered)/rate
+	return p.report.State
+}
+
+func (v *view) placeOf(task int) place {
+	if v.places != nil {
+		return v.places[task]
+	}
+	if slices.ContainsFunc(v.parts, func(p *part) bool { return p.confirmed.Has(task) }) {
+		return home
+	}
+	return away
+}
+
+// rendered returns the tasks that some host has a result for.
+func (v *view) rendered() (all job.Set) {
+	for _, p := range v.parts {
+		if !p.gone {
+			all.AddAll(p.rendered)
+		}
 	}
 	return all
 }
 
-func (w *follower) status() Status {
-	parts := make([]Status, len(w.parts))
-	for i, p := range w.parts {
-		parts[i] = p.status
-		if parts[i].Lost = p.trouble != nil; parts[i].Lost && len(w.parts) > 1 {
-			parts[i].State, parts[i].Reason = Interrupted, p.trouble.Error()
-			if p.gone {
-				parts[i].State = Failed
+// count fills in the numbers of frames, and returns how many tasks have no result anywhere.
+func (v *view) count(s *Status) (undone int) {
+	rendered := v.rendered()
+	for t := range v.header.TaskCount() {
+		where := v.placeOf(t)
+		if where != home && !rendered.Has(t) {
+			undone++
+			continue
+		}
+		if where == away || where == blocked {
+			s.Unfetched++
+		}
+		if t == v.header.Frames {
+			continue // The movie is no frame.
+		}
+		s.Rendered++
+		switch where {
+		case home:
+			s.Fetched++
+		case superseded:
+			s.Superseded++
+		}
+	}
+	return undone
+}
+
+// status is the one function that says how far a job has come.
+func (v *view) status() Status {
+	s := Status{ID: v.header.Job, File: v.header.Path, Agent: v.header.Agent, Priority: v.header.Priority, Mine: v.mine}
+	s.Total, s.Output, s.Devices = v.header.Frames, v.header.Output, []string{}
+	s.forLaptop = v.header.ProjectID != ""
+	undone := v.count(&s)
+	v.addParts(&s)
+	s.State, s.Reason, s.Hint = v.state(undone, undone == 1 && v.header.Movie && s.Rendered == s.Total)
+	if s.State.Active() {
+		s.ETA, s.Ended = s.SecondsPerFrame*float64(s.Total-s.Rendered), 0
+	}
+	unheard := slices.ContainsFunc(v.parts, func(p *part) bool { return p.report == nil || p.trouble != nil })
+	allHere := s.Rendered > 0 && s.Fetched == s.Rendered && s.Unfetched == 0
+	movieReplaced := v.header.Movie && v.placeOf(v.header.Frames) == superseded
+	s.Verified = v.places != nil && !s.State.Active() && allHere && !movieReplaced && (undone == 0 || !unheard)
+	return s
+}
+
+// addParts adds up what the hosts say of their workers.
+func (v *view) addParts(s *Status) {
+	var names []string
+	rate := 0.0
+	for _, p := range v.parts {
+		own, prefix := v.statusOf(p), ""
+		names = append(names, own.Host)
+		if len(v.parts) > 1 {
+			prefix = own.Host + ": "
+			s.Parts = append(s.Parts, own)
+		} else {
+			s.Workers, s.Lost = own.Workers, own.Lost
+		}
+		s.Retried += own.Retried
+		if p.report == nil {
+			continue
+		}
+		s.Created, s.Ended = cmp.Or(s.Created, own.Created), max(s.Ended, own.Ended)
+		s.PeakMemoryMB, s.Log = max(s.PeakMemoryMB, own.PeakMemoryMB), cmp.Or(s.Log, p.report.Log)
+		s.Devices = appendPrefixed(s.Devices, prefix, own.Devices)
+		s.Losses = appendPrefixed(s.Losses, prefix, p.report.Losses)
+		s.Complaints = appendPrefixed(s.Complaints, "", p.report.Complaints)
+		s.Files = append(s.Files, p.report.Files...)
+		s.forLaptop = s.forLaptop || !p.report.Publishes
+		// A host that has finished its share counts only if all have.
+		if own.SecondsPerFrame > 0 && !own.Lost && (own.State.Active() || s.Rendered == s.Total || len(v.parts) == 1) {
+			rate += 1 / own.SecondsPerFrame
+		}
+	}
+	s.Host = strings.Join(names, ",")
+	if rate > 0 {
+		s.SecondsPerFrame = 1 / rate
+	}
+}
+
+func appendPrefixed(list []string, prefix string, more []string) []string {
+	for _, text := range more {
+		if !slices.Contains(list, prefix+text) {
+			list = append(list, prefix+text)
+		}
+	}
+	return list
+}
+
+// statusOf is one host's own share.
+func (v *view) statusOf(p *part) Status {
+	s := Status{ID: v.header.Job, Host: p.name(), File: v.header.Path, State: p.state(), Devices: []string{}, Mine: v.mine}
+	s.Output, s.Priority, s.Lost = v.header.Output, v.header.Priority, p.trouble != nil
+	if r := p.report; r != nil {
+		s.Reason, s.Created, s.Ended, s.Retried = r.Reason, r.Created, r.Ended, r.Retried
+		s.SecondsPerFrame, s.PeakMemoryMB, s.Devices = r.Pace, r.PeakMemoryMB, r.Devices
+		for _, worker := range r.Workers {
+			s.Workers = append(s.Workers, worker.Worker)
+		}
+		for _, t := range p.rendered.Below(v.header.Frames) {
+			s.Rendered++
+			if where := v.placeOf(t); where == home {
+				s.Fetched++
+			} else if where != superseded {
+				s.Unfetched++
 			}
 		}
+		s.Total = min(s.Rendered+r.Left, v.header.Frames)
 	}
-	all := merge(parts, len(w.frames))
-	if len(parts) == 1 {
-		return all
+	if p.trouble != nil {
+		s.Reason = p.trouble.Error()
 	}
-	rendered := map[int]bool{}
-	for _, p := range w.parts {
-		maps.Copy(rendered, p.rendered)
-	}
-	all.ID, all.Rendered, all.Fetched, all.Unfetched = w.ticket.ID, 0, 0, 0
-	for _, number := range w.tasks() {
-		_, home := w.ticket.Home[number]
-		if number != movieTask {
-			all.Rendered, all.Fetched = all.Rendered+btoi(home || rendered[number]), all.Fetched+btoi(home)
+	return s
+}
+
+// state works out the job's from its parts'. undone counts the tasks that have no result anywhere.
+func (v *view) state(undone int, onlyMovieLeft bool) (State, string, bridge.Hint) {
+	end, states := v.ending, map[State][]string{}
+	for _, p := range v.parts {
+		own := v.reasonOf(p)
+		states[p.state()] = append(states[p.state()], own)
+		if p.report != nil {
+			end = cmp.Or(end, p.report.Ending)
 		}
-		all.Unfetched += btoi(rendered[number] && !home)
 	}
-	_, encoded := w.ticket.Home[movieTask]
-	switch complete := all.Rendered == all.Total && (!w.ticket.Movie || encoded || rendered[movieTask]); {
-	case complete:
-		all.State, all.Reason, all.ETA = Finished, "", 0
-	case all.State == Finished:
-		all.State, all.Reason = Interrupted, fmt.Sprintf("`snail jobs wait %s` hands out what is left to do", all.ID)
+	reasons := func(kinds ...State) string {
+		var all []string
+		for _, kind := range kinds {
+			all = append(all, states[kind]...)
+		}
+		return strings.Join(slices.DeleteFunc(all, func(reason string) bool { return reason == "" }), "; ")
 	}
-	return all
+	troubles, none := reasons(Failed, Interrupted), bridge.Hint{}
+	follow := bridge.Hintf("%s hands out what is left to do", bridge.Command("jobs wait", v.header.Job))
+	switch {
+	case end != nil:
+		return end.State, end.Reason, none
+	case undone == 0:
+		return Finished, "", none
+	case states[Cancelled] != nil:
+		return Cancelled, states[Cancelled][0], none
+	case states[Running] != nil:
+		return Running, troubles, none
+	case states[Queued] != nil:
+		return Queued, troubles, none
+	case len(v.parts) < len(v.header.Hosts):
+		return Running, "its other hosts were not asked", none
+	case len(states[Failed]) == len(v.parts) || (len(v.parts) == 1 && states[Interrupted] != nil):
+		return v.parts[0].state(), troubles, none
+	case v.scheduled && states[Finished] != nil:
+		return Running, troubles, none
+	case onlyMovieLeft && troubles == "":
+		return Queued, "its movie is still to be encoded", follow
+	}
+	return Interrupted, troubles, follow
+}
+
+// reasonOf says why a part is in its state, and names the host if the job has several.
+func (v *view) reasonOf(p *part) string {
+	reason := ""
+	if p.trouble != nil {
+		reason = p.trouble.Error()
+	} else if p.report != nil {
+		reason = p.report.Reason
+	}
+	if reason == "" || len(v.parts) == 1 || p.state() == Cancelled {
+		return reason
+	}
+	return p.name() + ": " + reason
 }

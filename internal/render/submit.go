@@ -10,16 +10,42 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
+	"snail/internal/render/job"
 )
+
+// A file that is saved while it is being sent has the submission start again, so many times.
+const maxSubmissions = 3
+
+// Request is a job to queue. Its scene is either File or Draft.
+type Request struct {
+	// File is a .blend, relative to the project and with slashes.
+	File    string
+	Draft   *Draft
+	Options job.Options
+	// Base is the folder in which a relative output starts. Without it, that is the project.
+	Base string
+	// Trusted says that the account's own user asks. Only they may send output anywhere, or run scripts on any host.
+	Trusted bool
+}
+
+// A Draft is a copy of a host's open scene, or a batch, that a command in its Blender has saved.
+type Draft struct {
+	ID    string `json:"id"`
+	Batch bool   `json:"batch"`
+	// Scene is the open file's mirror name, and Twin the folder on the host that it belongs to.
+	Scene string `json:"scene"`
+	Twin  string `json:"twin"`
+	// Lowered says that the copy was saved with worse settings than the scene has.
+	Lowered  bool          `json:"lowered"`
+	Findings []job.Finding `json:"findings"`
+}
 
 // Submitted is a job that has been queued.
 type Submitted struct {
@@ -29,101 +55,162 @@ type Submitted struct {
 
 // Inputs says what was found in a job's scene, and what was sent for it.
 type Inputs struct {
-	Findings []Finding `json:"findings"`
+	Findings []job.Finding `json:"findings"`
 	// Outside lists the files from outside the project that the hosts have.
 	Outside []string `json:"outside"`
 	// SentBytes is what crossed the link for the inputs.
 	SentBytes int64 `json:"sent_bytes"`
 }
 
+// A submission is one attempt at making a job.
 type submission struct {
-	*parcel
 	Request
-	id           string
+	farm *Farm
+	id   string
+	// project is nil for a client that has none, whose frames stay in the twin.
+	project *config.Project
+	frames  []int
+	drafts  []*draft
+	// touched are the hosts that may have a draft to discard.
+	touched []*host.Host
+
+	// These are for a scene that is sent.
+	snapshot     *snapshot
 	scene        input
 	sceneVersion version
 	ocio         string
 	colours      []input
 }
 
-// Submit sends a scene with every file that it reads, checks it, and queues it. Nothing is queued if a check fails.
-func (f *Farm) Submit(ctx context.Context, request Request) (*Submitted, error) {
-	hosts, err := f.hosts(nil)
-	if err != nil {
-		return nil, err
+// Submit is the one way in which a job is made: it fixes the inputs, has each host inspect them, plans the tasks and
+// queues them. If anything stands in the way, nothing is queued and no draft is left.
+func (f *Farm) Submit(ctx context.Context, request Request) (submitted *Submitted, err error) {
+	for range maxSubmissions {
+		submitted, err = f.submitOnce(ctx, request)
+		if !bridge.Is(err, bridge.Changed) || request.Draft != nil {
+			break
+		}
 	}
-	project, err := hosts[0].Project()
-	if err != nil {
-		return nil, err
-	}
-	s, err := f.newSubmission(project.Folder, request)
-	if err != nil {
-		return nil, err
-	}
-	// Another render of this project must not replace a file between its being sent and frozen.
-	turn := flock.New(f.Config.State("render-" + project.ID + ".lock"))
-	if _, err := turn.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return nil, err
-	}
-	defer turn.Close()
-	drafts, err := s.prepare(ctx, hosts)
-	if err != nil {
-		return nil, err
-	}
-	status, err := s.start(ctx, drafts)
-	if err != nil {
-		return nil, err
-	}
-	findings := append([]Finding{}, drafts[0].scan.Findings...)
-	return &Submitted{status, Inputs{findings, append([]string{}, slices.Sorted(maps.Keys(s.outside))...), s.wire}}, nil
+	return submitted, err
 }
 
-func (f *Farm) hosts(names []string) ([]*host.Host, error) {
-	if len(names) == 0 {
-		names = strings.Split(f.Chosen, ",")
+func (f *Farm) submitOnce(ctx context.Context, request Request) (*Submitted, error) {
+	s := f.newSubmission(request)
+	defer s.cleanUp(ctx)
+	if err := s.inspect(ctx); err != nil {
+		return nil, err
 	}
-	var hosts []*host.Host
-	for _, name := range names {
-		if name = strings.TrimSpace(name); name == "" && len(names) > 1 {
-			continue
-		}
-		h, err := f.Host(name)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(hosts, func(other *host.Host) bool { return other.Key() == h.Key() }) {
-			hosts = append(hosts, h)
-		}
+	if s.isBatch() {
+		return s.startBatch(ctx)
 	}
-	if len(hosts) == 0 {
-		return nil, bridge.Errorf(bridge.BadRequest, "the list of hosts is empty").WithHint("write it as --host a,b,c")
+	if err := s.refusal(s.hostFindings()); err != nil {
+		return nil, err
 	}
-	return hosts, nil
+	planned, err := s.planAndRegister(ctx)
+	if err != nil {
+		return nil, err
+	}
+	submitted := &Submitted{Inputs: Inputs{Findings: append(s.hostFindings(), planned.Findings...), Outside: []string{}}}
+	s.announce(submitted.Findings)
+	if s.snapshot != nil {
+		submitted.Outside = append(submitted.Outside, slices.Sorted(maps.Keys(s.snapshot.outside))...)
+		submitted.SentBytes = s.snapshot.wire
+	}
+	submitted.Status, err = s.start(ctx, planned)
+	if err != nil {
+		return nil, err
+	}
+	return submitted, nil
 }
 
-func (f *Farm) newSubmission(project string, request Request) (*submission, error) {
+func (f *Farm) newSubmission(request Request) *submission {
 	var id [4]byte
 	rand.Read(id[:]) //nolint:errcheck // It never fails.
-	s := &submission{parcel: newParcel(f, project), Request: request, id: fmt.Sprintf("%x", id)}
-	full := filepath.Join(project, request.File)
+	s := &submission{Request: request, farm: f, id: fmt.Sprintf("%x", id)}
+	if request.Draft != nil {
+		s.id = request.Draft.ID
+	}
+	return s
+}
+
+func (s *submission) isBatch() bool { return s.Draft != nil && s.Draft.Batch }
+
+// cleanUp removes the drafts that were not queued. One that is left behind expires on its host.
+func (s *submission) cleanUp(ctx context.Context) {
+	if s.snapshot != nil {
+		s.snapshot.close()
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	_ = each(ctx, s.touched, func(ctx context.Context, _ int, h *host.Host) error {
+		return call{command: "job_discard", params: idParams{s.id, s.isBatch()}}.on(ctx, h)
+	})
+}
+
+// inspect leaves a draft, with its facts, on each host that is to render.
+func (s *submission) inspect(ctx context.Context) error {
+	hosts, err := s.farm.hosts(nil)
+	if err != nil {
+		return err
+	}
+	if !jobID.MatchString(s.id) {
+		return errImpostor(hosts[0], "a draft that cannot be")
+	}
+	if s.Draft != nil {
+		s.touched, s.drafts = hosts[:1], []*draft{{submission: s, host: hosts[0]}}
+	}
+	if s.project, err = hosts[0].Project(); err != nil && s.Draft == nil {
+		return err
+	}
+	if err := s.checkOptions(hosts); err != nil || s.isBatch() {
+		return err
+	}
+	if s.Draft != nil {
+		return s.drafts[0].inspect(ctx, inspection{})
+	}
+	if err := s.openScene(len(hosts) > 1); err != nil {
+		return err
+	}
+	return s.sendToAll(ctx, hosts)
+}
+
+func (s *submission) checkOptions(hosts []*host.Host) (err error) {
+	if err := s.Options.Complete(); err != nil {
+		return err
+	}
+	pythonOff := slices.ContainsFunc(hosts, func(h *host.Host) bool { return h.Settings.Python != "allow" || h.NoPython })
+	if s.Options.Scripts && pythonOff && !s.Trusted {
+		return bridge.Errorf(bridge.Forbidden, "the scripts in a .blend run only where Python is allowed").
+			WithHint("the user can set this host's `python: allow` in hosts.yaml; or render with %s",
+				bridge.Option("accept", "scripts"))
+	}
+	if s.Options.Frames != nil {
+		s.frames, err = job.ParseFrames(*s.Options.Frames)
+	}
+	return err
+}
+
+func (s *submission) openScene(shared bool) error {
+	full := filepath.Join(s.project.Folder, s.File)
 	real, err := filepath.EvalSymlinks(full)
 	if err != nil {
-		return nil, noScene(project, request.File)
+		return noScene(s.project.Folder, s.File)
 	}
 	b, err := openBlend(real)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	b.close()
-	s.scene, s.sceneVersion = input{mirrorName(full), real}, b.savedBy
-	ocio := request.OCIO
+	s.snapshot = newSnapshot(s.farm, s.project.Folder, shared)
+	s.scene, s.sceneVersion = input{job.MirrorName(full), real}, b.savedBy
+	ocio := os.Getenv("OCIO")
 	if ocio == "" && b.savedBy >= firstWithProjects {
 		if ocio, err = projectColours(full); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	s.ocio, s.colours, err = colourConfig(ocio)
-	return s, err
+	return err
 }
 
 func noScene(project, file string) error {
@@ -131,137 +218,78 @@ func noScene(project, file string) error {
 	entries, _ := os.ReadDir(filepath.Join(project, folder))
 	var scenes []string
 	for _, entry := range entries {
-		if hasExtension(entry.Name(), []string{".blend"}) {
+		if isBlendName(entry.Name()) {
 			scenes = append(scenes, entry.Name())
 		}
 	}
 	if path.Ext(name) == "" {
 		name += ".blend"
 	}
-	hint := fmt.Sprintf("if it was saved on the host, `snail transfer pull %s` fetches it", file)
+	err := bridge.Errorf(bridge.NotFound, "there is no %s in %s", file, project)
 	if nearest := config.Nearest(name, scenes); nearest != "" {
-		hint = fmt.Sprintf("did you mean %q?", folder+nearest)
+		return err.WithHint("did you mean %q?", folder+nearest)
 	}
-	return bridge.Errorf(bridge.NotFound, "there is no %s in %s", file, project).WithHint("%s", hint)
+	return err.WithHint("if it was saved on the host, %s fetches it", bridge.Command("transfer pull", file))
 }
 
-// prepare has every host scan the scene. Of several hosts, one that cannot be reached is left out.
-func (s *submission) prepare(ctx context.Context, hosts []*host.Host) ([]*draft, error) {
-	drafts, unreachable := make([]*draft, len(hosts)), make([]error, len(hosts))
+// sendToAll has every host inspect the scene. Of several hosts, one that is out of reach or of room is left out.
+func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
+	drafts, excuses := make([]*draft, len(hosts)), make([]error, len(hosts))
 	g, sending := errgroup.WithContext(ctx)
 	for i, h := range hosts {
-		d := &draft{submission: s, host: h}
-		if drafts[i] = d; len(hosts) == 1 {
-			g.Go(func() error { return d.prepare(sending) })
+		drafts[i] = &draft{submission: s, host: h}
+		if len(hosts) == 1 {
+			g.Go(func() error { return drafts[i].sendAndInspect(sending) })
 			continue
 		}
 		g.Go(func() error {
 			err := h.Call(sending, "ping", nil, nil) // Setting a host up may take longer than a pulse allows.
 			if err == nil {
-				err = unlessLost(sending, h, d.prepare)
+				err = unlessLost(sending, h, drafts[i].sendAndInspect)
 			}
-			if bridge.Is(err, bridge.Unavailable) && len(d.scan.Findings) == 0 {
-				s.farm.notice("going on without %s: %s", h.Settings.Name, err)
-				unreachable[i], d.blender, err = err, 0, nil
-			}
-			return err
-		})
-	}
-	err := g.Wait()
-	drafts = slices.DeleteFunc(drafts, func(d *draft) bool { return d.blender == 0 })
-	if err == nil && len(drafts) == 0 {
-		err = cmp.Or(unreachable...)
-	}
-	if err == nil {
-		err = s.sameBlender(drafts)
-	}
-	if err != nil {
-		discard(ctx, drafts)
-		return nil, err
-	}
-	if len(drafts) > 1 && drafts[0].scan.Sequential {
-		s.farm.notice("a simulation is not baked, so only %s renders", drafts[0].host.Settings.Name)
-		discard(ctx, drafts[1:])
-		drafts = drafts[:1]
-	}
-	return drafts, nil
-}
-
-func (s *submission) accepts(check string) bool { return slices.Contains(s.Options.Accept, check) }
-
-func (s *submission) sameBlender(drafts []*draft) error {
-	for _, d := range drafts[1:] {
-		if first := drafts[0]; d.blender != first.blender && !s.accepts("version") {
-			older := first
-			if d.blender < first.blender {
-				older = d
-			}
-			return bridge.Errorf(bridge.Unsupported, "%s has Blender %s and %s has %s, so their frames would differ",
-				first.host.Settings.Name, first.blender, d.host.Settings.Name, d.blender).
-				WithHint("%s, or add --accept version", older.upgradeAdvice(max(first.blender, d.blender)))
-		}
-	}
-	return nil
-}
-
-// discard removes drafts. One that is left behind expires on its host.
-func discard(ctx context.Context, drafts []*draft) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	for _, d := range drafts {
-		_ = d.host.Call(ctx, "job_prune", map[string]string{"id": d.id}, nil)
-	}
-}
-
-// start queues the drafts, each with its share.
-func (s *submission) start(ctx context.Context, drafts []*draft) (Status, error) {
-	found := drafts[0].scan
-	if len(found.Frames) == 0 || len(found.Frames) > maxFrames {
-		return Status{}, bridge.Errorf(bridge.Corrupt, "the host found %d frames to render", len(found.Frames))
-	}
-	t := &ticket{ID: s.id, Project: s.project, Frames: FormatFrames(found.Frames), Movie: found.Movie}
-	paces := s.farm.knownPaces()
-	hands := make([]hand, len(drafts))
-	for i, d := range drafts {
-		t.Hosts, hands[i].pace = append(t.Hosts, reopen(d.host)), paces[d.host.Key()]
-	}
-	if err := s.farm.keep(t); err != nil {
-		return Status{}, err
-	}
-	shares, parts := deal(found.Frames, hands), make([]Status, len(drafts))
-	var g errgroup.Group
-	for i, d := range drafts {
-		parts[i].Host = d.host.Settings.Name
-		g.Go(func() error {
-			if len(drafts) == 1 {
-				return ask(ctx, d.host, "job_start", map[string]any{"id": s.id}, &parts[i])
-			}
-			err := unlessLost(ctx, d.host, func(ctx context.Context) error {
-				return ask(ctx, d.host, "job_start", map[string]any{"id": s.id, "frames": shares[i]}, &parts[i])
-			})
-			if parts[i].Lost = bridge.Is(err, bridge.Unavailable); parts[i].Lost {
-				s.farm.notice("lost %s; its frames go to the other hosts while the job is followed", parts[i].Host)
+			if bridge.Is(err, bridge.Unavailable) || bridge.Is(err, bridge.DiskFull) {
+				excuses[i] = err
 				return nil
 			}
 			return err
 		})
 	}
-	if err := g.Wait(); err != nil {
-		return Status{}, bridge.Explain(err).
-			WithHint("the job may be queued in part: `snail jobs cancel %s` stops it", s.id)
+	err := g.Wait()
+	for i, d := range drafts {
+		if d.blender != 0 && !bridge.Is(excuses[i], bridge.Unavailable) {
+			s.touched = append(s.touched, d.host)
+		}
+		if excuses[i] == nil {
+			s.drafts = append(s.drafts, d)
+		}
 	}
-	if len(parts) == 1 && parts[0].State == Failed {
-		return Status{}, bridge.Errorf(bridge.Failed, "%s could not start the job: %s", parts[0].Host, parts[0].Reason).
-			WithHint("check this host's settings in hosts.yaml")
+	if err != nil || len(s.drafts) == 0 {
+		return cmp.Or(err, cmp.Or(excuses...))
 	}
-	return merge(parts, len(found.Frames)), nil
+	for i, excuse := range excuses {
+		if excuse != nil {
+			s.farm.notice("going on without %s: %s", hosts[i].Settings.Name, excuse)
+		}
+	}
+	if len(s.drafts) > 1 && s.drafts[0].facts.Sequential {
+		s.farm.notice("a simulation is not baked, so only %s renders", s.drafts[0].host.Settings.Name)
+		s.drafts = s.drafts[:1]
+	}
+	return s.sameBlender()
 }
 
-// ask sends one of the queue's commands, all of which can safely run twice.
-func ask(ctx context.Context, h *host.Host, command string, params, result any) error {
-	reply, err := h.Send(ctx, bridge.Request{Command: command, Params: params, Repeatable: true})
-	if err != nil || result == nil {
-		return err
+// header has what is known of the job before it is planned.
+func (s *submission) header() job.Header {
+	header := job.Header{Agent: s.drafts[0].host.Agent, Priority: *s.Options.Priority, Path: job.OriginalPath(s.scene.name)}
+	header.Job = s.id
+	if s.Draft != nil {
+		header.Path, header.Lowered = job.OriginalPath(s.Draft.Scene), s.Draft.Lowered
 	}
-	return reply.Decode(result)
+	if s.project != nil {
+		header.Project, header.ProjectID, header.ProjectName = s.project.Folder, s.project.ID, s.project.Name
+	}
+	for _, d := range s.drafts {
+		header.Hosts = append(header.Hosts, d.host.Settings.Name)
+	}
+	return header
 }

@@ -9,85 +9,141 @@ import (
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
+	"snail/internal/render/job"
 )
 
 const (
-	ticketVersion = 1
-	ticketLife    = 90 * 24 * time.Hour
-	pacesVersion  = 1
+	ticketVersion, planVersion, pacesVersion = 2, 1, 1
+	ticketLife                               = 90 * 24 * time.Hour
 )
 
-// A ticket is what this machine knows of a job that it queued: where it is, and which frames have come home.
+// A ticket is what this machine knows of a job beyond its plan: whose it is, where it runs, and how it ended.
+// Which of its frames are home is not stored here. The ledger and the disk say that.
 type ticket struct {
-	ID      string   `json:"id"`
-	Project string   `json:"project"`
-	Hosts   []string `json:"hosts"`
-	Frames  string   `json:"frames"`
-	Movie   bool     `json:"movie"`
-	// Closed says that the job has ended and no host has a frame that is not home.
+	ID string `json:"id"`
+	// Project is the folder that its frames go to, and ProjectID that project's id.
+	Project   string   `json:"project"`
+	ProjectID string   `json:"project_id,omitempty"`
+	Hosts     []string `json:"hosts"`
+	// Adopted says that its plan came from a host, and so is not trusted to lead out of the project.
+	Adopted bool `json:"adopted,omitempty"`
+	// Unconfirmed says that it was queued elsewhere, and that no host relies on this machine's copy of any frame.
+	Unconfirmed bool    `json:"unconfirmed,omitempty"`
+	Ending      *ending `json:"ending,omitempty"`
+	// Waiting has the tasks that are still to be fetched, once no more will be rendered.
+	Waiting job.Set `json:"waiting,omitempty"`
+	// Closed says that nothing more is to come of the job. It is then fetched again only by its id.
 	Closed bool `json:"closed,omitempty"`
-	// Home has the files of each fetched task. It is kept only for several hosts, where none knows the whole.
-	Home map[int][]string `json:"home,omitempty"`
+	// OldHome has, by frame, the files that the first release had fetched of a shared job. See migration.go.
+	OldHome map[int][]string `json:"home,omitempty"`
+}
+
+// An ending is how a job ended.
+type ending struct {
+	State  State  `json:"state"`
+	Reason string `json:"reason"`
 }
 
 var jobID = regexp.MustCompile(`^[0-9a-z][0-9a-z-]{0,63}$`)
 
-// ticket returns a job's ticket. For a job that was queued from elsewhere it names the chosen hosts and no more.
+// ticket returns a job's ticket, or nil if this machine has none.
 func (f *Farm) ticket(id string) (*ticket, error) {
 	if !jobID.MatchString(id) {
 		return nil, bridge.Errorf(bridge.BadRequest, "%q is not the id of a job", id).
-			WithHint("`snail jobs` lists them")
+			WithHint("%s lists them", bridge.Command("jobs"))
 	}
-	t := &ticket{}
-	err := config.ReadState(f.Config.State("jobs", id+".json"), ticketVersion, t)
-	if t.ID = id; t.Home == nil {
-		t.Home = map[int][]string{}
+	var t ticket
+	if err := config.ReadState(f.Config.State("jobs", id+".json"), ticketVersion, &t); err != nil || t.Hosts == nil {
+		return nil, onThisMachine(err)
 	}
-	return t, err
+	t.ID = id
+	return &t, nil
+}
+
+// onThisMachine says where a state file is that cannot be read.
+func onThisMachine(err error) error {
+	if err == nil {
+		return nil
+	}
+	cause := bridge.Explain(err)
+	cause.Message = "on this machine, " + cause.Message
+	return cause
+}
+
+func (f *Farm) saveTicket(t *ticket) error {
+	return config.WriteState(f.Config.State("jobs", t.ID+".json"), ticketVersion, t)
+}
+
+// openTickets returns those of the jobs that have something still to come.
+func (f *Farm) openTickets() (open []*ticket, err error) {
+	entries, _ := os.ReadDir(f.Config.State("jobs")) // There is none before the first job.
+	for _, entry := range entries {
+		id, isTicket := strings.CutSuffix(entry.Name(), ".json")
+		if !isTicket || !jobID.MatchString(id) {
+			continue
+		}
+		t, err := f.ticket(id)
+		if err != nil {
+			return nil, err
+		}
+		if t != nil && !t.Closed {
+			open = append(open, t)
+		}
+	}
+	return open, nil
+}
+
+// plan returns this machine's copy of a job, or nil if it has none.
+func (f *Farm) plan(id string) (*job.Job, error) {
+	var j *job.Job
+	err := config.ReadState(f.Config.State("plans", id+".json"), planVersion, &j)
+	return j, onThisMachine(err)
+}
+
+func (f *Farm) savePlan(j *job.Job) error {
+	return config.WriteState(f.Config.State("plans", j.Header.Job+".json"), planVersion, j)
+}
+
+// forget removes what this machine has of a job that was never queued.
+func (f *Farm) forget(id string) {
+	for _, folder := range []string{"jobs", "plans"} {
+		_ = os.Remove(f.Config.State(folder, id+".json")) // What stays expires.
+	}
 }
 
 // searched names the hosts on which jobs are looked for.
-func (f *Farm) searched() []string {
-	var open []string
+func (f *Farm) searched() ([]string, error) {
+	var elsewhere []string
 	if project, err := f.Config.Project(); err == nil && f.Anywhere {
-		entries, _ := os.ReadDir(f.Config.State("jobs"))
-		for _, entry := range entries {
-			t, err := f.ticket(strings.TrimSuffix(entry.Name(), ".json"))
-			if err == nil && !t.Closed && t.Project == project.Folder {
-				open = append(open, t.Hosts...)
+		tickets, err := f.openTickets()
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range tickets {
+			if t.belongsTo(project) {
+				elsewhere = append(elsewhere, t.Hosts...)
 			}
 		}
 	}
 	// This machine is only a fallback, and may have no Blender.
-	if f.Chosen == "" && len(open) > 0 {
-		return open
+	if f.Chosen == "" && len(elsewhere) > 0 {
+		return elsewhere, nil
 	}
-	return append(strings.Split(f.Chosen, ","), open...)
+	return append(strings.Split(f.Chosen, ","), elsewhere...), nil
 }
 
-// close notes that so many hosts have nothing more of a job. Once that is all of them, its ticket is closed.
-func (f *Farm) close(id string, hosts int) error {
-	t, err := f.ticket(id)
-	if err != nil || t.Hosts == nil || hosts < len(t.Hosts) || t.Closed {
-		return err
-	}
-	t.Closed = true
-	return f.keep(t)
+// belongsTo reports whether the job is of a project, or of a folder that has since become part of it.
+func (t *ticket) belongsTo(project *config.Project) bool {
+	_, inside := within(project.Folder, t.Project)
+	return inside
 }
 
-// reopen is the name by which a host is found again. A service that is reached directly has none.
-func reopen(h *host.Host) string {
+// nameOf is the name by which a host is found again. A service that is reached directly has none.
+func nameOf(h *host.Host) string {
 	if h.Settings.Address != "" {
 		return ""
 	}
 	return h.Settings.Name
-}
-
-func (f *Farm) keep(t *ticket) error {
-	if t.Home == nil {
-		pruneOlder(f.Config.State("jobs"), ticketLife)
-	}
-	return config.WriteState(f.Config.State("jobs", t.ID+".json"), ticketVersion, t)
 }
 
 type pacesFile struct {

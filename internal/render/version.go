@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"snail/bridge"
+	"snail/internal/render/job"
 )
 
 // A version of Blender is its major number times 100 plus its minor one, as a .blend's header has it.
@@ -26,14 +27,14 @@ func parseVersion(text string) version {
 // oldEnough refuses a file that a newer Blender than the host's saved, unless the user accepts that and it can open.
 func (d *draft) oldEnough(name string, savedBy version) error {
 	opens := savedBy < firstWithNewLayout || d.blender >= firstToReadNewLayout
-	if savedBy <= d.blender || (opens && d.accepts("version")) {
+	if savedBy <= d.blender || (opens && d.Options.Accepts("version")) {
 		return nil
 	}
 	err := bridge.Errorf(bridge.Unsupported, "%s", d.describeGap(name, savedBy))
 	if !opens {
 		return err.WithHint("%s; %s cannot open the file at all", d.upgradeAdvice(savedBy), d.blender)
 	}
-	return err.WithHint("%s; --accept version tries anyway", d.upgradeAdvice(savedBy))
+	return err.WithHint("%s; %s tries anyway", d.upgradeAdvice(savedBy), bridge.Option("accept", "version"))
 }
 
 func (d *draft) describeGap(name string, savedBy version) string {
@@ -47,23 +48,23 @@ func (d *draft) describeGap(name string, savedBy version) string {
 }
 
 // upgradeAdvice says how the host gets another Blender. snail installs none where the settings choose one.
-func (d *draft) upgradeAdvice(wanted version) string {
+func (d *draft) upgradeAdvice(wanted version) bridge.Hint {
 	settings := d.host.Settings
-	install := fmt.Sprintf("`snail up %s --blender %s`", settings.Name, wanted)
+	install := bridge.Command("up", settings.Name).With(bridge.Option("blender", wanted.String()))
 	switch {
 	case settings.Address != "":
-		return fmt.Sprintf("start the service of %s from Blender %s", settings.Name, wanted)
+		return bridge.Hintf("start the service of %s from Blender %s", settings.Name, wanted)
 	case settings.Blender != "":
-		return fmt.Sprintf("point the `blender` setting of %s at a Blender %s, or remove that setting and run %s",
+		return bridge.Hintf("point the `blender` setting of %s at a Blender %s, or remove that setting and run %s",
 			settings.Name, wanted, install)
 	default:
-		return "install it there with " + install
+		return bridge.Hintf("install it there with %s", install)
 	}
 }
 
 // versionWarning says what is lost if a file was accepted in spite of its version.
-func (d *draft) versionWarning() []Finding {
-	name, savedBy := d.tooNew(d.blender)
+func (d *draft) versionWarning() []job.Finding {
+	name, savedBy := d.snapshot.tooNew(d.blender)
 	if name == "" {
 		return nil
 	}
@@ -71,5 +72,23 @@ func (d *draft) versionWarning() []Finding {
 	if savedBy >= firstWithNewLayout && d.blender < firstWithNewLayout {
 		message += "; File Output nodes write no passes, and the compositor's picture may differ"
 	}
-	return []Finding{{"warning", "version", message, bridge.Hintf("%s", d.upgradeAdvice(savedBy))}}
+	return []job.Finding{{Level: job.Warning, Check: "version", Message: message, Hint: d.upgradeAdvice(savedBy)}}
+}
+
+// sameBlender refuses hosts whose Blenders differ, since their frames would.
+func (s *submission) sameBlender() error {
+	first := s.drafts[0]
+	for _, d := range s.drafts[1:] {
+		if d.blender == first.blender || s.Options.Accepts("version") {
+			continue
+		}
+		older := first
+		if d.blender < first.blender {
+			older = d
+		}
+		return bridge.Errorf(bridge.Unsupported, "%s has Blender %s and %s has %s, so their frames would differ",
+			first.host.Settings.Name, first.blender, d.host.Settings.Name, d.blender).
+			WithHint("%s, or add %s", older.upgradeAdvice(max(first.blender, d.blender)), bridge.Option("accept", "version"))
+	}
+	return nil
 }

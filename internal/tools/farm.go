@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"os"
 	"regexp"
 	"time"
-
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"snail/addon"
 	"snail/bridge"
@@ -23,22 +20,6 @@ const (
 	jobsShown, filesShown = 30, 20
 )
 
-// renderJobParams are those of the add-on's render_job, and the file.
-type renderJobParams struct {
-	File         string          `json:"file"`
-	Frames       *string         `json:"frames"`
-	Output       *string         `json:"output"`
-	Cameras      []string        `json:"cameras"`
-	Layers       []string        `json:"layers"`
-	Overrides    json.RawMessage `json:"overrides"`
-	Chunks       *int            `json:"chunks"`
-	Priority     *int            `json:"priority"`
-	Retries      *int            `json:"retries"`
-	MaxParallel  *int            `json:"max_parallel"`
-	AllowScripts bool            `json:"allow_scripts"`
-	Accept       []string        `json:"accept"`
-}
-
 type jobStatusParams struct {
 	ID       string  `json:"id,omitempty" jsonschema:"The job. Without it, an overview of all."`
 	WaitS    float64 `json:"wait_s,omitempty" jsonschema:"First wait up to this long for the job to end; 30 at most."`
@@ -47,45 +28,15 @@ type jobStatusParams struct {
 
 var jobHandle = regexp.MustCompile(`^[0-9a-f]{8}$`)
 
-// queueTool is the catalog's render_job with one more parameter.
-func queueTool() *tool {
-	queue := &tool{Command: addon.Find("render_job")}
-	schema := queue.schema()
-	schema.Properties["file"] = &jsonschema.Schema{
-		Type:        "string",
-		Description: "Instead of the open scene, a .blend in the user's project; it is sent with every file that it reads.",
-	}
-	queue.Params, _ = json.Marshal(schema) // It has just been read from JSON.
-	queue.run = func(ctx context.Context, c *Client, raw json.RawMessage) (answer, error) {
-		var p renderJobParams
-		if err := decode(queue.Name, schema, raw, &p); err != nil {
-			return answer{}, err
-		}
-		if p.File == "" {
-			return forward(queue.Name)(ctx, c, raw)
-		}
-		return c.renderFile(ctx, p, schema.Properties["overrides"])
-	}
-	return queue
-}
-
 func init() {
-	ownTools = append(ownTools, ownTool{"render_job", queueTool})
+	// As a step it is sent by itself, so that a job that is refused stops the steps after it.
+	wrap("render_job", forward("render_job"))
 	own(addon.Command{
 		Name: statusCommand, Skill: farmSkill, Effect: "read", Outside: true,
 		Description: "Track a render job: its state, frames rendered and fetched, time left, peak memory, files and " +
 			"why it failed, with a contact sheet of its frames.\n" +
 			"It also brings the finished frames home into the user's project, verified.",
 	}, jobStatus)
-	wrap("render_job_cancel", func(ctx context.Context, c *Client, raw json.RawMessage) (answer, error) {
-		var p struct{ ID string }
-		command := tool{Command: addon.Find("render_job_cancel")}
-		if err := decode(command.Name, command.schema(), raw, &p); err != nil {
-			return answer{}, err
-		}
-		status, err := c.farm(ctx).Cancel(ctx, p.ID)
-		return answer{value: status}, err
-	})
 	waiters = append(waiters, func(handle string, seconds float64) (string, any) {
 		if !jobHandle.MatchString(handle) {
 			return "", nil
@@ -114,33 +65,6 @@ func (c *Client) farm(ctx context.Context) *render.Farm {
 	}
 }
 
-func (c *Client) renderFile(ctx context.Context, p renderJobParams, overrides *jsonschema.Schema) (answer, error) {
-	if p.AllowScripts && c.host().Settings.Python != "allow" {
-		return answer{}, bridge.Errorf(bridge.Forbidden, "the scripts in a .blend run only where Python is allowed").
-			WithHint("the user can set this host's `python: allow` in hosts.yaml; or accept the check \"scripts\"")
-	}
-	project, err := c.host().Project()
-	if err != nil {
-		return answer{}, err
-	}
-	request := render.Request{OCIO: os.Getenv("OCIO"), Options: render.Options{
-		Cameras: p.Cameras, Layers: p.Layers, Output: p.Output, Scripts: p.AllowScripts, Accept: p.Accept,
-		Workers: p.Chunks, Priority: p.Priority, Retries: p.Retries, Parallel: p.MaxParallel,
-	}}
-	request.File, err = project.Relative(p.File, project.Folder)
-	if err == nil && p.Overrides != nil {
-		err = decode("overrides", overrides, p.Overrides, &request.Options)
-	}
-	if err == nil && p.Frames != nil {
-		request.Frames, err = render.ParseFrames(*p.Frames)
-	}
-	if err != nil {
-		return answer{}, err
-	}
-	job, err := c.farm(ctx).Submit(ctx, request)
-	return answer{value: job}, err
-}
-
 func jobStatus(ctx context.Context, c *Client, p jobStatusParams) (answer, error) {
 	farm := c.farm(ctx)
 	if p.ID == "" {
@@ -148,7 +72,7 @@ func jobStatus(ctx context.Context, c *Client, p jobStatusParams) (answer, error
 		return answer{value: map[string]any{"jobs": jobs[max(0, len(jobs)-jobsShown):], "count": len(jobs)}}, err
 	}
 	fetch := !c.server.config.MCP.ReadOnly && !c.server.config.NoProject
-	how := render.Following{Fetch: fetch, OnlyMine: true, KeepNewer: true, LogLines: p.LogLines}
+	how := render.Following{Fetch: fetch, OnlyMine: true, LogLines: p.LogLines}
 	var arrived []string
 	if p.WaitS > 0 {
 		waiting, cancel := context.WithTimeout(ctx, time.Duration(min(p.WaitS, 30)*float64(time.Second)))

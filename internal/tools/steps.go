@@ -147,7 +147,7 @@ func (c *Client) runSome(ctx context.Context, steps []step, continueOnError bool
 		}
 		return []outcome{first}, got.picture
 	}
-	reply, err := c.host().Send(ctx, bridge.Request{
+	reply, err := c.farm(ctx).Call(ctx, bridge.Request{
 		Command: "run", Params: map[string]any{"steps": steps[:count], "continue_on_error": continueOnError},
 	})
 	var ran struct{ Steps []outcome }

@@ -15,6 +15,7 @@ import (
 	"snail/addon"
 	"snail/bridge"
 	"snail/internal/config"
+	"snail/internal/render"
 )
 
 // A tool is what a client sees, and what answers it.
@@ -45,7 +46,7 @@ func allTools() []*tool {
 	var tools []*tool
 	for _, command := range addon.Catalog() {
 		if command.Skill != "" {
-			tools = append(tools, &tool{command, forward(command.Name)})
+			tools = append(tools, &tool{render.Describe(command, true), forward(command.Name)})
 		}
 	}
 	for _, declared := range ownTools {
@@ -63,13 +64,13 @@ func allTools() []*tool {
 
 func forward(command string) handler {
 	return func(ctx context.Context, c *Client, params json.RawMessage) (answer, error) {
-		reply, err := c.host().
-			Send(ctx, bridge.Request{Command: command, Params: params, Progress: func(raw json.RawMessage) {
-				var p progress
-				if json.Unmarshal(raw, &p) == nil {
-					report(ctx, p)
-				}
-			}})
+		onProgress := func(raw json.RawMessage) {
+			var p progress
+			if json.Unmarshal(raw, &p) == nil {
+				report(ctx, p)
+			}
+		}
+		reply, err := c.farm(ctx).Call(ctx, bridge.Request{Command: command, Params: params, Progress: onProgress})
 		return answer{reply.Result, reply.Payload}, err
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
+	"snail/internal/render"
 )
 
 // A Visitor is a client on another machine, whose folders the server cannot see.
@@ -70,7 +71,7 @@ func NewForVisitors(c *config.Config, log *slog.Logger) (*Server, error) {
 	tracking.Description = summary + "\nThe frames are under files/, where blender_download finds them."
 	for _, t := range []*tool{
 		&tracking,
-		{addon.Find("render_job"), forward("render_job")},
+		{render.Describe(addon.Find("render_job"), false), forward("render_job")},
 		declare(addon.Command{
 			Name: "upload", Skill: baseSkill, Effect: "write", Outside: true,
 			Description: "Get a command that sends a file or folder to Blender's machine, where tools find it by remote_path." + how,

@@ -117,7 +117,7 @@ func neighbours(r *request, p volume.Path) (previous, next string, err error) {
 func deleteFile(r *request) error {
 	p, err := volume.Parse(r.PostForm.Get("path"))
 	if err == nil {
-		err = r.volume().Remove(r.Context(), p)
+		err = r.remove(p)
 	}
 	if err != nil {
 		return err

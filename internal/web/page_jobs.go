@@ -6,11 +6,14 @@ import (
 	"path"
 	"slices"
 
+	"snail/bridge"
 	"snail/internal/render"
 )
 
-// Every active job is shown, and so many ended ones.
-const endedJobsShown = 20
+// Every active job is shown, and so many ended ones, each with so many of its latest files.
+const endedJobsShown, framesShown = 20, 6
+
+func (r *request) farm() *render.Farm { return render.On(r.server.config, r.host) }
 
 type jobCard struct {
 	render.Status
@@ -20,14 +23,14 @@ type jobCard struct {
 }
 
 func jobsPage(r *request) error {
-	var listed struct{ Jobs []render.Status }
-	if err := r.host.Call(r.Context(), "job_list", map[string]bool{"files": true}, &listed); err != nil {
+	jobs, err := r.farm().List(r.Context())
+	if err != nil {
 		return err
 	}
 	var active, ended []jobCard
-	for _, job := range slices.Backward(listed.Jobs) {
+	for _, job := range slices.Backward(jobs) {
 		card, out := jobCard{Status: job}, path.Join("jobs", job.ID, "out")
-		for _, name := range job.Files {
+		for _, name := range job.Files[max(0, len(job.Files)-framesShown):] {
 			card.Latest = append(card.Latest, path.Join(out, name))
 			card.Folder = cmp.Or(card.Folder, path.Join(out, path.Dir(name)))
 		}
@@ -43,12 +46,7 @@ func jobsPage(r *request) error {
 }
 
 func cancelJob(r *request) error {
-	if err := r.host.Call(
-		r.Context(),
-		"render_job_cancel",
-		map[string]string{"id": r.PostForm.Get("id")},
-		nil,
-	); err != nil {
+	if _, err := r.farm().Cancel(r.Context(), r.PostForm.Get("id")); err != nil {
 		return err
 	}
 	return r.redirect("/jobs")
@@ -58,7 +56,7 @@ func cancelJob(r *request) error {
 func removeJob(r *request) error {
 	// Without an id the command would remove every ended job.
 	which := render.Pruning{ID: cmp.Or(r.PostForm.Get("id"), "none"), Force: true}
-	if err := r.host.Call(r.Context(), "job_prune", which, nil); err != nil {
+	if _, err := r.farm().Prune(r.Context(), which); err != nil && !bridge.Is(err, bridge.InUse) {
 		return err
 	}
 	return r.redirect("/jobs")

@@ -71,7 +71,11 @@ func cleanArea(r *request) error {
 		Freed int64 `json:"freed_bytes"`
 	}
 	params := map[string]any{"action": "clean", "path": area, "older_than_days": days}
-	if err := r.host.Call(r.Context(), "storage", params, &cleaned); err != nil {
+	reply, err := r.farm().Call(r.Context(), bridge.Request{Command: "storage", Params: params})
+	if err == nil {
+		err = reply.Decode(&cleaned)
+	}
+	if err != nil {
 		return err
 	}
 	return r.redirect("/storage", "freed", cleaned.Freed)

@@ -186,10 +186,20 @@ func permitUpload(key keys.Key, p volume.Path, overwrite bool) error {
 func remove(r *request) error {
 	p, err := r.path()
 	if err == nil {
-		err = r.volume().Remove(r.Context(), p)
+		err = r.remove(p)
 	}
 	if err != nil {
 		return err
 	}
 	return r.json(http.StatusOK, map[string]string{"deleted": p.String()})
+}
+
+// remove deletes a file or folder. The host keeps a job whose frames are not home, so it first learns which those are.
+func (r *request) remove(p volume.Path) error {
+	if p.Area == "jobs" {
+		if _, err := r.farm().List(r.Context()); err != nil {
+			return err
+		}
+	}
+	return r.volume().Remove(r.Context(), p)
 }

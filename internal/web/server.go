@@ -34,6 +34,7 @@ const (
 )
 
 type server struct {
+	config   *config.Config
 	settings config.HTTP
 	log      *slog.Logger
 	// The first host is the one that a request goes to unless it names another.
@@ -58,9 +59,9 @@ type server struct {
 	life context.Context
 }
 
-func newServer(ctx context.Context, settings config.HTTP, hosts []*host.Host, log *slog.Logger) *server {
+func newServer(ctx context.Context, c *config.Config, settings config.HTTP, hosts []*host.Host, log *slog.Logger) *server {
 	return &server{
-		settings: settings, hosts: hosts, log: log, life: ctx,
+		config: c, settings: settings, hosts: hosts, log: log, life: ctx,
 		signer: signer(rand.Text() + rand.Text()), uploads: volume.NewUploads(), metrics: newMetrics(),
 		parts: make(slots, maxParts), thumbnails: make(slots, maxThumbnails), blenderTurn: make(slots, 1),
 	}
@@ -77,7 +78,7 @@ func ServeMCP(ctx context.Context, c *config.Config, settings config.HTTP, log *
 	if err != nil {
 		return err
 	}
-	s := newServer(ctx, settings, hosts, log)
+	s := newServer(ctx, c, settings, hosts, log)
 	s.store, s.callers = keys.Open(c), &callers{tools: toolServer, tokenAgent: c.Agent}
 	defer s.callers.close()
 	if settings.Token != "" {
@@ -95,13 +96,13 @@ func ServeMCP(ctx context.Context, c *config.Config, settings config.HTTP, log *
 	})
 }
 
-// ServePages serves the pages on loopback until ctx ends, to the user called agent.
+// ServePages serves the pages on loopback until ctx ends, to this machine's user.
 // It tells ready a link that signs one browser in, and the key that signs others in.
 func ServePages(
-	ctx context.Context, address, agent string, hosts []*host.Host, log *slog.Logger, ready func(link, key string),
+	ctx context.Context, address string, c *config.Config, hosts []*host.Host, log *slog.Logger, ready func(link, key string),
 ) error {
-	s, secret := newServer(ctx, config.HTTP{Address: address, LinkLife: 10 * time.Minute}, hosts, log), keys.Secret()
-	s.token = []keys.Key{keys.New(agent, secret, keys.Every)}
+	s, secret := newServer(ctx, c, config.HTTP{Address: address, LinkLife: 10 * time.Minute}, hosts, log), keys.Secret()
+	s.token = []keys.Key{keys.New(c.Agent, secret, keys.Every)}
 	return s.serve(func(url string) { ready(url+s.link(s.token[0], http.MethodGet, "/enter", nil), secret) })
 }
 

@@ -69,6 +69,28 @@ def set_names(node: Any, wanted: list[str]) -> None:
             slot.path = name
 
 
+def take_over(node: Any, wanted: list[str]) -> None:
+    """Have a node write under these names, each with a number and its format's extension."""
+    if not node.inputs:
+        node.mute = True  # 4.5 drops the inputs of a 5.x node, and then fails on a multilayer file with no layer.
+    if hasattr(node, "use_file_extension"):
+        node.use_file_extension = True
+    set_names(node, wanted)
+
+
+def written_formats(node: Any) -> list[Any]:
+    """The image settings of each file that names() lists, or None for one that nothing is linked to."""
+    linked = [socket.is_linked for socket in node.inputs]
+    if _is_layered(node):
+        return [node.format if any(linked) else None]
+    if _has_items(node):
+        settings = [item.format if item.override_node_format else node.format for item in node.file_output_items]
+    else:
+        settings = [node.format if slot.use_node_format else slot.format for slot in node.file_slots]
+    # A node with items has one more input, to add another.
+    return [each if is_linked else None for each, is_linked in zip(settings, linked, strict=False)]
+
+
 def paths(node: Any) -> list[str]:
     """The folder joined with each name as Blender joins them: a name that starts with a slash stays inside."""
     start = folder(node)

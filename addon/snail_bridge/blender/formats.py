@@ -34,6 +34,22 @@ CONTAINERS = {
     ".webm": ("WEBM", "WEBM", "OPUS"),
     ".ogv": ("OGG", "THEORA", "VORBIS"),
 }
+# The extension that Blender gives each container.
+MOVIE_EXTENSIONS = {
+    **{container: extension for extension, (container, _, _) in CONTAINERS.items()},
+    "MPEG1": ".mpg",
+    "MPEG2": ".dvd",
+    "DV": ".dv",
+    "FLASH": ".flv",
+}
+
+
+def extension_of(settings: Any) -> str:
+    """The extension that Blender gives a picture with these image settings."""
+    if settings.file_format == "JPEG2000" and settings.jpeg2k_codec == "J2K":
+        return ".j2c"
+    fitting = (extension for extension, held in _BY_EXTENSION.items() if settings.file_format in held)
+    return min(fitting, key=len)
 
 
 def named_by(path: str) -> tuple[str, ...]:

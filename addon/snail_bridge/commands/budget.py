@@ -1,30 +1,28 @@
 """Forecasting what a render of the open scene costs, and making it cost less."""
 
+import contextlib
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 import bpy
 
-from ..blender import rna
+from ..blender import drafts, rna
 from ..blender.caller import caller
 from ..blender.document import DOCUMENT
 from ..blender.lookup import address
+from ..client import Client
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..jobs.folder import Folder
-from ..jobs.job import State
-from ..jobs.options import Options
 from ..schema import Range, WritePath
 from ..wire import Json
 from ..worker.references import used_by
-from .farm import ask_service, draft
 
 # Rules of thumb for Cycles: Blender itself, and a triangle with its share of the acceleration structure.
 _BASE_MB, _TRIANGLE_BYTES = 250, 250
-_PROBE_SIDE, _PROBE_SAMPLES, _PROBE_LIMIT_S = 320, 16, 120
+_PROBE_SIDE, _PROBE_SAMPLES = 320, 16
 
 
 @command(skill="farm", effect=Effect.WRITE, outside=True, edits=False)
@@ -132,36 +130,38 @@ def _probe(scene: Any, passes_mb: int) -> Json:
     percent = max(1, min(full, 100 * _PROBE_SIDE // max(render.resolution_x, render.resolution_y)))
     few = max(2, min(samples, _PROBE_SAMPLES))
     first, second = (_measure(scene.frame_current, percent, count) for count in (1, few))
-    each_sample = max(0, second["seconds_per_frame"] - first["seconds_per_frame"]) / (few - 1)
-    seconds = first["seconds_per_frame"] + each_sample * (samples * (full / percent) ** 2 - 1)
+    each_sample = max(0, second["seconds"] - first["seconds"]) / (few - 1)
+    seconds = first["seconds"] + each_sample * (samples * (full / percent) ** 2 - 1)
     frames = len(range(scene.frame_start, scene.frame_end + 1, scene.frame_step))
     return {
         "seconds_per_frame": round(seconds, 2),
         "seconds_for_all_frames": round(seconds * frames),
-        "memory_mb": second["peak_memory_mb"] and second["peak_memory_mb"] + passes_mb,
-        "device": second["devices"][0],
+        "memory_mb": second["memory_mb"] and second["memory_mb"] + passes_mb,
+        "device": second["device"],
         "note": "from this frame at a small size; adaptive sampling usually makes the real render quicker",
     }
 
 
 def _measure(frame: int, percent: int, samples: int) -> Json:
-    options: Options = {"percent": percent, "samples": samples, "video": False, "private": True, "retries": 0}
-    with draft([frame], {**options, "priority": 1000, "parallel": 64}) as (job_id, _):
-        news: Json = {"status": ask_service("job_start", id=job_id), "cursor": None}
-    deadline = time.monotonic() + _PROBE_LIMIT_S
-    while State(news["status"]["state"]).active and time.monotonic() < deadline:
-        news = ask_service("job_watch", id=job_id, cursor=news["cursor"], wait_s=5)
-    ask_service("render_job_cancel", id=job_id)
-    ask_service("job_prune", id=job_id, force=True)
-    if news["status"]["state"] != State.FINISHED:
-        reason = news["status"]["reason"] or f"it took over {_PROBE_LIMIT_S} s"
-        raise CommandError(Code.FAILED, f"the probe did not finish: {reason}", "ask again without probe")
-    return news["status"]
+    overrides = {"percent": percent, "samples": samples, "video": False}
+    with _in_worker("job_probe", {"overrides": overrides}, [frame]) as (_, cost):
+        return cost
 
 
 def _pack(path: str) -> Json:
-    with draft(None, {}) as (job_id, _):
-        ask_service("job_pack", id=job_id)
+    with _in_worker("job_pack", {}) as (folder, _):
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        shutil.move(Folder.of(caller().data, job_id).path / "packed.blend", path)
+        shutil.move(folder.path / "packed.blend", path)
     return {"path": path, "size_bytes": os.path.getsize(path)}
+
+
+@contextlib.contextmanager
+def _in_worker(name: str, options: Json, frames: list[int] | None = None) -> Iterator[tuple[Folder, Json]]:
+    """Run one of the service's commands on a copy of the open scene, which is removed after the block."""
+    folder = drafts.save_copy({"scene": bpy.context.scene.name, **options}, frames)
+    service, draft = Client(caller().data), {"id": folder.path.name}
+    with service.sock:
+        try:
+            yield folder, service.call(name, draft, agent=caller().agent)
+        finally:
+            service.call("job_discard", draft, agent=caller().agent)

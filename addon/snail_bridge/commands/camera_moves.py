@@ -10,7 +10,7 @@ from mathutils import Matrix, Vector
 from ..blender import framing, keys, lookup, rna
 from ..declare import Effect, command
 from ..errors import Code, CommandError
-from ..jobs.options import LAST_FRAME
+from ..jobs.model import LAST_FRAME
 from ..schema import Length, ObjectRef, Range
 from ..wire import Json
 from .cameras import new_camera

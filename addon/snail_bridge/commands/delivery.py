@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import compat, context, formats, lookup, rna, shots, strip_layout, strips
+from ..blender import compat, context, drafts, formats, lookup, rna, shots, strip_layout, strips
 from ..blender.caller import caller, on_failure, undone_afterwards
 from ..blender.formats import CONTAINERS
 from ..blender.strip_layout import Span
@@ -16,7 +16,6 @@ from ..errors import Code, CommandError
 from ..schema import Length, Range, WritePath
 from ..wire import Json
 from .exchange import prepare_output, written_beside
-from .farm import queue_live_scene
 from .keyframes import set_range
 
 Rate = Annotated[float | None, "Frames per second, such as 24, 25, 23.976 or 29.97.", Range(1, 1000)]
@@ -288,6 +287,7 @@ def sequencer_render(
     view_transform: Annotated[
         str | None, "For the whole picture. Without it, 3D scenes get the edit's own, and the rest stays as it is."
     ] = None,
+    overwrite: Annotated[bool, "Also replace files that are not earlier renders of this edit."] = False,
 ) -> Json:
     """Queue the edit as a background job that ends in a movie with sound; follow its id with blender_wait.
 
@@ -295,6 +295,7 @@ def sequencer_render(
     """
     scene = bpy.context.scene
     render, kinds = scene.render, {strip.type for strip in strip_layout.all_strips(scene) if not strip.mute}
+    own_pixels = _pixels(render)
     with undone_afterwards():
         warnings = _narrow(scene, start, end)
         _choose_codecs(render, _extension(path, CONTAINERS), codec, audio_codec)
@@ -308,8 +309,15 @@ def sequencer_render(
         if "SOUND" in kinds and audio_codec is None and render.ffmpeg.audio_codec == "NONE":
             warnings.append("the scene's audio codec is NONE, so the movie is silent; give audio_codec")
         delivery = {**_format(scene), **_encoding(render)}
-        job = queue_live_scene(options={"output": path, "video": True})
-    return {**job, "path": path, "delivery": delivery, "warnings": warnings}
+        options = {"output": path, "overwrite": overwrite, "overrides": {"video": True}}
+        if (start, end) != (None, None):
+            options["frames"] = f"{scene.frame_start}-{scene.frame_end}"
+        draft = drafts.draft(options, lowered=_pixels(render) < own_pixels)
+    return {**draft, "path": path, "delivery": delivery, "warnings": warnings}
+
+
+def _pixels(render: Any) -> int:
+    return render.resolution_x * render.resolution_y * render.resolution_percentage**2
 
 
 @command(skill="video", effect=Effect.DESTRUCTIVE, outside=True, edits=False)

@@ -11,7 +11,7 @@ from ..blender.caller import WithPicture
 from ..blender.pictures import PreviewSize
 from ..declare import Effect, command
 from ..errors import CommandError
-from ..jobs.options import LAST_FRAME
+from ..jobs.model import LAST_FRAME
 from ..schema import ObjectRef, Range, ReadPath
 from ..wire import Json
 

@@ -10,16 +10,15 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import context, engines, formats, framing, lookup, pictures, rna, templates
+from ..blender import context, drafts, engines, formats, framing, lookup, pictures, rna, templates
 from ..blender.caller import WithPicture, turn_into_edit
 from ..blender.pictures import PreviewSize
 from ..declare import Effect, command
 from ..errors import Code, CommandError
-from ..jobs.options import LAST_FRAME, Options, parse_frames
+from ..jobs.model import LAST_FRAME, MAX_FRAMES
 from ..schema import Length, ObjectRef, Range, WritePath
 from ..service.tree import stamp_at
 from ..wire import Json
-from . import farm
 from .cameras import new_camera
 from .looking import Frame
 from .render_settings import InScene
@@ -100,9 +99,9 @@ def render_image(
     number = scene.frame_current if frame is None else frame
     file_format, path = formats.of_still(path, scene.render.image_settings), _numbered(path, number)
     if background:
-        _require_room(path, overwrite)
-        options: Options = {"scene": scene.name, "output": path, "format": file_format, "video": False}
-        return farm.queue_live_scene([number], {**options, "layers": [only.name] if only else []})
+        options = {"scene": scene.name, "frames": str(number), "output": path, "overwrite": bool(overwrite)}
+        options.update(layers=[only.name] if only else [], overrides={"format": file_format, "video": False})
+        return drafts.draft(options)
     with engines.at_frame(scene, frame), contextlib.ExitStack() as stack:
         if only:
             stack.enter_context(context.temporarily(scene.render, use_single_layer=False))
@@ -194,6 +193,7 @@ def render_animation(
     file_format: Annotated[formats.FileFormat | None, "FFMPEG is a movie. Without it, the path's or scene's."] = None,
     scene: InScene = None,
     background: Background = True,
+    overwrite: Annotated[bool, "Also replace files that are not earlier renders of this scene."] = False,
 ) -> Json:
     """Render a range of frames to numbered pictures or a movie on Blender's machine.
 
@@ -202,16 +202,18 @@ def render_animation(
     scene = scene or bpy.context.scene
     start, end = scene.frame_start if start is None else start, scene.frame_end if end is None else end
     step = step or scene.frame_step
-    frames, settings = parse_frames(f"{start}-{end}x{step}"), scene.render.image_settings
+    frames, settings = range(start, end + 1, step), scene.render.image_settings
+    if not 0 < len(frames) <= MAX_FRAMES:
+        raise CommandError(Code.BAD_REQUEST, f"{start} to {end} is not a rising range of at most {MAX_FRAMES} frames")
     named = path and formats.named_by(path)
     if named and file_format and file_format not in named:
         raise CommandError(Code.BAD_REQUEST, f"{path} cannot hold {file_format}", "change or drop its extension")
     chosen = file_format or (named[0] if named and settings.file_format not in named else settings.file_format)
     if background:
-        options: Options = {"scene": scene.name, "video": chosen == "FFMPEG"}
-        if chosen != "FFMPEG":
-            options["format"] = chosen
-        return farm.queue_live_scene(frames, {**options, "output": path} if path else options)
+        overrides = {"video": True} if chosen == "FFMPEG" else {"video": False, "format": chosen}
+        options = {"scene": scene.name, "output": path, "overwrite": overwrite, "overrides": overrides}
+        whole = (start, end, step) == (scene.frame_start, scene.frame_end, scene.frame_step)
+        return drafts.draft(options if whole else {**options, "frames": f"{start}-{end}x{step}"})
     pattern = path or _own_output(scene)
     templates.require_writable(pattern)
     if chosen != "FFMPEG" and formats.named_by(pattern) and "#" not in os.path.basename(pattern):

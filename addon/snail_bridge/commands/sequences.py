@@ -1,26 +1,18 @@
 """Many commands at once: in this Blender, or in a worker of their own."""
 
 import os
-import secrets
-import subprocess
 import time
 from typing import Annotated
 
-import bpy
-
-from .. import batches, datadir, system
-from ..blender import copies, ocio
+from ..blender import copies, drafts
 from ..blender.caller import WithPicture, caller
 from ..blender.checkpoints import Checkpoint
 from ..blender.steps import ContinueOnError, Steps, check_all, run_all, step_failed
 from ..declare import Effect, command
 from ..errors import Code, CommandError
+from ..jobs.model import Source
 from ..schema import Length, ReadPath, WritePath
-from ..service.state import CODE
-from ..service.supervisor import blender_argv
 from ..wire import Json
-
-_workers: list["subprocess.Popen[bytes]"] = []
 
 
 @command(skill="base", effect=Effect.DESTRUCTIVE, edits=False, tool="run_tools")
@@ -79,18 +71,11 @@ def batch_job(
         raise CommandError(Code.BAD_REQUEST, f"{output} does not end in .blend", "add .blend to the name")
     if output and os.path.lexists(output) and not overwrite:
         raise CommandError(Code.EXISTS, f"{output} already exists", "choose another name, or set overwrite")
-    if len(batches.running(sender.data)) >= batches.MAX_RUNNING:
-        raise CommandError(Code.BUSY, f"{batches.MAX_RUNNING} batches are already running")
-    folder = sender.data.root / "batches" / f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(2)}"
-    folder.mkdir()
+    folder = drafts.new_folder(Source(), batch=True)
     if input is None:
-        copies.write(folder / "input.blend")
-    output = output or str(folder / "output.blend")
+        copies.write(folder.inputs / "input.blend")
+    output = output or str(folder.path / "output.blend")
     spec = {"name": name, "steps": steps, "input": input, "output": output, "overwrite": overwrite}
     spec.update(continue_on_error=continue_on_error, root=str(sender.root), agent=sender.agent, python=sender.python)
-    datadir.save(folder / "spec.json", spec)
-    argv = blender_argv(bpy.app.binary_path, CODE, "blender.batch", str(folder))
-    # Asking after the earlier ones lets the system forget those that have ended.
-    _workers[:] = [worker for worker in _workers if worker.poll() is None]
-    _workers.append(system.spawn(argv, folder / "log.txt", ocio.environment(), detached=True))
-    return {"id": folder.name, "state": "running", "steps": len(steps), "output": output}
+    folder.save("spec", spec)
+    return {"draft": {"id": folder.path.name, "batch": True}, "steps": len(steps), "output": output}

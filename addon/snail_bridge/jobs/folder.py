@@ -1,13 +1,16 @@
 """A job's folder, and the mirror of the sender's disk inside it.
 
-spec.json    what to render; fixed once the job is queued
-state.json   the service's view; a folder without it is a draft
-tasks.json   what is left for workers to claim
-in/          the scene and its files, frozen, laid out as on the sender's disk so that relative paths hold
-out/         finished files, laid out as in the project
-claims/      one file for each task that a worker has taken
-workers/     each worker's journal, log, lock and unfinished files
-cancel       tells the workers to stop
+source.json    what a worker opens, and how: see `model.Source`
+job.json       the job as the laptop planned it; fixed once it is queued
+progress.json  this host's part in it; a folder without it is a draft
+offer.json     the tasks that workers may take now
+home.json      the tasks whose files a laptop has verified
+in/            the scene and its files, frozen, laid out as on the sender's disk so that relative paths hold
+out/           finished files, under the names that the plan gives them
+supplied/      frames from elsewhere, for a movie
+taken/         one file for each task that a worker has taken
+workers/       each worker's events, log, lock and unfinished files
+cancel         tells the workers to stop
 """
 
 import contextlib
@@ -18,16 +21,19 @@ import re
 import secrets
 import shutil
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .. import datadir, system
 from ..datadir import DataDir
 from ..errors import Code, CommandError
+from ..hints import Command, hintf
 from ..wire import Json
+from .model import Source
 
 # Under jobs/: the last version of every file that was sent, by project. Jobs link to these.
 STORE = ".inputs"
+LIST_JOBS = hintf("{} lists them", Command("jobs"))
 
 
 def mirror_name(path: str) -> str:
@@ -67,10 +73,10 @@ class Folder:
     path: Path
 
     @classmethod
-    def of(cls, data: DataDir, job_id: str) -> "Folder":
+    def of(cls, data: DataDir, job_id: str, batch: bool = False) -> "Folder":
         if not re.fullmatch(r"[0-9a-z][0-9a-z-]*", job_id):
-            raise CommandError(Code.BAD_REQUEST, f'"{job_id}" is not the id of a job', "`snail jobs` lists them")
-        return cls(data.root / "jobs" / job_id)
+            raise CommandError(Code.BAD_REQUEST, f'"{job_id}" is not the id of a job', LIST_JOBS)
+        return cls(data.root / ("batches" if batch else "jobs") / job_id)
 
     @property
     def inputs(self) -> Path:
@@ -81,6 +87,14 @@ class Folder:
         return self.path / "out"
 
     @property
+    def supplied(self) -> Path:
+        return self.path / "supplied"
+
+    @property
+    def is_queued(self) -> bool:
+        return self.file("progress").exists()
+
+    @property
     def workers(self) -> Path:
         return self.path / "workers"
 
@@ -89,7 +103,7 @@ class Folder:
         return self.path / "cancel"
 
     def create(self) -> None:
-        for name in ("in", "out", "claims", "workers"):
+        for name in ("in", "out", "taken", "workers"):
             (self.path / name).mkdir(parents=True, exist_ok=True)
 
     def file(self, document: str) -> Path:
@@ -101,9 +115,15 @@ class Folder:
     def save(self, document: str, content: Json) -> None:
         datadir.save(self.file(document), content)
 
+    def source(self) -> Source:
+        return Source(**self.load("source"))
+
+    def save_source(self, source: Source) -> None:
+        self.save("source", asdict(source))
+
     def claim(self, task: int, worker: str) -> bool:
         try:
-            with (self.path / "claims" / str(task)).open("x") as file:
+            with (self.path / "taken" / str(task)).open("x") as file:
                 file.write(worker)
         except FileExistsError:
             return False
@@ -111,7 +131,7 @@ class Folder:
 
     def release(self, tasks: Container[int], alive: set[str]) -> None:
         """Free those of the tasks that no living worker holds."""
-        for claim in (self.path / "claims").iterdir():
+        for claim in (self.path / "taken").iterdir():
             if claim.name.lstrip("-").isdecimal() and int(claim.name) in tasks:
                 holder = claim.read_text()
                 # A claim without a name is being written, unless nobody is there to write it.
@@ -121,14 +141,17 @@ class Folder:
     def of_worker(self, worker: str, kind: str) -> Path:
         return self.workers / f"{worker}.{kind}"
 
+    def worker_names(self) -> list[str]:
+        return sorted(path.stem for path in self.workers.glob("*.events"))
+
     def note(self, worker: str, **event: object) -> None:
-        """Add to a worker's journal. Only one process appends to each, which is safe on a network disk too."""
-        with self.of_worker(worker, "journal").open("ab") as file:
+        """Add to a worker's events. Only one process appends to each, which is safe on a network disk too."""
+        with self.of_worker(worker, "events").open("ab") as file:
             file.write(json.dumps(event).encode() + b"\n")
 
     def events(self, worker: str, offset: int) -> tuple[list[Json], int]:
-        """The whole lines of a journal from offset on, and where they end."""
-        with self.of_worker(worker, "journal").open("rb") as file:
+        """The whole lines of a worker's events from offset on, and where they end."""
+        with self.of_worker(worker, "events").open("rb") as file:
             file.seek(offset)
             whole, newline, _ = file.read().rpartition(b"\n")
         events = []

@@ -1,18 +1,27 @@
-"""One job as the service sees it. What has been done is read from the workers' journals, never kept only here."""
+"""This host's part in one job. What has been done is read from the workers' events, never kept only here."""
 
+import platform
+import shutil
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from enum import Enum
 
 from .. import system
+from ..errors import Code, CommandError
 from ..wire import Json
-from .folder import Folder, original_path
-from .options import MOVIE
+from .folder import Folder
+from .model import Kind, Task, pack_set, unpack_set
+
+# With less than this free, a worker that fails is taken to have run out of room, whatever it said.
+_FULL_BYTES = 1 << 20
+_MAX_COMPLAINTS = 20
 
 
 class State(str, Enum):
+    """Of this host's workers. The state of the job as a whole is worked out on the laptop."""
+
     QUEUED = "queued"
     RUNNING = "running"
     INTERRUPTED = "interrupted"  # It has lost its workers and waits for new ones.
@@ -30,8 +39,31 @@ class State(str, Enum):
 
 
 @dataclass
+class Progress:
+    """What progress.json holds."""
+
+    # This host's place among the job's hosts.
+    part: int
+    # The tasks that it is to run or has run, and how often that set has been changed.
+    assigned: str
+    revision: int = 0
+    # It keeps its copy of the scene after its share is done, because it may be given more.
+    held: bool = False
+    # The twin of the sender's project, and whether finished frames are put there.
+    twin: str = ""
+    publishes: bool = False
+    state: str = State.QUEUED.value
+    reason: str = ""
+    # How the job as a whole ended, as a laptop has told it: {"state", "reason"}.
+    outcome: Json | None = None
+    created: float = field(default_factory=time.time)
+    started: float | None = None
+    ended: float | None = None
+
+
+@dataclass
 class Worker:
-    """What a journal has said so far."""
+    """What a worker's events have said so far."""
 
     name: str
     offset: int = 0
@@ -39,84 +71,125 @@ class Worker:
     slot: int = 0
     device: str = ""
     task: int | None = None
-    error: str = ""
+    error: Json | None = None
     left: bool = False
     alive: bool = True
 
 
 class Job:
-    """Hearing of a frame, and giving the status, take the same time however many frames there are."""
+    """Hearing of a frame, and reporting, take the same time however many frames there are."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder, self.id = folder, folder.path.name
-        self.spec, self.record = folder.load("spec"), folder.load("state")
-        self.options: Json = self.spec["options"]
-        self.fetched = set(folder.load("fetched").get("tasks", []))
+        self.source, self.progress = folder.source(), Progress(**folder.load("progress"))
+        description = folder.load("job")
+        self.header: Json = description["header"]
+        self.options: Json = description["options"]
+        # Only the workers need the outputs.
+        self.tasks = [Task.read({**task, "outputs": ()}) for task in description["tasks"]]
+        self._dependent = [place for place, task in enumerate(self.tasks) if task.needs]
+        self.home = unpack_set(folder.load("home").get("tasks", ""))
         self.workers: dict[str, Worker] = {}
-        # What the journals said of each finished task: by task, and in the order in which they were seen to finish.
-        self.done: dict[int, Json] = {}
+        # The results by task, and in the order in which they were heard of.
+        self.results: dict[int, Json] = {}
         self.history: list[Json] = []
         self.unfetched: set[int] = set()
-        self._left: set[int] = set(self.record["frames"])
-        self._peak_memory_mb = 0
-        # What the workers were last told to take. None if they have to be told again.
-        self.offered: set[int] | None = None
+        # The finished tasks that are neither home nor in the twin.
+        self.only_here: set[int] = set()
+        self.left = unpack_set(self.progress.assigned)
+        self.complaints: list[str] = []
+        self.peak_memory_mb = 0
+        # What the workers were last told to take: the revision, and the tasks that were held back.
+        self.offered: tuple[int, set[int]] | None = None
         # Since when its workers have been asked to stop, and whether all have and the folder is tidied.
         self.stopping = 0.0
         self.settled = False
 
     @property
     def state(self) -> State:
-        return State(self.record["state"])
+        return State(self.progress.state)
 
-    def update(self, **fields: object) -> None:
-        self.folder.save("state", {**self.record, **fields})
-        self.record.update(fields)
+    @property
+    def is_batch(self) -> bool:
+        return self.tasks[0].kind is Kind.BATCH
+
+    @property
+    def retries(self) -> int:
+        return int(self.options.get("retries", 0))
+
+    def save(self) -> None:
+        self.folder.save("progress", asdict(self.progress))
 
     def become(self, state: State, reason: str = "") -> None:
-        """The one place where a job changes state."""
-        if state is not self.state:
-            now = time.time()
-            started = self.record.get("started") or (now if state is State.RUNNING else None)
-            self.update(state=state.value, reason=reason, started=started, ended=None if state.active else now)
+        """The one place where the state changes. It holds even if a full disk keeps it from being stored."""
+        if state is self.state:
+            return
+        progress, now = self.progress, time.time()
+        progress.state, progress.reason = state.value, reason
+        progress.ended = None if state.active else now
+        if state is State.RUNNING and not progress.started:
+            progress.started = now
+        try:
+            self.save()
+        except OSError as error:
+            print(f"the state of job {self.id} was not stored: {error}")
 
-    def deal(self, frames: list[int], encode: bool) -> None:
-        """Change this machine's share."""
-        self.update(frames=frames, encode=encode)
-        self._left, self.offered = set(frames) - self.done.keys(), None
+    def assign(self, add: Iterable[int], drop: Iterable[int]) -> None:
+        """Change this host's share. A task that is in both stays."""
+        self.left = (self.left - set(drop)) | (set(add) - self.results.keys())
+        self.progress.assigned = pack_set(self.left)
+        self.progress.revision += 1
+        self.save()
 
-    def acknowledge(self, tasks: Iterable[int]) -> None:
-        """Note that these tasks' files have been verified at home, even if another host was ahead with them."""
-        if news := set(tasks) - self.fetched:
-            self.folder.save("fetched", {"tasks": [*self.fetched, *news]})
-            self.fetched |= news
-            self.unfetched -= news
+    def confirm(self, home: set[int], missing: set[int]) -> None:
+        """Note which tasks' files a laptop has verified, even if another host made them, and which it has lost."""
+        self.home = (self.home | home) - missing
+        self.unfetched = (self.unfetched - home) | (missing & self.results.keys())
+        self.only_here = {task for task in self.unfetched if not self.results[task].get("published")}
+        self.folder.save("home", {"tasks": pack_set(self.home)})
 
-    def read_journals(self, alive: set[str]) -> bool:
+    def read_events(self, alive: set[str]) -> bool:
         """Catch up, given who was alive just before. True if a worker has gone since the last time."""
         gone = False
-        for path in sorted(self.folder.workers.glob("*.journal")):
-            worker = self.workers.setdefault(path.stem, Worker(path.stem))
-            events, worker.offset = self.folder.events(worker.name, worker.offset)
+        for name in self.folder.worker_names():
+            worker = self.workers.setdefault(name, Worker(name))
+            events, worker.offset = self.folder.events(name, worker.offset)
             for event in events:
                 self._hear(worker, event)
-            gone = gone or (worker.alive and worker.name not in alive)
-            worker.alive = worker.name in alive
+            if worker.alive and name not in alive:
+                gone = True
+                self._explain_end(worker)
+            worker.alive = name in alive
         return gone
 
     def _hear(self, worker: Worker, event: Json) -> None:
-        if "files" not in event:
+        if "result" not in event:
             for name in ("pid", "slot", "device", "task", "error", "left"):
                 setattr(worker, name, event.get(name, getattr(worker, name)))
             return
-        task, worker.task = event["task"], None
-        if task not in self.done:
-            self.done[task] = event
-            self.history.append(event)
-            self._left.discard(task)
-            self._peak_memory_mb = max(self._peak_memory_mb, event["memory_mb"])
-            if task not in self.fetched:
-                self.unfetched.add(task)
+        result, worker.task = event["result"], None
+        task = result["task"]
+        if task in self.results:
+            return
+        self.results[task] = result
+        self.history.append(result)
+        self.left.discard(task)
+        self.peak_memory_mb = max(self.peak_memory_mb, result["memory_mb"])
+        self.complaints = list(dict.fromkeys([*self.complaints, *result["complaints"]]))[:_MAX_COMPLAINTS]
+        if task not in self.home:
+            self.unfetched.add(task)
+            if not result.get("published"):
+                self.only_here.add(task)
+
+    def _explain_end(self, worker: Worker) -> None:
+        """Give a worker that did not leave by itself an error. One that ran out of room may not have noted that."""
+        if worker.left:
+            return
+        if self.state.active and shutil.disk_usage(self.folder.path).free < _FULL_BYTES:
+            worker.error = CommandError(Code.DISK_FULL, "no space is left").to_json()
+        elif worker.error is None:
+            last_words = system.tail(self.folder.of_worker(worker.name, "log"), 3) or "it printed nothing"
+            worker.error = CommandError(Code.FAILED, f"Blender died: {last_words}").to_json()
 
     def living(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if worker.alive]
@@ -129,48 +202,27 @@ class Job:
         return Counter(worker.task for worker in self.casualties())
 
     def given_up(self) -> list[int]:
-        retries, left = self.options.get("retries", 2), self.unfinished()
-        lost = (task for task, count in self.failures().items() if task is not None and count > retries)
-        return sorted(task for task in lost if task in left)
+        lost = (task for task, count in self.failures().items() if task is not None and count > self.retries)
+        return sorted(task for task in lost if task in self.left)
 
-    def unfinished(self) -> Collection[int]:
-        """The frames still to render, and after the last of them the movie."""
-        return self._left or ([MOVIE] if self.record["encode"] and MOVIE not in self.done else [])
+    def held_back(self) -> set[int]:
+        """The tasks that are left and that no worker is to take: given up, or in need of one that is left too."""
+        waiting = (task for task in self._dependent if not self.tasks[task].needs.isdisjoint(self.left))
+        return {*self.given_up(), *(task for task in waiting if task in self.left)}
+
+    def full_disk(self) -> str:
+        """Says so if a worker has run out of room."""
+        if any(worker.error and worker.error["type"] == Code.DISK_FULL for worker in self.casualties()):
+            return f"the disk of {self.folder.path.parent} on {platform.node()} is full"
+        return ""
 
     def why_lost(self, task: int | None) -> str:
-        worker = next(worker for worker in reversed(self.casualties()) if worker.task == task)
-        what = "a worker" if task is None else "the movie" if task == MOVIE else f"frame {task}"
-        last_words = system.tail(self.folder.of_worker(worker.name, "log"), 3)
-        return f"{what} failed: {worker.error or 'Blender died: ' + (last_words or 'it printed nothing')}"
+        return self.describe_loss(next(worker for worker in reversed(self.casualties()) if worker.task == task))
+
+    def describe_loss(self, worker: Worker) -> str:
+        what = "a worker" if worker.task is None else self.tasks[worker.task]
+        return f"{what} failed: {(worker.error or {}).get('message', '')}"
 
     def log(self, lines: int) -> str:
         logs = sorted(self.folder.workers.glob("*.log"), key=lambda path: path.stat().st_mtime) if lines else []
         return system.tail(logs[-1], lines) if logs else ""
-
-    def to_json(self) -> Json:
-        rendered, left, latest = len(self.done) - (MOVIE in self.done), len(self._left), self.history[-20:]
-        busy = [worker for worker in self.living() if worker.pid and not worker.left and self.state.active]
-        recent = [event["seconds"] for event in latest if event["task"] != MOVIE]
-        pace = sum(recent) / len(recent) / max(1, len(busy)) if recent else None
-        return {
-            "id": self.id,
-            "file": original_path(self.spec["scene"]),
-            "agent": self.spec["agent"],
-            **{key: self.record.get(key) for key in ("state", "reason", "created", "started", "ended")},
-            "priority": self.options.get("priority", 0),
-            "total": rendered + left,
-            "rendered": rendered,
-            "fetched": rendered - len(self.unfetched) + (MOVIE in self.unfetched),
-            "unfetched": len(self.unfetched),
-            "seconds_per_frame": pace and round(pace, 3),
-            "eta_s": round(pace * left, 1) if pace and self.state.active else None,
-            "peak_memory_mb": self._peak_memory_mb,
-            "devices": sorted({worker.device for worker in self.workers.values()} - {""}),
-            "workers": [
-                {"name": worker.name, "pid": worker.pid, "frame": None if worker.task == MOVIE else worker.task}
-                for worker in busy[:64]
-            ],
-            "retried": 0 if self.state is State.CANCELLED else sum(w.task is not None for w in self.casualties()),
-            "output": self.spec["report"]["output"],
-            "files": [name for event in latest for name in event["files"]][-20:],
-        }

@@ -19,17 +19,19 @@ from pathlib import Path
 from .. import system
 from ..errors import Code, CommandError
 from ..wire import Json
+from .activity import Watchdog
 from .folder import Folder, below
-from .job import Job
+from .job import Job, Worker
+from .model import Source
 
 _SPARE_LIFE_S = 600
 _TERMINATE_AFTER_S, _KILL_AFTER_S = 12, 16
 
 
-def colour_config(folder: Folder, spec: Json) -> str:
+def colour_config(folder: Folder, source: Source) -> str:
     """The value of OCIO for a job's workers. Blender reads it only as it starts."""
-    config = spec["ocio"]
-    was_sent = config and not spec["publish"] and not config.startswith("ocio://")
+    config = source.ocio
+    was_sent = config and not source.open_scene and not config.startswith("ocio://")
     return str(below(folder.inputs, config)) if was_sent else config
 
 
@@ -115,6 +117,7 @@ class Local:
         # By job: the Blender that has its scene loaded and no order to render yet.
         self._loaded: dict[str, Blender] = {}
         self._rendering: dict[str, Blender] = {}
+        self._watchdog = Watchdog()
 
     def warm(self) -> None:
         with self._lock:
@@ -139,12 +142,12 @@ class Local:
         for folder in unused:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def loader(self, folder: Folder, spec: Json) -> Blender:
+    def loader(self, folder: Folder, source: Source) -> Blender:
         """The Blender that looks at a draft, and goes on to render it if it starts at once."""
         with self._lock:
             blender = self._loaded.get(folder.path.name)
             if blender is None or not blender.alive:
-                blender = self._loaded[folder.path.name] = self.take(colour_config(folder, spec))
+                blender = self._loaded[folder.path.name] = self.take(colour_config(folder, source))
             return blender
 
     def unload(self, job_id: str) -> None:
@@ -162,16 +165,16 @@ class Local:
                 self._spare = None
 
     def width(self, job: Job) -> int:
-        return job.options.get("workers") or max(1, job.spec["report"]["gpus"])
+        return job.options.get("chunks") or max(1, job.source.gpus)
 
     def start(self, job: Job, count: int) -> list[str]:
         taken, names = {worker.slot for worker in job.living()}, []
         for slot in [slot for slot in range(len(taken) + count) if slot not in taken][:count]:
             with self._lock:
-                blender = self.loader(job.folder, job.spec)
+                blender = self.loader(job.folder, job.source)
                 self._rendering[blender.name] = self._loaded.pop(job.id)
             job.folder.note(blender.name, slot=slot)
-            blender.tell(job.folder, "render", slot=slot)
+            blender.tell(job.folder, "work", slot=slot)
             blender.dismiss()
             names.append(blender.name)
         return names
@@ -179,7 +182,7 @@ class Local:
     def alive(self, job: Job) -> set[str]:
         """A worker of an earlier service is known by the lock that it holds: its pid may be another process's now."""
         names = set()
-        for name in (path.stem for path in job.folder.workers.glob("*.journal")):
+        for name in job.folder.worker_names():
             if name in self._rendering:
                 if self._rendering[name].alive:
                     names.add(name)
@@ -191,15 +194,28 @@ class Local:
                 names.add(name)
         return names
 
-    def stop(self, job: Job, waited_s: float) -> None:
-        """Interrupt the workers as Ctrl-C does, and end those that ignore it."""
+    def end_hung(self, job: Job) -> None:
         for worker in job.living():
+            if worker.pid and not worker.error and (trouble := self._watchdog.trouble(worker.pid)):
+                worker.error = CommandError(Code.FAILED, f"the worker {trouble}, and was ended").to_json()
+                job.folder.note(worker.name, error=worker.error)
+                self._kill(worker)
+
+    def _kill(self, worker: Worker) -> None:
+        with contextlib.suppress(OSError):
+            if worker.name in self._rendering:
+                self._rendering[worker.name].process.kill()
+            elif worker.pid:
+                os.kill(worker.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def stop(self, job: Job, waited_s: float) -> None:
+        """Interrupt the workers as Ctrl-C does, and end those that ignore it. A batch's step would not notice it."""
+        for worker in job.living():
+            busy = worker.pid and worker.task is not None
             with contextlib.suppress(OSError):
-                if waited_s > _KILL_AFTER_S and worker.name in self._rendering:
-                    self._rendering[worker.name].process.kill()
-                elif waited_s > _KILL_AFTER_S and worker.pid:
-                    os.kill(worker.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-                elif waited_s > _TERMINATE_AFTER_S and worker.pid:
+                if waited_s > _KILL_AFTER_S:
+                    self._kill(worker)
+                elif (worker.pid and waited_s > _TERMINATE_AFTER_S) or (busy and job.is_batch):
                     os.kill(worker.pid, signal.SIGTERM)
-                elif waited_s == 0 and worker.pid and worker.task is not None and os.name != "nt":
+                elif busy and waited_s == 0 and os.name != "nt":
                     os.kill(worker.pid, signal.SIGINT)

@@ -12,16 +12,17 @@ from typing import Protocol
 from .. import trash
 from ..datadir import DataDir
 from ..errors import Code, CommandError, explain, nearest
-from .folder import STORE, Folder
+from . import migration
+from .folder import LIST_JOBS, STORE, Folder
 from .job import Job, State
 from .local import Local
-from .options import MOVIE
 from .slurm import Slurm
 
 _DAY_S = 86400
 _KEEP_FETCHED_S, _KEEP_INPUTS_S, _KEEP_DRAFT_S = 7 * _DAY_S, 30 * _DAY_S, _DAY_S
 # One bad frame does not cost the night's others, but a job in which they all fail should not go on.
 _MAX_GIVEN_UP = 3
+_AREAS = ("jobs", "batches")
 
 
 class Runner(Protocol):
@@ -31,9 +32,12 @@ class Runner(Protocol):
         """How many workers the job should have."""
 
     def start(self, job: Job, count: int) -> list[str]:
-        """Start more workers, each with a journal, and name them."""
+        """Start more workers, each with a file of events, and name them."""
 
     def alive(self, job: Job) -> set[str]: ...
+
+    def end_hung(self, job: Job) -> None:
+        """End the workers that will never finish their task. They then count as lost."""
 
     def stop(self, job: Job, waited_s: float) -> None:
         """Called with 0, and then again and again until the workers have gone."""
@@ -44,33 +48,53 @@ class Queue:
 
     def __init__(self, data: DataDir, worker_argv: list[str]) -> None:
         self.data, self.jobs = data, dict[str, Job]()
+        # The jobs whose files cannot be read, each with why. Their frames are kept.
+        self.damaged: dict[Path, CommandError] = {}
         self.changed = threading.Condition()
+        self.loaded = threading.Event()
         self._news = threading.Event()
         self.local = Local(worker_argv, data.state / "temp" / "workers", self._news.set)
         self._slurm = Slurm(worker_argv)
         # Engines that have rendered a test picture here.
         self.proven: set[str] = set()
-        for path in sorted((data.root / "jobs").glob("*/state.json")):
-            try:
-                self.jobs[path.parent.name] = Job(Folder(path.parent))
-            except (CommandError, OSError, KeyError) as error:
-                print(f"passing over the job {path.parent.name}: {error}")
+
+    def _folders(self) -> list[Folder]:
+        paths = (path for area in _AREAS for path in (self.data.root / area).glob("[0-9a-z]*"))
+        return [Folder(path) for path in sorted(paths)]
+
+    def load(self) -> None:
+        """Read the stored jobs. One of an earlier release is migrated first, for which its frames are read."""
+        with self.changed:
+            for folder in self._folders():
+                try:
+                    migration.migrate(folder)
+                    if folder.is_queued:
+                        self.jobs[folder.path.name] = Job(folder)
+                except Exception as error:
+                    self.damaged[folder.path] = explain(error)
+            self.advance()
+        self.loaded.set()
 
     def running(self) -> dict[Path, str]:
-        return {job.folder.path: f"render job {job.id}" for job in list(self.jobs.values()) if job.state.active}
+        self.loaded.wait()
+        return {job.folder.path: _named(job) for job in list(self.jobs.values()) if job.state.active}
 
     def irreplaceable(self) -> dict[Path, str]:
-        waiting = (job for job in list(self.jobs.values()) if job.unfetched and not job.spec.get("publish"))
-        return {job.folder.path: f"render job {job.id}, whose frames have not all been fetched" for job in waiting}
+        self.loaded.wait()
+        waiting = (job for job in list(self.jobs.values()) if job.only_here and not job.is_batch)
+        return {job.folder.path: f"{_named(job)}, whose frames have not all been fetched" for job in waiting}
 
     def find(self, job_id: str) -> Job:
+        for path, error in self.damaged.items():
+            if path.name == job_id and path.exists():
+                raise CommandError(error.code, f"job {job_id} cannot be read: {error}", f"its frames are in {path}/out")
         if job_id not in self.jobs or not self.jobs[job_id].folder.path.exists():
-            hint = nearest(job_id, self.jobs, "`snail jobs` lists them")
-            raise CommandError(Code.NOT_FOUND, f'there is no job "{job_id}"', hint)
+            raise CommandError(Code.NOT_FOUND, f'there is no job "{job_id}"', nearest(job_id, self.jobs) or LIST_JOBS)
         return self.jobs[job_id]
 
     def run(self) -> None:
         """One loop serves every job. Workers of this service wake it; the others are looked at twice a second."""
+        self.load()
         swept = time.monotonic()
         while True:
             self._news.wait(60 if all(job.settled for job in list(self.jobs.values())) else 0.5)
@@ -82,7 +106,9 @@ class Queue:
                     swept = time.monotonic()
                     self._sweep()
 
-    def wake(self) -> None:
+    def act(self) -> None:
+        """A command has changed a job."""
+        self.advance()
         self._news.set()
 
     def advance(self) -> None:
@@ -95,85 +121,102 @@ class Queue:
                 settled = settled or job.settled
         if settled:
             self.local.clear_temp({worker.name for job in self.jobs.values() for worker in job.living()})
-        waiting, under_way = False, {job.id for job in self.jobs.values() if job.state.under_way}
-        for job in sorted(self.jobs.values(), key=lambda job: (-job.options.get("priority", 0), job.record["created"])):
-            if job.state.active:
-                full = waiting or len(under_way) >= job.options.get("parallel", 1)
-                if job.state is State.QUEUED and full and not job.spec.get("slurm"):
-                    waiting = True
-                else:
-                    self._guarded(self._staff, job)
-                    if job.state.under_way:
-                        under_way.add(job.id)
-                    else:
-                        under_way.discard(job.id)
-            self.local.unload(job.id)
+        self._start_in_turn()
         self.changed.notify_all()
+
+    def _start_in_turn(self) -> None:
+        """Slurm has a queue of its own, and a batch is no render, so neither waits. Nor does a batch hold one up."""
+        waiting = False
+        under_way = {job.id for job in self.jobs.values() if job.state.under_way and not job.is_batch}
+        for job in sorted(self.jobs.values(), key=lambda job: (-job.header["priority"], job.progress.created)):
+            must_wait = waiting or len(under_way) >= job.options.get("max_parallel", 1)
+            if job.state is State.QUEUED and must_wait and not (job.source.slurm or job.is_batch):
+                waiting = True
+            elif job.state.active:
+                self._guarded(self._staff, job)
+                if job.state.under_way and not job.is_batch:
+                    under_way.add(job.id)
+                else:
+                    under_way.discard(job.id)
+            self.local.unload(job.id)
 
     def _guarded(self, step: Callable[[Job], None], job: Job) -> None:
         try:
             step(job)
         except Exception as error:
-            reason = str(explain(error))
-            try:
-                job.become(State.FAILED, reason)
-            except OSError:  # The disk is full, so the state cannot be written either.
-                job.record.update(state=State.FAILED.value, reason=reason, ended=time.time())
+            job.become(State.FAILED, str(explain(error)))
 
     def _runner(self, job: Job) -> Runner:
-        return self._slurm if job.spec.get("slurm") else self.local
+        return self._slurm if job.source.slurm else self.local
 
     def _width(self, job: Job) -> int:
-        return 1 if job.spec["report"]["sequential"] else self._runner(job).width(job)
+        return 1 if job.source.sequential else self._runner(job).width(job)
 
     def _review(self, job: Job) -> None:
-        """Read the journals, and draw the conclusions."""
+        """Read the workers' events, and draw the conclusions."""
         alive = self._runner(job).alive(job)
-        gone = job.read_journals(alive)
+        gone = job.read_events(alive)
         if job.state.active:
-            left, given_up = job.unfinished(), job.given_up()
             if gone:
-                job.folder.release(set(left) - set(given_up), alive)
-            if not left:
-                job.become(State.FINISHED)
-            elif given_up and len(given_up) >= min(len(left), _MAX_GIVEN_UP):
-                job.become(State.FAILED, "; ".join(job.why_lost(task) for task in given_up[:_MAX_GIVEN_UP]))
-            elif job.failures()[None] > job.options.get("retries", 2) * self._width(job) and not alive:
-                job.become(State.FAILED, job.why_lost(None))
-            elif any(worker.pid for worker in job.living()):
-                job.become(State.RUNNING)
-            elif not alive and job.state is State.RUNNING and job.casualties():
-                job.become(State.INTERRUPTED)
+                job.folder.release(job.left - set(job.given_up()), alive)
+            self._runner(job).end_hung(job)
+            job.become(*self._conclusion(job))
         if not job.state.active:
             self._wind_up(job)
 
+    def _conclusion(self, job: Job) -> tuple[State, str]:
+        given_up, living = job.given_up(), job.living()
+        if not job.left:
+            return State.FINISHED, ""
+        if full := job.full_disk():
+            return State.FAILED, full
+        if len(given_up) >= _MAX_GIVEN_UP or len(job.held_back()) == len(job.left):
+            return State.FAILED, "; ".join(job.why_lost(task) for task in given_up[:_MAX_GIVEN_UP])
+        if job.failures()[None] > job.retries * self._width(job) and not living:
+            return State.FAILED, job.why_lost(None)
+        if any(worker.pid for worker in living):
+            return State.RUNNING, ""
+        if job.state is State.RUNNING and job.casualties() and not living:
+            return State.INTERRUPTED, ""
+        return job.state, ""
+
     def _staff(self, job: Job) -> None:
-        left, given_up = job.unfinished(), job.given_up()
-        if job.offered is None or (MOVIE in left and MOVIE not in job.offered):
-            offer = set(left) - set(given_up)
-            job.folder.save("tasks", {"tasks": sorted(offer)})
-            job.offered = offer
-        living = job.living()
-        if (count := min(self._width(job), len(left) - len(given_up)) - len(living)) > 0:
-            job.read_journals({worker.name for worker in living} | set(self._runner(job).start(job, count)))
-            if job.state is State.QUEUED and not job.spec.get("slurm"):
+        held_back = job.held_back()
+        if job.offered != (job.progress.revision, held_back):
+            job.folder.save("offer", {"tasks": sorted(job.left - held_back)})
+            job.offered = (job.progress.revision, held_back)
+        living = {worker.name for worker in job.living()}
+        count = min(self._width(job), len(job.left) - len(held_back)) - len(living)
+        if count > 0:
+            job.read_events(living | set(self._runner(job).start(job, count)))
+            if job.state is State.QUEUED and not job.source.slurm:
                 job.become(State.RUNNING)
 
     def _wind_up(self, job: Job) -> None:
         """Stop an ended job's workers, and then drop its copy of the scene."""
+        may_get_more = job.progress.held and job.state is State.FINISHED
         if job.living():
-            if job.state is not State.FINISHED:
+            if not may_get_more:
                 job.folder.cancel.touch()
             self._runner(job).stop(job, time.monotonic() - job.stopping if job.stopping else 0)
             job.stopping = job.stopping or time.monotonic()
+            for worker in job.living():
+                worker.left = True
             return
-        if job.stopping and not job.spec.get("slurm") and not self.running():
+        if job.stopping and not job.source.slurm and not any(other.state.active for other in self.jobs.values()):
             self.local.warm()
-        for unfinished in job.folder.workers.glob("*.frame"):
-            shutil.rmtree(unfinished, ignore_errors=True)
-        if not job.record["held"] or job.state is State.CANCELLED:
-            shutil.rmtree(job.folder.inputs, ignore_errors=True)
+        unneeded = list(job.folder.workers.glob("*.scratch"))
+        if not may_get_more:
+            unneeded += [job.folder.inputs, job.folder.supplied]
+        for folder in unneeded:
+            shutil.rmtree(folder, ignore_errors=True)
         job.settled, job.stopping = True, 0
+
+    def revive(self, job: Job) -> None:
+        """Queue a job again that had finished its share and has been given more."""
+        job.folder.release(job.left, {worker.name for worker in job.living()})
+        job.settled, job.stopping = False, 0
+        job.become(State.QUEUED)
 
     def remove(self, job: Job) -> None:
         """The caller empties the trash."""
@@ -181,18 +224,24 @@ class Queue:
         del self.jobs[job.id]
 
     def _sweep(self) -> None:
-        """Frames that exist nowhere else are never removed unasked."""
-        now, area = time.time(), self.data.root / "jobs"
+        """Frames that exist nowhere else are never removed unasked, and neither is a batch, which may hold its file."""
+        now = time.time()
         try:
             for job in list(self.jobs.values()):
-                safe = not job.unfetched or job.spec.get("publish")
-                if job.settled and safe and now - job.record["ended"] > _KEEP_FETCHED_S:
+                needed = job.only_here or job.is_batch or not job.settled
+                if not needed and now - (job.progress.ended or now) > _KEEP_FETCHED_S:
                     self.remove(job)
-            drafts = [path.parent for path in area.glob("*/claims") if not Folder(path.parent).file("state").exists()]
-            for paths, life_s in ((drafts, _KEEP_DRAFT_S), (area.glob(f"{STORE}/*"), _KEEP_INPUTS_S)):
+            unqueued = (each.path for each in self._folders() if (each.path / "taken").exists() and not each.is_queued)
+            drafts = [path for path in unqueued if path not in self.damaged and not any(path.glob("out/*"))]
+            stores = (self.data.root / "jobs" / STORE).glob("*")
+            for paths, life_s in ((drafts, _KEEP_DRAFT_S), (stores, _KEEP_INPUTS_S)):
                 for path in paths:
                     if now - os.stat(path).st_mtime > life_s:
                         trash.put(self.data, path)
             trash.empty(self.data)
         except OSError:
             traceback.print_exc()
+
+
+def _named(job: Job) -> str:
+    return f"batch {job.id}" if job.is_batch else f"render job {job.id}"

@@ -13,7 +13,7 @@ from .local import colour_config
 _FRESH_S, _FRESH_WHILE_STOPPING_S = 10, 1
 
 
-def _run(argv: list[str], script: str = "") -> str:
+def run(argv: list[str], script: str = "") -> str:
     try:
         done = subprocess.run(argv, input=script, capture_output=True, text=True, errors="replace", timeout=60)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -30,11 +30,11 @@ class Slurm:
         self._seen: dict[str, tuple[float, set[str]]] = {}
 
     def width(self, job: Job) -> int:
-        return job.options.get("workers") or job.spec["slurm"]["tasks"]
+        return job.options.get("chunks") or job.source.slurm["tasks"]
 
     def start(self, job: Job, count: int) -> list[str]:
-        settings = job.spec["slurm"]
-        ocio = colour_config(job.folder, job.spec)
+        settings = job.source.slurm
+        ocio = colour_config(job.folder, job.source)
         script = [
             "#!/bin/bash -l" if settings.get("setup") else "#!/bin/sh",
             *(settings.get("setup") or []),
@@ -44,25 +44,28 @@ class Slurm:
         ]
         options = [f"--job-name=snail-{job.id}", f"--array=0-{count - 1}", f"--chdir={job.folder.workers}"]
         options += ["--output=%A_%a.log", "--open-mode=append", "--no-requeue", "--parsable"]
-        answer = _run(["sbatch", *(settings.get("options") or []), *options], "\n".join(script) + "\n")
+        answer = run(["sbatch", *(settings.get("options") or []), *options], "\n".join(script) + "\n")
         names = [f"{answer.split()[-1].split(';')[0]}_{index}" for index in range(count)]
         for name in names:
-            job.folder.of_worker(name, "journal").touch()
+            job.folder.of_worker(name, "events").touch()
         self._seen[job.id] = time.monotonic(), {worker.name for worker in job.living()} | set(names)
         return names
 
     def alive(self, job: Job) -> set[str]:
         """The tasks that are pending or running. While Slurm does not answer, nobody is taken for dead."""
-        when, names = self._seen.get(job.id, (None, {path.stem for path in job.folder.workers.glob("*.journal")}))
+        when, names = self._seen.get(job.id, (None, set(job.folder.worker_names())))
         leaving = not job.state.active or any(worker.left or worker.error for worker in job.living())
         if names and (when is None or time.monotonic() - when > (_FRESH_WHILE_STOPPING_S if leaving else _FRESH_S)):
             with contextlib.suppress(CommandError):
-                names = set(_run(["squeue", "--noheader", "--array", f"--name=snail-{job.id}", "--format=%i"]).split())
+                names = set(run(["squeue", "--noheader", "--array", f"--name=snail-{job.id}", "--format=%i"]).split())
             self._seen[job.id] = time.monotonic(), names
         return names
+
+    def end_hung(self, job: Job) -> None:
+        """The nodes cannot be watched from here. Slurm ends a task at its time limit."""
 
     def stop(self, job: Job, waited_s: float) -> None:
         if waited_s == 0:
             # If this fails, each task still leaves when it sees the marker or finds nothing to claim.
             with contextlib.suppress(CommandError):
-                _run(["scancel", *sorted({worker.name.split("_")[0] for worker in job.living()})])
+                run(["scancel", *sorted({worker.name.split("_")[0] for worker in job.living()})])

@@ -14,6 +14,7 @@ from typing import Annotated, Any
 from .. import PROTOCOL
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
+from ..hints import Command, Option, hintf
 from ..schema import Length
 from ..wire import Json
 from .blenders import HEADLESS, Blender
@@ -96,7 +97,8 @@ def shutdown(
         if running := sorted(set(service.running().values())):
             raise CommandError(Code.IN_USE, f"still running: {', '.join(running)}", "wait for that or cancel it")
         if not discard and (unsaved := [d["file"] or "the scene" for d in service.documents() if d.get("unsaved")]):
-            hint = "save them with save_file, or drop them with `snail down --discard`"
+            drop = Command("down").with_options(Option("discard"))
+            hint = hintf("save them with {}, or drop them with {}", Command("call", "save_file"), drop)
             raise CommandError(Code.UNSAVED, f"{unsaved[0]} has unsaved edits", hint)
     service.blender.stop(keep=for_update)
     call.afterwards = service.stopping.set

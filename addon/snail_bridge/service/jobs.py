@@ -1,241 +1,191 @@
-"""The commands of the render queue.
+"""Following, steering and removing the jobs that have been queued. Each command does one thing, and can run twice."""
 
-A job is made in three steps: job_warm while its files are sent, job_scan until Blender needs no more, and job_start.
-"""
-
-import json
-import os
-import shutil
-import threading
 import time
 from typing import Annotated, Any, Literal
 
 from .. import trash
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
-from ..jobs.folder import STORE, Folder, below, freeze
+from ..jobs import report
 from ..jobs.job import Job, State
-from ..jobs.options import MOVIE, Frames, JobId, Options
+from ..jobs.model import Kind, pack_set, unpack_set
 from ..jobs.queue import Queue
 from ..schema import Range
 from ..wire import Json
-from .state import CODE, STARTERS, Call, Service, WithBytes
-from .supervisor import blender_argv
+from .job_drafts import MAX_ACTIVE
+from .job_queue import JobId, TaskSet, queue_of, twin_of, with_document
+from .state import Call, WithBytes
 
-_MAX_ACTIVE = 1000
-_PAGE = 1000
-
-
-def _start(service: Service) -> Queue:
-    queue = Queue(service.data, blender_argv(service.settings["blender"], CODE, "worker.main"))
-    with queue.changed:
-        queue.advance()
-    threading.Thread(target=queue.run, daemon=True).start()
-    return queue
+# Of the results in one reply.
+_MAX_FILES = 2000
 
 
-STARTERS.append(_start)
-
-
-def _queue(call: Call) -> Queue:
-    return next(work for work in call.service.work if isinstance(work, Queue))
-
-
-def _status(call: Call, job: Job) -> Json:
-    """The job's status, with whether it is of the caller's project."""
-    project = call.request.frame.get("project")
-    owners = (project["id"], str(call.service.twins.folder(project, claim=False))) if project else ()
-    return {**job.to_json(), "mine": job.spec["owner"] in owners}
+def _tasks(job: Job, packed: str) -> set[int]:
+    try:
+        tasks = unpack_set(packed)
+    except ValueError:
+        raise CommandError(Code.BAD_REQUEST, "a set of tasks is not base64") from None
+    return {task for task in tasks if task < len(job.tasks)}
 
 
 @command(skill=None, effect=Effect.READ, runs=Runs.SERVICE)
-def job_warm(call: Call) -> Json:
-    """Have a Blender ready for the next job, and give its version."""
-    _queue(call).local.warm()
-    return {"version": call.service.settings["blender_version"]}
-
-
-@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
-def job_scan(
-    call: Call,
-    id: JobId,
-    scene: Annotated[str, "The .blend. Like every path here, it is a name in the mirror of the sender's disk."],
-    project: Annotated[str, "The folder that output is placed relative to."],
-    options: Options,
-    frames: Annotated[Frames | None, "Without it, the scene's range."] = None,
-    files: Annotated[
-        list[str] | None, "Sent files to freeze. Without it, the scene's files are this machine's."
-    ] = None,
-    ocio: Annotated[str, "The colour configuration."] = "",
-    twin: Annotated[str, "For the open scene: the twin of the caller's project."] = "",
-) -> Json | WithBytes:
-    """Load a draft job's scene, and report what stands in the way of rendering it.
-
-    With files, the reply's bytes are a JSON list of all that the scene needs, which can be too long for its line.
-    """
-    service, queue, folder = call.service, _queue(call), Folder.of(call.service.data, id)
-    if folder.file("state").exists():
-        raise CommandError(Code.EXISTS, f"the job {id} has already been queued")
-    owner = call.request.frame.get("project", {}).get("id", "")
-    spec: Json = {"scene": scene, "project": project, "options": options, "frames": frames, "ocio": ocio}
-    spec.update(owner=twin or owner, agent=call.request.agent, publish=files is None)
-    spec.update(backend=service.settings.get("backend"), slurm=service.settings.get("slurm"))
-    folder.create()
-    if files:
-        store = below(service.data.root / "jobs" / STORE, owner)
-        os.utime(store)
-        for name in files:
-            freeze(below(store, name), below(folder.inputs, name))
-    folder.save("spec", spec)
-    report = queue.local.loader(folder, spec).ask(folder, "scan", call.request.cancelled, proven=sorted(queue.proven))
-    queue.proven.update(report.pop("proven"))
-    needs, frames = report.pop("needs"), report.pop("frames")
-    folder.save("spec", {**spec, "frames": frames, "report": report})
-    report["frames"] = frames
-    return report if files is None else WithBytes(report, [json.dumps(needs).encode()])
-
-
-@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
-def job_pack(call: Call, id: JobId) -> Json:
-    """Write a scanned draft's scene, with its files packed in, as packed.blend in the draft's folder."""
-    folder = Folder.of(call.service.data, id)
-    if "report" not in (spec := folder.load("spec")) or folder.file("state").exists():
-        raise CommandError(Code.NOT_FOUND, f"there is no scanned draft {id}")
-    try:
-        return _queue(call).local.loader(folder, spec).ask(folder, "pack", call.request.cancelled)
-    finally:
-        _queue(call).local.unload(id)
-
-
-@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
-def job_start(
-    call: Call,
-    id: JobId,
-    frames: Annotated[Frames | None, "This machine's share. Without it, the whole job."] = None,
-    encode: Annotated[bool, "With a share: also encode the movie, from all of the job's frames."] = False,
-) -> Json:
-    """Queue a scanned job, or change a queued job's share of the frames. A finished one starts again if it has to."""
-    queue, folder = _queue(call), Folder.of(call.service.data, id)
+def job_list(call: Call) -> WithBytes:
+    """Report on the active render jobs and the latest ended ones, in the reply's bytes."""
+    queue = queue_of(call)
     with queue.changed:
-        if id not in queue.jobs:
-            _admit(queue, folder, frames, encode)
-        elif frames is not None and (job := queue.jobs[id]).record["held"]:
-            job.deal(frames, encode)
-            if job.state is State.FINISHED and job.unfinished():
-                job.settled, job.stopping = False, 0
-                job.become(State.QUEUED)
-        queue.advance()
-        queue.wake()
-        return _status(call, queue.jobs[id])
+        jobs = (job for job in queue.jobs.values() if not job.is_batch and job.folder.path.exists())
+        # Those whose frames wait here are never left out for newer ones.
+        latest = sorted(jobs, key=lambda job: (job.state.active or bool(job.only_here), job.progress.created))
+        caller = {"callers_twin": twin_of(call)}
+        reports = [{**report.summary(job), **report.sets(job), **caller} for job in latest[-2 * MAX_ACTIVE :]]
+        damaged = [f"job {path.name} cannot be read: {why}" for path, why in queue.damaged.items() if path.exists()]
+    return with_document({"damaged": damaged}, reports)
 
 
-def _admit(queue: Queue, folder: Folder, share: list[int] | None, encode: bool) -> None:
-    spec = folder.load("spec")
-    if "report" not in spec:
-        raise CommandError(Code.NOT_FOUND, f"there is no scanned job {folder.path.name}", "start the render again")
-    if errors := [finding for finding in spec["report"]["findings"] if finding["level"] == "error"]:
-        raise CommandError(Code.BAD_REQUEST, errors[0]["message"], errors[0]["hint"])
-    if len(queue.running()) >= _MAX_ACTIVE:
-        raise CommandError(Code.BUSY, f"{_MAX_ACTIVE} jobs are already waiting")
-    frames, encode = (spec["frames"], spec["report"]["movie"]) if share is None else (share, encode)
-    # A job with a share holds on to its scene after finishing, because it may be dealt more.
-    record = {"frames": frames, "encode": encode, "held": share is not None}
-    folder.save("state", {**record, "state": State.QUEUED.value, "created": time.time()})
-    queue.jobs[folder.path.name] = Job(folder)
+@command(skill=None, effect=Effect.READ, runs=Runs.SERVICE)
+def job_description(call: Call, id: JobId) -> WithBytes:
+    """Give the whole job as it was planned, in the reply's bytes."""
+    queue = queue_of(call)
+    with queue.changed:
+        folder = queue.find(id).folder
+    return with_document({}, folder.load("job"))
 
 
-@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE)
-def job_watch(
+@command(skill=None, effect=Effect.READ, runs=Runs.SERVICE)
+def job_report(
     call: Call,
     id: JobId,
     cursor: Annotated[dict[str, Any] | None, "From the last reply."] = None,
+    revision: Annotated[int, "Of this host's share, as the caller knows it."] = -1,
     wait_s: Annotated[float, "How long to wait for news.", Range(0, 600)] = 0,
-    fetched: Annotated[list[int] | None, "Tasks whose files have been verified at home."] = None,
-    tell: Annotated[Literal["all", "unfetched", "none"], "Which finished tasks to give."] = "all",
-    release: Annotated[bool, "No more frames will be dealt to this job."] = False,
+    results: Annotated[bool, "Give the results since the cursor."] = True,
+    skip: TaskSet = "",
     log_lines: Annotated[int, Range(0, 1000)] = 0,
 ) -> Json:
-    """Give a job's status and the tasks finished since the cursor, as soon as either changes."""
-    queue = _queue(call)
-    # Another run of the service may have read the journals in another order.
+    """Report on a job as soon as anything has changed since the cursor.
+
+    A first reply, or one without results, has the sets of the tasks that are rendered and home. "assigned" comes if
+    the revision is another.
+    """
+    queue = queue_of(call)
+    # Another run of the service may have read the workers' events in another order.
     since = cursor if cursor and cursor.get("run") == call.service.run else {}
     with queue.changed:
         job = queue.find(id)
-        job.acknowledge(fetched or ())
-        if release and job.record["held"]:
-            job.update(held=False)
-            job.settled = False
-            queue.wake()
 
         def position() -> Json:
             doing = [[worker.name, worker.task] for worker in job.living()][:64]
             return {"run": call.service.run, "seen": len(job.history), "state": job.state.value, "doing": doing}
 
         queue.changed.wait_for(lambda: position() != since or call.request.cancelled.is_set(), wait_s)
-        seen, page = len(job.history) if tell == "none" else int(since.get("seen", 0)), list[Json]()
-        while seen < len(job.history) and len(page) < _PAGE:
-            event, seen = job.history[seen], seen + 1
-            if (waits := event["task"] in job.unfetched) or tell == "all":
-                page.append({**event, "fetched": not waits})
+        page, seen = _page(job, int(since.get("seen", 0)), _tasks(job, skip)) if results else ([], len(job.history))
+        more = seen < len(job.history)
+        summary = {**report.summary(job), "log": job.log(log_lines), "callers_twin": twin_of(call)}
         return {
-            "status": {**_status(call, job), "log": job.log(log_lines)},
-            "done": page,
-            "share": job.record["frames"] if job.record["held"] and not since else None,
-            "more": seen < len(job.history),
+            "report": summary if since and results else {**summary, **report.sets(job)},
+            "results": page,
+            "more": more,
+            "assigned": None if more or revision == job.progress.revision else pack_set(job.left),
             "cursor": {**position(), "seen": seen},
         }
 
 
-@command(skill=None, effect=Effect.READ, runs=Runs.SERVICE)
-def job_list(call: Call, files: Annotated[bool, "Name each job's latest files."] = False) -> Json:
-    """List the active jobs and the latest ended ones, oldest first."""
-    queue = _queue(call)
+def _page(job: Job, seen: int, skip: set[int]) -> tuple[list[Json], int]:
+    page, files = [], 0
+    while seen < len(job.history) and files < _MAX_FILES:
+        result = job.history[seen]
+        seen += 1
+        if result["task"] not in skip:
+            page.append({name: result[name] for name in ("task", "key", "files")})
+            files += len(result["files"])
+    return page, seen
+
+
+@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
+def job_assign(call: Call, id: JobId, add: TaskSet = "", drop: TaskSet = "") -> Json:
+    """Change this host's share of a job that has several hosts, and give the share's revision."""
+    queue = queue_of(call)
     with queue.changed:
-        jobs = sorted(queue.jobs.values(), key=lambda job: (job.state.active, job.record["created"]))
-        shown = sorted(jobs[-_MAX_ACTIVE:], key=lambda job: job.record["created"])
-        statuses = [_status(call, job) for job in shown if job.folder.path.exists()]
-    return {"jobs": [{**status, "files": status["files"][-6:] if files else []} for status in statuses]}
+        job = queue.find(id)
+        if job.progress.held and job.state not in (State.FAILED, State.CANCELLED):
+            job.assign(_tasks(job, add), _tasks(job, drop))
+            if job.state is State.FINISHED and job.left:
+                queue.revive(job)
+            queue.act()
+        return {"revision": job.progress.revision}
+
+
+@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE)
+def job_confirm(call: Call, id: JobId, home: TaskSet = "", missing: TaskSet = "") -> Json:
+    """Note the tasks whose files have been verified on a laptop, and those that are no longer there."""
+    queue = queue_of(call)
+    with queue.changed:
+        job = queue.find(id)
+        job.confirm(_tasks(job, home), _tasks(job, missing))
+    return {}
+
+
+@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
+def job_end(call: Call, id: JobId, state: Literal["finished", "failed", "cancelled"], reason: str = "") -> Json:
+    """Note how a job of several hosts has ended, and stop this host's part in it. Only the first end counts."""
+    queue = queue_of(call)
+    with queue.changed:
+        job = queue.find(id)
+        if job.progress.outcome is None:
+            job.progress.outcome = {"state": state, "reason": reason}
+            _stop(queue, job, State(state), reason)
+    return {}
+
+
+def _stop(queue: Queue, job: Job, state: State, reason: str) -> None:
+    job.progress.held, job.settled = False, False
+    if job.state.active or state is State.CANCELLED:
+        job.become(state, reason)
+    queue.act()
+    job.save()
+
+
+def cancel_job(call: Call, job_id: str) -> Job:
+    """Stop a job that could still run something, and wait for its workers to go. Hold the queue's `changed`."""
+    queue = queue_of(call)
+    job = queue.find(job_id)
+    if job.state.active or (job.progress.held and job.state is State.FINISHED):
+        _stop(queue, job, State.CANCELLED, f"cancelled by {call.request.agent}")
+    queue.changed.wait_for(lambda: job.settled, 20)
+    return job
 
 
 @command(skill="farm", effect=Effect.DESTRUCTIVE, runs=Runs.SERVICE, outside=True)
 def render_job_cancel(call: Call, id: JobId) -> Json:
     """Stop a queued or running render job. The frames that it has finished are kept."""
-    queue = _queue(call)
-    with queue.changed:
-        job = queue.find(id)
-        if job.state.active:
-            job.become(State.CANCELLED, f"cancelled by {call.request.agent}")
-            queue.advance()
-            queue.wake()
-        queue.changed.wait_for(lambda: job.settled, 20)
-        return _status(call, job)
+    with queue_of(call).changed:
+        job = cancel_job(call, id)
+        return {**report.summary(job), **report.sets(job)}
 
 
 @command(skill=None, effect=Effect.DESTRUCTIVE, runs=Runs.SERVICE, outside=True)
 def job_prune(
     call: Call,
-    id: Annotated[JobId | None, "One job or draft. Without it, every ended job."] = None,
+    ids: list[JobId],
     older_than_days: Annotated[float, Range(min=0)] = 0,
-    force: Annotated[bool, "Also remove jobs whose frames were never fetched."] = False,
+    force: Annotated[bool, "Also remove jobs whose frames no laptop has verified."] = False,
 ) -> Json:
-    """Remove ended jobs, with their frames and logs."""
-    queue, removed, kept = _queue(call), [], []
+    """Remove those of these jobs that have ended, with their frames and logs."""
+    queue, removed, kept = queue_of(call), [], []
     with queue.changed:
-        if id and id not in queue.jobs and (draft := Folder.of(call.service.data, id)).path.exists():
-            queue.local.unload(id)
-            if not draft.file("state").exists() or force:
-                shutil.rmtree(draft.path, ignore_errors=True)
-                return {"removed": [id], "kept": []}
-        for job in [queue.find(id)] if id else list(queue.jobs.values()):
+        for job in [queue.jobs[each] for each in dict.fromkeys(ids) if each in queue.jobs]:
             if job.state.active:
                 kept.append({"id": job.id, "reason": f"it is {job.state.value}"})
             elif job.unfetched and not force:
-                kept.append(
-                    {"id": job.id, "reason": f"not all of its frames have been fetched ({len(job.unfetched)} to go)"}
-                )
-            elif time.time() - job.record["ended"] >= older_than_days * 86400:
+                reason = f"not all of its frames have been fetched ({len(job.unfetched)} to go)"
+                kept.append({"id": job.id, "reason": reason})
+            elif time.time() - (job.progress.ended or 0) >= older_than_days * 86400:
                 queue.remove(job)
                 removed.append(job.id)
+        for path in [path for path in queue.damaged if force and path.name in ids]:
+            trash.put(queue.data, path)
+            removed.append(path.name)
+            del queue.damaged[path]
     trash.empty(queue.data, wait_s=2)
     return {"removed": removed, "kept": kept}
 
@@ -243,12 +193,13 @@ def job_prune(
 @command(skill=None, effect=Effect.READ, runs=Runs.SERVICE)
 def job_sheet(call: Call, id: JobId) -> Json | WithBytes:
     """Give a JPEG of up to twelve of a job's finished frames, evenly spread, and say which they are."""
-    queue = _queue(call)
+    queue = queue_of(call)
     with queue.changed:
         job = queue.find(id)
-        frames = sorted(job.done.keys() - {MOVIE})
-        frames = sorted({frames[i * (len(frames) - 1) // 11] for i in range(12)} if frames else ())
-        files = [job.done[frame]["files"][0] for frame in frames]
+        tasks = sorted(task for task in job.results if job.tasks[task].kind is Kind.FRAME)
+        tasks = sorted({tasks[i * (len(tasks) - 1) // 11] for i in range(12)} if tasks else ())
+        frames = [job.tasks[task].frame for task in tasks]
+        files = [job.results[task]["files"][0]["name"] for task in tasks]
     if not frames:
         return {"frames": []}
     if job.folder.load("sheet").get("frames") != frames:

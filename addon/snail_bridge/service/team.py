@@ -1,20 +1,14 @@
-"""What several agents ask of the service without waiting for Blender: the journal, changes and batches."""
+"""What several agents ask of the service without waiting for Blender: the journal and changes."""
 
-import contextlib
 import itertools
-import os
-import signal
 import time
-from pathlib import Path
 from typing import Annotated
 
-from .. import batches, datadir, system
 from .. import journal as entries
 from ..declare import Effect, Runs, command
-from ..errors import Code, CommandError, nearest
 from ..schema import Range
 from ..wire import Json
-from .state import STARTERS, Call, Service
+from .state import Call
 
 Cursor = Annotated[int | None, "The cursor of an earlier reply: only what came after it.", Range(min=0)]
 
@@ -67,62 +61,3 @@ def wait_for_change(
         "by": sorted({change["agent"] for change in found}),
         "cursor": max((change["seq"] for change in found), default=since or started),
     }
-
-
-def _batch(service: Service, name: str) -> Path:
-    known = {folder.name: folder for folder in batches.folders(service.data)}
-    if name not in known:
-        raise CommandError(
-            Code.NOT_FOUND, f'there is no batch "{name}"', nearest(name, known, "leave id out to list them")
-        )
-    return known[name]
-
-
-def _describe(folder: Path) -> Json:
-    spec = datadir.load(folder / "spec.json")
-    about = {"id": folder.name, "name": spec["name"], "agent": spec["agent"], "total": len(spec["steps"])}
-    return {**about, **batches.status(folder)}
-
-
-@command(skill="team", effect=Effect.READ, runs=Runs.SERVICE)
-def batch_status(
-    call: Call,
-    id: Annotated[str | None, "A batch. Without it, an overview of the latest 50."] = None,
-    log_lines: Annotated[int, "How much of the worker's output to include.", Range(0, 200)] = 0,
-    wait_s: Annotated[float, "Wait up to this long for the batch to end.", Range(0, 3600)] = 0,
-) -> Json:
-    """Follow a batch: its state, its latest 20 step outcomes, and the file it wrote."""
-    if id is None:
-        overview = [_describe(folder) for folder in batches.folders(call.service.data)[:50]]
-        return {"batches": [{key: value for key, value in batch.items() if key != "steps"} for batch in overview]}
-    folder, deadline = _batch(call.service, id), time.monotonic() + wait_s
-    while batches.status(folder)["state"] == "running" and time.monotonic() < deadline:
-        if call.request.cancelled.wait(0.05):
-            break
-    return {**_describe(folder), "log": system.tail(folder / "log.txt", log_lines) if log_lines else ""}
-
-
-@command(skill="team", effect=Effect.DESTRUCTIVE, runs=Runs.SERVICE, outside=True)
-def batch_cancel(call: Call, id: Annotated[str, "The batch."]) -> Json:
-    """Stop a running batch. It writes no output."""
-    folder = _batch(call.service, id)
-    if (status := batches.status(folder))["state"] == "running":
-        (folder / "cancel").touch()
-        # The worker holds its lock, so that process is still the worker.
-        with contextlib.suppress(KeyError, OSError):
-            os.kill(status["pid"], signal.SIGTERM)
-    return batch_status(call, id, wait_s=10)
-
-
-class _Batches:
-    def __init__(self, service: Service) -> None:
-        self._data = service.data
-
-    def running(self) -> dict[Path, str]:
-        return {folder: f"batch {folder.name}" for folder in batches.running(self._data)}
-
-    def irreplaceable(self) -> dict[Path, str]:
-        return {}
-
-
-STARTERS.append(_Batches)

@@ -5,14 +5,17 @@ import json
 import os
 import signal
 import sys
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from .. import system, wire
 from ..errors import explain
 from ..jobs.folder import Folder
-from ..jobs.options import MOVIE
+from ..jobs.model import Kind, Take, Task
 from ..wire import Json
-from . import frames, movie, packing, preflight
+from . import facts, packing, preflight, tasks
+from .frames import Renderer
 from .log import Log
 from .stage import Stage
 
@@ -21,10 +24,11 @@ class Worker:
     def __init__(self, folder: Folder, name: str, channel: int | None, renders: bool = True) -> None:
         self._folder, self._name, self._channel = folder, name, channel
         self._log = Log(folder.of_worker(name, "log") if renders else folder.path / "sheet.log")
-        self._stage: Stage | None = None
+        self._scratch = folder.of_worker(name, "scratch")
+        self._loaded: Stage | None = None
 
     def say(self, message: Json | None = None) -> None:
-        """Tell the service, if it is still there. Without a message: that the journal has news."""
+        """Tell the service, if it is still there. Without a message: that there are new events."""
         if self._channel is not None:
             with contextlib.suppress(OSError), open(self._channel, "wb", closefd=False) as channel:
                 channel.write(b"\nSNAIL " + (json.dumps(message).encode() if message else b"") + b"\n")
@@ -33,48 +37,81 @@ class Worker:
         self._folder.note(self._name, **event)
         self.say()
 
-    def scan(self, order: Json) -> Json:
+    def _stage(self) -> Stage:
+        self._loaded = self._loaded or Stage(self._folder, self._log)
+        return self._loaded
+
+    def inspect(self, order: Json) -> Json:
         self.say({"doing": "opening the scene", "hint": "check that this version of Blender opens the file"})
-        self._stage = Stage(self._folder, self._log)
-        return preflight.report(self._stage, order["proven"], self.say)
+        self._loaded = None
+        return {**facts.of(self._stage()), **preflight.report(self._stage(), order["proven"], self.say)}
 
     def pack(self, _: Json) -> Json:
-        return packing.pack(self._stage or Stage(self._folder, self._log))
+        return packing.pack(self._stage())
+
+    def probe(self, _: Json) -> Json:
+        stage = self._stage()
+        device, began = stage.use_device(slot=0), time.monotonic()
+        Renderer(stage).draw(stage.frames[0], [Take("", "")], self._scratch)
+        return {"seconds": time.monotonic() - began, "memory_mb": tasks.peak_memory_mb(), "device": device}
 
     def sheet(self, order: Json) -> Json:
         from . import sheet  # It needs numpy, which is slow to load and which rendering can do without.
 
         return sheet.make(self._folder, order["files"])
 
-    def render(self, slot: int) -> None:
+    def work(self, slot: int) -> None:
+        """Take tasks until none is on offer."""
         lock = system.wait_for_lock(self._folder.of_worker(self._name, "lock"), 5) if self._channel else None
         try:
             self._note(pid=os.getpid())
-            stage = self._stage or Stage(self._folder, self._log)
-            self._note(device=stage.use_device(slot))
-            self._work(stage)
+            description = self._folder.load("job")
+            if description["header"].get("batch"):
+                self._run_batch()
+            else:
+                self._render(description, slot)
             self._note(left=True)
         except Exception as error:
             # Whatever failed may have left the device or the scene unfit, so a retry gets a new Blender.
-            self._note(**({"left": True} if self._folder.cancel.exists() else {"error": str(explain(error))[:2000]}))
+            failure = explain(error)
+            if self._folder.cancel.exists():
+                self._note(left=True)
+            else:
+                self._note(error={"type": failure.code, "message": str(failure)[:2000]})
         finally:
             if lock:
                 lock.close()
 
-    def _work(self, stage: Stage) -> None:
-        renderer = frames.Renderer(stage, self._folder.of_worker(self._name, "frame"))
-        seen, tasks = None, iter(list[int]())
-        while not self._folder.cancel.exists():
-            status = self._folder.file("tasks").stat()
-            if (now := (status.st_ino, status.st_mtime_ns)) != seen:
-                seen, tasks = now, iter(self._folder.load("tasks")["tasks"])
-            task = next((task for task in tasks if self._folder.claim(task, self._name)), None)
-            if task is None:
-                return
-            self._note(task=task)
-            self._note(task=task, **renderer.attempt(movie.encode if task == MOVIE else renderer.draw, task))
-            if task == MOVIE:
+    def _run_batch(self) -> None:
+        from . import batch  # It loads every command.
+
+        for place in self._claims():
+            self._note(task=place)
+            batch.run(self._folder)
+            self._note(result={"task": place, "key": "", "files": [], "complaints": [], "seconds": 0, "memory_mb": 0})
+
+    def _render(self, description: Json, slot: int) -> None:
+        self._note(device=self._stage().use_device(slot))
+        runner = tasks.Runner(self._stage(), description, self._scratch)
+        for place in self._claims():
+            task = Task.read(description["tasks"][place])
+            self._note(task=place)
+            self._note(result={"task": place, **runner.run(task)})
+            if task.kind is Kind.ENCODE:
                 return  # Encoding has taken the scene apart.
+
+    def _claims(self) -> Iterator[int]:
+        """The tasks that this worker takes, in order. The offer may change meanwhile."""
+        seen, offered = None, iter(list[int]())
+        while not self._folder.cancel.exists():
+            status = self._folder.file("offer").stat()
+            current = (status.st_ino, status.st_mtime_ns)
+            if current != seen:
+                seen, offered = current, iter(self._folder.load("offer")["tasks"])
+            place = next((place for place in offered if self._folder.claim(place, self._name)), None)
+            if place is None:
+                return
+            yield place
 
 
 def main() -> None:
@@ -82,14 +119,14 @@ def main() -> None:
         signal.signal(signal.SIGPIPE, signal.SIG_IGN)
     if arguments := sys.argv[sys.argv.index("--") + 1 :]:
         name = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
-        Worker(Folder(Path(arguments[0])), name, None).render(slot=0)
+        Worker(Folder(Path(arguments[0])), name, None).work(slot=0)
         return
     channel, worker = os.dup(1), None
     for line in open(0, "rb", closefd=False):  # noqa: SIM115
         order = json.loads(line)
         worker = worker or Worker(Folder(Path(order["job"])), order["as"], channel, renders=order["do"] != "sheet")
-        if order["do"] == "render":
-            worker.render(order["slot"])
+        if order["do"] == "work":
+            worker.work(order["slot"])
             return
         try:
             worker.say(wire.success(getattr(worker, order["do"])(order)))

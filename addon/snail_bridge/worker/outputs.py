@@ -1,28 +1,25 @@
-"""Where a job's files go. Every path becomes a name in the project, under renders/ if it would lie outside."""
+"""The files that a render writes: what they are, for the planner, and where Blender is to put them for a task.
+
+Blender writes under plain names of the worker's own, so no path or template of the scene's is ever read here.
+"""
 
 import os
-import posixpath
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..blender import compat, file_outputs, rna
+import bpy
+
+from ..blender import compat, file_outputs, formats, rna
 from ..errors import Code, CommandError
+from ..jobs.model import Output
 from ..wire import Json
 from .references import Mirror, nodes_of
 
-_PICTURE = re.compile(r"\.(png|jpe?g|exr|tiff?|tga|bmp|webp|hdr|dpx|cin|jp2)$", re.IGNORECASE)
-_MOVIE = re.compile(r"\.(mp4|mov|mkv|webm|avi|ogv|mpe?g)$", re.IGNORECASE)
 _FORMATS = {"JPG": "JPEG", "EXR": "OPEN_EXR", "TIF": "TIFF", "TGA": "TARGA"}
-
-
-@dataclass(frozen=True)
-class Take:
-    """One picture of each frame. An empty camera or layer is the scene's own choice."""
-
-    camera: str
-    layer: str
+_FOR_MOVIES = ("PNG", "JPEG", "TIFF")
+# Where the nodes write that the render was not known to reach.
+_UNPLANNED = "unplanned"
 
 
 def set_format(settings: Any, name: str) -> None:
@@ -31,103 +28,85 @@ def set_format(settings: Any, name: str) -> None:
     settings.file_format = rna.choose(name, rna.choices(settings, "file_format"), "the format")
 
 
-def _numbered(path: str) -> str:
-    return path if "#" in posixpath.basename(path) else _PICTURE.sub("", path) + "####"
-
-
 class Outputs:
-    def __init__(self, scene: Any, mirror: Mirror, spec: Json, frames: list[int], blocks: list[Any]) -> None:
-        options, render = spec["options"], scene.render
-        self._scene, self._mirror, self._project, self._frames = scene, mirror, spec["project"], frames
-        cameras, layers = (dict.fromkeys(options.get(key) or [""]) for key in ("cameras", "layers"))
-        self.takes = [Take(camera, layer) for camera in cameras for layer in layers]
-        self._several = [token for token, names in (("{camera}", cameras), ("{layer}", layers)) if len(names) > 1]
-        # The scene's path, if that lay outside the project.
-        self.displaced = ""
-        self._pattern = options["output"] if "output" in options else self._in_project(render.filepath)
-        if self._pattern.startswith("/") or ".." in self._pattern.replace("\\", "/").split("/"):
-            raise CommandError(Code.BAD_REQUEST, f"{self._pattern} leads out of the project", "use a path inside it")
-        self.movie: bool = options.get("video", render.is_movie_format or bool(_MOVIE.search(self._pattern)))
+    def __init__(self, scene: Any, nodes: list[Any], blocks: list[Any], options: Json, mirror: Mirror) -> None:
+        """nodes are those that a render of the scene reaches, and blocks all that the scene leads to."""
+        self._scene, self._nodes = scene, file_outputs.among(nodes)
+        render, overrides = scene.render, options.get("overrides", {})
+        # Only its extension matters here.
+        self.asked: str = options.get("output", "")
+        named = formats.named_by(self.asked)
+        self.movie: bool = overrides.get("video", render.is_movie_format or named == ("FFMPEG",))
         # Kept for the encoder, since the frames are pictures.
         self.own_movie = render.image_settings.file_format == "FFMPEG"
         self.movie_colour = render.image_settings.color_mode, render.image_settings.color_depth
-        self._choose_format(options)
+        self._choose_format(overrides, () if named == ("FFMPEG",) else named)
+        self.picture = self._writer(render.filepath, render.image_settings)
+        self.nodes = [self._describe(node, mirror) for node in self._nodes]
+        everywhere = file_outputs.among(node for block in blocks for node in nodes_of(block))
+        self._others = [node for node in everywhere if node not in self._nodes]
         render.use_file_extension = True
-        nodes = [node for block in blocks for node in nodes_of(block)]
-        self._nodes = [(node, self._prepare_node(node)) for node in file_outputs.among(nodes)]
+        for node in (*self._nodes, *self._others):
+            file_outputs.take_over(node, [f"{slot}_#_" for slot in range(len(file_outputs.names(node)))])
 
-    def _choose_format(self, options: Json) -> None:
+    def _choose_format(self, overrides: Json, named: tuple[str, ...]) -> None:
         render, settings = self._scene.render, self._scene.render.image_settings
-        named = _PICTURE.search(self._pattern) if "output" in options else None
-        wanted = str(options.get("format", named[1] if named else "")).upper()
+        wanted = overrides.get("format", "").upper()
         if wanted:
-            if not (named and "format" not in options and render.file_extension == named[0].lower()):
-                set_format(settings, _FORMATS.get(wanted, wanted))
-        elif render.is_movie_format or (self.movie and settings.file_format not in ("PNG", "JPEG", "TIFF")):
+            set_format(settings, _FORMATS.get(wanted, wanted))
+        elif named:
+            set_format(settings, settings.file_format if settings.file_format in named else named[0])
+        elif render.is_movie_format or (self.movie and settings.file_format not in _FOR_MOVIES):
             deep = self.own_movie and settings.color_depth not in ("", "8")
             set_format(settings, "PNG")
             settings.color_depth = "16" if deep else "8"
-        if render.is_movie_format or (self.movie and settings.file_format not in ("PNG", "JPEG", "TIFF")):
+        if render.is_movie_format or (self.movie and settings.file_format not in _FOR_MOVIES):
             hint = "for a movie, ask for video and leave the frames as PNG, JPEG or TIFF"
-            raise CommandError(Code.BAD_REQUEST, f"the frames of this job cannot be {wanted}", hint)
-        if "color_depth" in options:
+            raise CommandError(Code.BAD_REQUEST, f"the frames of this job cannot be {settings.file_format}", hint)
+        if "color_depth" in overrides:
             depths = rna.choices(settings, "color_depth")
-            settings.color_depth = rna.choose(options["color_depth"], depths, "color_depth")
+            settings.color_depth = rna.choose(overrides["color_depth"], depths, "color_depth")
 
-    def _in_project(self, path: str) -> str:
-        folder, name = posixpath.split(path.replace("\\", "/") if path.startswith("//") else path)
-        if not path.startswith("//") and "\\" in name:
-            folder, _, name = path.rpartition("\\")
-        place = self._mirror.name(folder + "/") + "/"
-        if place.startswith(self._project + "/") and name != "..":
-            return place.removeprefix(self._project + "/") + name
-        self.displaced = self.displaced or path
-        return "renders/" + name.strip(".")
+    def _writer(self, path: str, settings: Any) -> Json:
+        return {"path": path, "extension": formats.extension_of(settings), "views": self._views(settings)}
 
-    def _prepare_node(self, node: Any) -> str:
-        """Number a File Output node's files, and return its folder in the project."""
-        if not node.inputs:
-            node.mute = True  # 4.5 drops the inputs of a 5.x node, and then fails on a multilayer file with no layer.
-        folder, names = file_outputs.folder(node), file_outputs.names(node)
-        if any(".." in name.replace("\\", "/").split("/") for name in names):
-            hint = "move the .. into the node's base path"
-            raise CommandError(Code.BAD_REQUEST, f"a file name of the node {node.name} leads out of its folder", hint)
-        # Newer Blenders number a node's files by themselves only in an animation, and a worker renders stills.
-        file_outputs.set_names(node, [_numbered(name) for name in names])
-        return self._in_project(folder.rstrip("/\\") + "/" if folder.strip("/") else "//")
+    def _views(self, settings: Any) -> list[str]:
+        """The suffixes of the eyes that get a file each."""
+        render = self._scene.render
+        if not render.use_multiview or settings.views_format != "INDIVIDUAL":
+            return []
+        views = render.stereo_views if render.views_format == "STEREO_3D" else render.views
+        suffixes = [view.file_suffix for view in views if view.use]
+        return suffixes if len(suffixes) > 1 else []
 
-    def _fill(self, pattern: str, take: Take) -> str:
-        folder, name = posixpath.split(pattern)
-        pattern = posixpath.join(folder, *(token for token in self._several if token not in pattern), name)
-        camera = take.camera or (self._scene.camera.name if self._scene.camera else "none")
-        names = {"scene": self._scene.name, "camera": camera, "layer": take.layer or self._scene.view_layers[0].name}
-        return re.sub(r"\{(scene|camera|layer)\}", lambda token: re.sub(r"[^\w -]", "_", names[token[1]]), pattern)
+    def _describe(self, node: Any, mirror: Mirror) -> Json:
+        library = node.id_data.library
+        slots = zip(file_outputs.paths(node), file_outputs.written_formats(node), strict=True)
+        return {
+            "name": node.name,
+            "library": mirror.name(library.filepath) if library else "",
+            "files": [settings and self._writer(path, settings) for path, settings in slots],
+        }
 
-    def movie_name(self, take: Take) -> str:
-        """Without an extension, unless one was given."""
-        name = _PICTURE.sub("", self._fill(self._pattern, take))
-        span = f"{self._frames[0]:04}-{self._frames[-1]:04}"
-        return re.sub(r"#+(?=[^/]*$)", span, name) if "#" in name or _MOVIE.search(name) else name + span
+    def aim(self, root: Path) -> None:
+        """Have the next render write its picture and its passes below root."""
+        self._scene.render.filepath = literal(root / "0" / f"0_0_{self.picture['extension']}")
+        for number, node in enumerate(self._nodes, 1):
+            file_outputs.set_folder(node, literal(root / str(number)) + os.sep)
+        for number, node in enumerate(self._others):
+            file_outputs.set_folder(node, literal(root / _UNPLANNED / str(number)) + os.sep)
 
-    def picture(self, take: Take, frame: int, root: Path) -> str:
-        """The path below root of a frame, numbered as Blender numbers it."""
-        pattern = self._fill(self._pattern, take)
-        if _MOVIE.search(pattern):
-            pattern = _MOVIE.sub("", pattern).replace("#", "") + "_frames/"
-        elif "#" not in posixpath.basename(pattern) and (extension := _PICTURE.search(pattern)):
-            stem = pattern[: extension.start()]
-            if len(self._frames) == 1:
-                return str(root / (stem + self._scene.render.file_extension))
-            pattern = stem + "####"
-        self._scene.render.filepath = os.path.join(root, pattern)
-        return self._scene.render.frame_path(frame=frame)
 
-    def aim(self, take: Take, frame: int, root: Path) -> None:
-        """Have the next render write this take of this frame, and its passes, below root."""
-        self._scene.render.filepath = self.picture(take, frame, root)
-        for node, folder in self._nodes:
-            file_outputs.set_folder(node, os.path.join(root, self._fill(folder, take)))
+def literal(path: Path) -> str:
+    """A path as an output setting takes it, with nothing in it read as a template."""
+    return str(path).replace("{", "{{").replace("}", "}}") if has_templates() else str(path)
 
-    def first_name(self) -> str:
-        root = Path(os.path.abspath(os.sep))
-        return Path(self.picture(self.takes[0], self._frames[0], root)).relative_to(root).as_posix()
+
+def has_templates() -> bool:
+    return bool(bpy.app.version >= (4, 5))
+
+
+def find(root: Path, output: Output) -> Path | None:
+    """The file that Blender wrote for an output after `Outputs.aim`, if it did."""
+    name = re.compile(rf"{output.slot}_-?[0-9]+_{re.escape(output.view)}\.\w+")
+    return next((path for path in (root / str(output.node)).glob("*") if name.fullmatch(path.name)), None)

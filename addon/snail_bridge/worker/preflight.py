@@ -2,7 +2,6 @@
 
 import math
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -10,10 +9,10 @@ from typing import Any
 import bpy
 
 from ..blender import compositing, libraries
-from ..hints import Hint
+from ..hints import Command, Hint, Option, hintf
 from ..jobs.folder import original_path
 from ..wire import Json
-from . import movie
+from . import movie, overrides
 from .stage import Stage
 
 # What a driver may use while scripts are blocked.
@@ -50,34 +49,26 @@ class Finding:
 
 def report(stage: Stage, proven: list[str], say: Callable[[Json], None]) -> Json:
     """proven names the engines that are known to work here."""
-    checks = (_files, _camera, _engine, _denoiser, _gpu, _scripts, _colour, _simulations, _lights, _movie, _output)
+    checks = (_files, _camera, _engine, _denoiser, _gpu, _scripts, _colour, _simulations, _lights, _movie)
     findings = [finding for check in checks for finding in check(stage)]
     for finding in findings:
         if finding.level == "error" and finding.check in stage.options.get("accept", ()):
             finding.level = "warning"
     # A login node says nothing about the nodes that render.
-    if all(finding.level != "error" for finding in findings) and not stage.spec["slurm"]:
+    if all(finding.level != "error" for finding in findings) and not stage.source.slurm:
         proven = proven + _test_engines(stage, proven, say)
         findings += _compositor(stage, proven)
-    return {
-        "needs": [{"name": name, "kind": kind} for name, kind in stage.mirror.needs],
-        "findings": [asdict(finding) for finding in findings],
-        "frames": stage.frames,
-        "engine": " + ".join(stage.engines) or "sequencer",
-        "size": _size(stage),
-        "output": stage.outputs.first_name(),
-        "movie": stage.outputs.movie,
-        "sequential": bool(stage.unbaked),
-        "gpus": 0 if stage.spec["slurm"] else len(stage.gpus()),
-        "proven": proven,
-    }
+    return {"findings": [asdict(finding) for finding in findings], "proven": proven}
 
 
 def _test_engines(stage: Stage, proven: list[str], say: Callable[[Json], None]) -> list[str]:
     """Try the engines that need OpenGL and are not known to work, and return them."""
     untested = [engine for engine in stage.engines if engine not in ("CYCLES", *proven)]
     for engine in untested:
-        hint = "it needs a GPU driver with EGL, or Mesa (libegl1, libgl1-mesa-dri); or render with --engine cycles"
+        hint = hintf(
+            "it needs a GPU driver with EGL, or Mesa (libegl1, libgl1-mesa-dri); or render with {}",
+            Option("overrides.engine", "cycles"),
+        )
         say({"doing": f"testing {engine}", "hint": hint})
         _try_engine(engine)
     return untested
@@ -99,14 +90,9 @@ def _try_engine(engine: str) -> None:
     bpy.data.batch_remove([scene, camera.data, camera])
 
 
-def _size(stage: Stage) -> list[int]:
-    render = stage.scene.render
-    return [side * render.resolution_percentage // 100 for side in (render.resolution_x, render.resolution_y)]
-
-
 def _files(stage: Stage) -> Iterator[Finding]:
     missing = [need for need in stage.mirror.needs.values() if need["missing"]]
-    hint = "put it there or correct its path in Blender; --accept missing renders without it"
+    hint = hintf("put it there or correct its path in Blender; {} renders without it", Option("accept", "missing"))
     for need in missing[:50]:
         yield Finding("error", "missing", f"{original_path(need['name'])} is missing ({need['user']})", hint)
     if not missing:
@@ -114,11 +100,12 @@ def _files(stage: Stage) -> Iterator[Finding]:
             yield _lost_block(block, hint)
 
 
-def _lost_block(block: Any, hint: str) -> Finding:
+def _lost_block(block: Any, hint: Hint) -> Finding:
     if not libraries.is_essentials(block.library):
         return Finding("error", "missing", f"{block.name} is no longer in the library {block.library.name}", hint)
     message = f"{block.name} is linked from Blender's Essentials, and those of {bpy.app.version_string} lack it"
-    return Finding("error", "missing", message, "make it local in Blender; --accept missing renders without it")
+    hint = hintf("make it local in Blender; {} renders without it", Option("accept", "missing"))
+    return Finding("error", "missing", message, hint)
 
 
 def _camera(stage: Stage) -> Iterator[Finding]:
@@ -126,9 +113,11 @@ def _camera(stage: Stage) -> Iterator[Finding]:
     edited = scene not in stage.reach.drawn
     cameras = stage.options.get("cameras") or scene.camera or any(marker.camera for marker in scene.timeline_markers)
     if not (cameras or edited or any(isinstance(block, bpy.types.Scene) for block in stage.blocks[1:])):
-        yield Finding("error", "camera", f"the scene {scene.name} has no camera", "add one, or name one with --camera")
+        hint = hintf("add one, or name one with {}", Option("cameras"))
+        yield Finding("error", "camera", f"the scene {scene.name} has no camera", hint)
     if not edited and not stage.options.get("layers") and not any(layer.use for layer in scene.view_layers):
-        yield Finding("error", "layers", "no view layer is set to render", "enable one, or name one with --layer")
+        hint = hintf("enable one, or name one with {}", Option("layers"))
+        yield Finding("error", "layers", "no view layer is set to render", hint)
     if stage.frames[0] < 0:
         yield Finding("warning", "range", "the job has negative frames")
     elif stage.frames[0] < scene.frame_start or stage.frames[-1] > scene.frame_end:
@@ -136,10 +125,11 @@ def _camera(stage: Stage) -> Iterator[Finding]:
 
 
 def _engine(stage: Stage) -> Iterator[Finding]:
-    for scene in () if "engine" in stage.options else stage.reach.drawn:
+    for scene in () if "engine" in stage.overrides else stage.reach.drawn:
         if lost := re.search(rf"Engine '(.+?)' not available for scene '{re.escape(scene.name)}'", stage.complaints):
             message = f"the scene {scene.name} renders with {lost[1]}, which this Blender does not have"
-            yield Finding("error", "engine", message, "use a Blender that has it, or choose another with --engine")
+            hint = hintf("use a Blender that has it, or choose another with {}", Option("overrides.engine"))
+            yield Finding("error", "engine", message, hint)
 
 
 def _denoises(scene: Any) -> bool:
@@ -149,28 +139,36 @@ def _denoises(scene: Any) -> bool:
 def _denoiser(stage: Stage) -> Iterator[Finding]:
     # The name of a denoiser that is not available reads as nothing.
     denoisers = {scene.cycles.denoiser for scene in stage.cycles_scenes if _denoises(scene)}
-    hint = "render with --denoise=false, or on a host with an official Blender; `snail up --help` says how to get one"
-    if (denoisers - {"OPTIX"} or stage.denoise_nodes()) and not compositing.has_denoiser():
+    hint = hintf(
+        "render with {}, or on a host with an official Blender; {} says how to get one",
+        Option("overrides.denoise", False),
+        Command("up").with_options(Option("help")),
+    )
+    if (denoisers - {"OPTIX"} or overrides.denoise_nodes(stage.reach)) and not compositing.has_denoiser():
         yield Finding("error", "denoiser", "the scene denoises, and this Blender has no OpenImageDenoise", hint)
-    elif "" in denoisers and not stage.spec["slurm"]:
+    elif "" in denoisers and not stage.source.slurm:
         yield Finding("error", "denoiser", "the scene denoises with OptiX, and there is no GPU for that", hint)
 
 
 def _gpu(stage: Stage) -> Iterator[Finding]:
-    if stage.wanted_device != "CPU" and not stage.spec["slurm"] and not stage.gpus():
+    if stage.wanted_device != "CPU" and not stage.source.slurm and not stage.gpus():
         error = stage.no_gpu()
         yield Finding("error", "gpu", str(error), error.hint)
 
 
 def _scripts(stage: Stage) -> Iterator[Finding]:
-    if stage.options.get("scripts"):
+    if stage.runs_scripts:
         return
     blocked = [f"the Freestyle script {module.script.name}" for module in stage.style_scripts]
     for block in stage.blocks:
         for owner in (block, getattr(block, "node_tree", None)):
             curves = getattr(getattr(owner, "animation_data", None), "drivers", ())
             blocked += [f"the driver of {c.data_path} on {block.name}" for c in curves if _needs_python(c)]
-    hint = "if you trust the file, render with --allow-scripts; --accept scripts renders without them"
+    hint = hintf(
+        "if you trust the file, render with {}; {} renders without them",
+        Option("allow_scripts"),
+        Option("accept", "scripts"),
+    )
     if blocked:
         more = f" and {len(blocked) - 3} more" if len(blocked) > 3 else ""
         yield Finding("error", "scripts", f"scripts are blocked, which stops {', '.join(blocked[:3])}{more}", hint)
@@ -191,7 +189,9 @@ def _needs_python(curve: Any) -> bool:
 
 def _colour(stage: Stage) -> Iterator[Finding]:
     if lost := re.search(r'(?i)\b(view|display|look) "([^"]+)"[^\n]* not found', stage.complaints):
-        hint = "set OCIO to the scene's configuration; --accept colour renders with Blender's substitute"
+        hint = hintf(
+            "set OCIO to the scene's configuration; {} renders with Blender's substitute", Option("accept", "colour")
+        )
         yield Finding("error", "colour", f'the {lost[1].lower()} "{lost[2]}" is not in the colour configuration', hint)
 
 
@@ -210,27 +210,14 @@ def _lights(stage: Stage) -> Iterator[Finding]:
 def _movie(stage: Stage) -> Iterator[Finding]:
     if not stage.outputs.movie:
         return
+    without = hintf("render the frames alone with {}", Option("overrides.video", False))
+    used = overrides.quality(stage.scene, stage.reach)
     if not bpy.app.build_options.codec_ffmpeg:
-        yield Finding("error", "codec", "this Blender cannot encode movies", "render frames with --video=false")
+        yield Finding("error", "codec", "this Blender cannot encode movies", without)
     elif stage.scene.render.use_multiview:
-        yield Finding("error", "codec", "a movie of several views is not supported", "render with --video=false")
-    elif movie.codec(stage)[1] in ("H264", "H265") and any(side % 2 for side in _size(stage)):
-        yield Finding("error", "codec", "H.264 needs an even size, not {}x{}".format(*_size(stage)), "set --size")
+        yield Finding("error", "codec", "a movie of several views is not supported", without)
+    elif movie.codec(stage)[1] in ("H264", "H265") and (used.width % 2 or used.height % 2):
+        message = f"H.264 needs an even size, not {used.width}x{used.height}"
+        yield Finding("error", "codec", message, hintf("set {}", Option("overrides.width")))
     if movie.has_sound(stage) and not movie.is_unbroken(stage.frames):
         yield Finding("warning", "codec", "the frames have gaps, so the movie will have no sound")
-
-
-def _output(stage: Stage) -> Iterator[Finding]:
-    # Blender's default is no choice of the user's.
-    if stage.outputs.displaced.replace("\\", "/") not in ("", "/tmp/"):
-        message = f"{stage.outputs.displaced} is outside the project, so its files go to renders/"
-        yield Finding("info", "output", message)
-    settings = stage.scene.render.image_settings
-    pixel = len(settings.color_mode) * int(settings.color_depth or 8) / 8
-    raw = math.prod(_size(stage)) * pixel * len(stage.frames) * len(stage.outputs.takes)
-    free = shutil.disk_usage(stage.folder.path).free
-    if raw > free:
-        # Pictures seldom shrink to under a tenth, except as JPEG.
-        level = "error" if raw / (100 if settings.file_format == "JPEG" else 10) > free else "warning"
-        message = f"the frames take {raw / 1e9:.1f} GB before compression, and the disk has {free / 1e9:.1f} GB free"
-        yield Finding(level, "disk", message, "free some with `snail jobs prune` or `snail storage`, or --accept disk")

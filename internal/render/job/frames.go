@@ -1,4 +1,4 @@
-package render
+package job
 
 import (
 	"maps"
@@ -12,9 +12,8 @@ import (
 
 const (
 	lastFrame = 1_048_574 // Blender's limit, either side of 0
-	maxFrames = 100_000
-	// movieTask stands for the encoding among a job's frames.
-	movieTask = 2_000_000
+	// MaxFrames is how many frames one job takes.
+	MaxFrames = 100_000
 )
 
 var frameRange = regexp.MustCompile(`^(-?[0-9]{1,7})(?:-(-?[0-9]{1,7})(?:x([0-9]{1,7}))?)?$`)
@@ -34,9 +33,11 @@ func ParseFrames(text string) ([]int, error) {
 				WithHint("write frames as 7, 1-240, 1-240x2 or 1,5,9-12")
 		}
 		for frame := first; frame <= last; frame += step {
+			frames[frame] = true
+			listed++
 			// Ranges may overlap, but not so often that reading them takes long.
-			if frames[frame], listed = true, listed+1; len(frames) > maxFrames || listed > 10*maxFrames {
-				return nil, bridge.Errorf(bridge.TooLarge, "a job takes at most %d frames", maxFrames)
+			if len(frames) > MaxFrames || listed > 10*MaxFrames {
+				return nil, bridge.Errorf(bridge.TooLarge, "a job takes at most %d frames", MaxFrames)
 			}
 		}
 	}

@@ -1,0 +1,77 @@
+"""Saving the open scene as the draft of a job. The laptop plans and queues it, as it does a file that it has sent."""
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+import bpy
+
+from .. import datadir
+from ..hints import Option, hintf
+from ..jobs.folder import Folder, below, mirror_name
+from ..jobs.model import Source
+from ..wire import Json
+from . import ocio
+from .caller import caller, on_failure
+from .document import DOCUMENT
+
+
+def _project() -> Path:
+    """The folder that output is placed in: the caller's twin, or the workspace that the open file is in."""
+    files, root = caller().data.files, caller().root
+    if DOCUMENT.file and datadir.inside(files, DOCUMENT.file) and not datadir.inside(root, DOCUMENT.file):
+        return files.joinpath(*Path(os.path.realpath(DOCUMENT.file)).relative_to(files.resolve()).parts[:-1][:1])
+    return root
+
+
+def new_folder(source: Source, batch: bool = False) -> Folder:
+    """A draft's folder. It is removed if the command fails."""
+    folder = Folder.of(caller().data, secrets.token_hex(4), batch)
+    folder.create()
+    on_failure(lambda: shutil.rmtree(folder.path, ignore_errors=True))
+    source.open_scene, source.ocio = True, ocio.in_use()
+    folder.save_source(source)
+    return folder
+
+
+def save_copy(options: Json, frames: list[int] | None = None) -> Folder:
+    """Freeze the open scene as it is now, unsaved edits included."""
+    scene = mirror_name(DOCUMENT.file or str(_project() / "untitled.blend"))
+    folder = new_folder(Source(scene=scene, options=options, frames=frames))
+    copy = below(folder.inputs, scene)
+    copy.parent.mkdir(parents=True)
+    bpy.ops.wm.save_as_mainfile(filepath=str(copy), copy=True, relative_remap=False, compress=False)
+    return folder
+
+
+def draft(options: Json, lowered: bool = False, check_only: bool = False) -> Json:
+    """The result of a command that renders in the background. The laptop puts the job's status in its place.
+
+    options are render_job's, such as {"output": "renders/cut.mp4", "overrides": {"video": True}}. Any other setting
+    travels in the scene itself, so set it for the length of this call; lowered says that it makes the picture worse.
+    """
+    options = {"scene": bpy.context.scene.name, **{name: value for name, value in options.items() if value is not None}}
+    output = options.get("output")
+    if isinstance(output, str) and Path(output).is_relative_to(_project()):
+        options["output"] = output[len(str(_project())) + 1 :]  # Braces in the twin's own path are no template.
+    folder = save_copy(options)
+    findings = _findings(options, check_only)
+    about = {"id": folder.path.name, "scene": folder.source().scene, "twin": str(_project()), "options": options}
+    return {"draft": {**about, "lowered": lowered, "check_only": check_only, "findings": findings}}
+
+
+def _findings(options: Json, check_only: bool) -> list[Json]:
+    """What only the open Blender knows."""
+    findings: list[Json] = []
+    if outdated := DOCUMENT.outdated():
+        level = "warning" if "outdated" in (options.get("accept") or ()) else "error"
+        hint = hintf("{}; {} renders the open scene as it is", outdated["hint"], Option("accept", "outdated"))
+        findings.append({"level": level, "check": "outdated", "message": outdated["message"], "hint": hint})
+    if unsaved := [image.name for image in bpy.data.images if image.is_dirty and image.users]:
+        message = f"changes to the pixels of {', '.join(unsaved[:5])} are not saved, so the job does not see them"
+        findings.append({"level": "warning", "check": "unsaved", "message": message, "hint": "pack them"})
+    if check_only and DOCUMENT.unsaved:
+        message = "the scene has unsaved edits; a job renders them, but they are in no file yet"
+        findings.append({"level": "info", "check": "unsaved", "message": message, "hint": "save with save_file"})
+    return findings

@@ -1,0 +1,192 @@
+"""Turning a job or a batch that the first release stored into today's form.
+
+That release kept spec.json, state.json and fetched.json, and each worker's .journal. A task was its frame's number.
+It planned no names, so a task that is still to run has no outputs: `worker.unplanned` names its files as before.
+Nothing old is removed until progress.json is written, so a migration that is cut short starts again.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import posixpath
+import shutil
+import signal
+from dataclasses import asdict
+from pathlib import Path
+
+from .. import content, system
+from ..errors import CommandError
+from ..wire import Json
+from . import slurm
+from .folder import Folder, below, original_path
+from .job import Progress, State
+from .model import Kind, Source, pack_set
+
+_MOVIE = 2_000_000
+# Those jobs had only their time of submission. It is moved below every count that a laptop will give out.
+_ORDER_OFFSET = 1 << 40
+_WORKER = "migrated"
+_RENAMED = {"scripts": "allow_scripts", "workers": "chunks", "parallel": "max_parallel"}
+_OVERRIDES = ("samples", "width", "height", "percent", "engine", "denoise", "device", "format", "color_depth", "video")
+_LOWERING = ("samples", "width", "height", "percent", "engine")
+
+
+def migrate(folder: Folder) -> None:
+    """Does nothing to a folder that is in today's form."""
+    if folder.path.parent.name == "batches":
+        if not (folder.is_queued or folder.file("source").exists()) and folder.file("spec").exists():
+            _migrate_batch(folder)
+    elif folder.file("spec").exists():
+        if not (folder.file("state").exists() or folder.is_queued):
+            shutil.rmtree(folder.path)  # A draft, whose snail has gone.
+            return
+        if not folder.is_queued:
+            _migrate_job(folder)
+        _remove_old_files(folder)
+
+
+def _migrate_job(folder: Folder) -> None:
+    spec, state = folder.load("spec"), folder.load("state")
+    _stop_workers(folder, spec)
+    folder.create()
+    report, options = spec["report"], _options(spec["options"])
+    numbers = [*spec["frames"], *([_MOVIE] if report["movie"] else [])]
+    places = {number: place for place, number in enumerate(numbers)}
+    tasks = [_task(folder.path.name, number, len(spec["frames"])) for number in numbers]
+    takes = [
+        {"camera": camera, "layer": layer}
+        for camera in dict.fromkeys(options.get("cameras") or [""])
+        for layer in dict.fromkeys(options.get("layers") or [""])
+    ]
+    header = _header(folder.path.name, spec, state)
+    folder.save("job", {"header": header, "options": options, "snapshot": "", "takes": takes, "tasks": tasks})
+    folder.save_source(
+        Source(
+            scene=spec["scene"],
+            options=options,
+            frames=spec["frames"],
+            ocio=spec["ocio"],
+            open_scene=spec["publish"],
+            backend=spec["backend"] or "",
+            slurm=spec["slurm"] or {},
+            inspected=True,
+            sequential=report["sequential"],
+            gpus=report["gpus"],
+        )
+    )
+    _carry_results_over(folder, tasks, places, published=spec["publish"])
+    fetched = folder.load("fetched").get("tasks", ())
+    folder.save("home", {"tasks": pack_set([places[number] for number in fetched if number in places])})
+    assigned = [places[number] for number in (*state["frames"], *([_MOVIE] if state["encode"] else []))]
+    progress = Progress(part=0, assigned=pack_set(assigned), held=state["held"], publishes=spec["publish"])
+    progress.twin = original_path(spec["project"]) if spec["publish"] else ""
+    progress.state, progress.reason = state["state"], state.get("reason") or ""
+    progress.created, progress.started, progress.ended = state["created"], state.get("started"), state.get("ended")
+    if State(progress.state).active:
+        folder.cancel.unlink(missing_ok=True)
+    folder.save("progress", asdict(progress))
+
+
+def _stop_workers(folder: Folder, spec: Json) -> None:
+    """They know only the old files. Each loses the frame that it is in, which a new worker renders again."""
+    if spec["slurm"]:
+        with contextlib.suppress(CommandError):
+            slurm.run(["scancel", f"--name=snail-{folder.path.name}"])
+    for journal in folder.workers.glob("*.journal"):
+        lock = journal.with_suffix(".lock")
+        if free := system.try_lock(lock):
+            free.close()
+            continue
+        for pid in (event["pid"] for event in _events(journal) if "pid" in event):
+            with contextlib.suppress(OSError):
+                os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        if free := system.wait_for_lock(lock, 10):
+            free.close()
+
+
+def _events(journal: Path) -> list[Json]:
+    events = []
+    for line in journal.read_bytes().splitlines():
+        with contextlib.suppress(ValueError):  # A power cut can tear a line.
+            events.append(json.loads(line))
+    return events
+
+
+def _options(old: Json) -> Json:
+    options = {_RENAMED.get(name, name): value for name, value in old.items() if name not in (*_OVERRIDES, "private")}
+    return {"retries": 2, **options, "overrides": {name: old[name] for name in _OVERRIDES if name in old}}
+
+
+def _task(job_id: str, number: int, frame_count: int) -> Json:
+    key = hashlib.sha256(f"{job_id} {number}".encode()).hexdigest()[:24]
+    if number == _MOVIE:
+        return {"kind": Kind.ENCODE, "key": key, "frame": 0, "needs": list(range(frame_count)), "outputs": []}
+    return {"kind": Kind.FRAME, "key": key, "frame": number, "outputs": []}
+
+
+def _header(job_id: str, spec: Json, state: Json) -> Json:
+    options, report = spec["options"], spec["report"]
+    return {
+        "job": job_id,
+        "order": int(state["created"]) - _ORDER_OFFSET,
+        "file": posixpath.relpath(spec["scene"], spec["project"]),
+        "scene": options.get("scene", ""),
+        "lowered": any(name in options for name in _LOWERING),
+        "size": report["size"],
+        "path": original_path(spec["scene"]),
+        "project_id": "" if spec["publish"] else spec["owner"],
+        "project_name": posixpath.basename(spec["project"]),
+        "project_mirror": spec["project"],
+        "agent": spec["agent"],
+        "priority": options.get("priority", 0),
+        "hosts": [],
+        "frames": len(spec["frames"]),
+        "movie": report["movie"],
+        "output": report["output"],
+    }
+
+
+def _carry_results_over(folder: Folder, tasks: list[Json], places: dict[int, int], published: bool) -> None:
+    """A frame whose files are no longer there is left without a result."""
+    lines = []
+    for journal in sorted(folder.workers.glob("*.journal")):
+        for event in _events(journal):
+            if "device" in event:
+                lines.append({"device": event["device"]})
+            paths = {name: below(folder.out, name) for name in event.get("files", ())}
+            if paths and all(path.is_file() for path in paths.values()):
+                place = places[event["task"]]
+                files = [{"name": n, "id": content.identify(p), "size": p.stat().st_size} for n, p in paths.items()]
+                result = {"task": place, "key": tasks[place]["key"], "files": files, "published": published}
+                costs = {"seconds": event["seconds"], "memory_mb": event["memory_mb"], "complaints": []}
+                lines.append({"result": {**result, **costs}})
+    text = "".join(json.dumps(line) + "\n" for line in [*lines, {"left": True}])
+    folder.of_worker(_WORKER, "events").write_text(text)
+    system.sync_files([str(folder.of_worker(_WORKER, "events"))])
+
+
+def _remove_old_files(folder: Folder) -> None:
+    for scratch in (folder.path / "claims", *folder.workers.glob("*.frame")):
+        shutil.rmtree(scratch, ignore_errors=True)
+    # While spec.json is there, the next service comes here again.
+    for path in (*folder.workers.glob("*.journal"), *map(folder.file, ("tasks", "fetched", "sheet", "state", "spec"))):
+        path.unlink(missing_ok=True)
+
+
+def _migrate_batch(folder: Folder) -> None:
+    """spec.json and status.json stay as they are. A batch that still runs is known by its lock, and ends by itself."""
+    job_id, spec, status = folder.path.name, folder.load("spec"), folder.load("status")
+    folder.create()
+    for old, kind in (("lock", "lock"), ("log.txt", "log")):
+        with contextlib.suppress(FileNotFoundError):
+            (folder.path / old).rename(folder.of_worker(_WORKER, kind))
+    folder.note(_WORKER, pid=status.get("pid", 0), task=0)
+    header = {"job": job_id, "order": 0, "agent": spec["agent"], "priority": 0, "batch": True}
+    task = {"kind": Kind.BATCH, "key": job_id, "frame": 0, "outputs": []}
+    folder.save("job", {"header": header, "options": {}, "snapshot": "", "takes": [], "tasks": [task]})
+    progress = Progress(part=0, assigned=pack_set([0]), state=State.RUNNING.value)
+    progress.created = folder.file("spec").stat().st_mtime
+    if status.get("state", "running") != "running" or folder.cancel.exists():
+        progress.state = State.CANCELLED.value if folder.cancel.exists() else status["state"]
+    folder.save("progress", asdict(progress))

@@ -1,0 +1,110 @@
+"""The parts of a job that the service and its workers share. internal/render/job has the laptop's side of them."""
+
+import base64
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import Enum
+
+from ..wire import Json
+
+# Blender's limit, either side of 0.
+LAST_FRAME = 1_048_574
+MAX_FRAMES = 100_000
+# The name of an output that is not in the project starts with this.
+OUTSIDE = ".outside/"
+
+
+@dataclass
+class Source:
+    """What a worker opens, and how it sets that up."""
+
+    # The .blend. Like every path here, it is a name in the mirror of the sender's disk.
+    scene: str = ""
+    # The laptop's Options, which it has checked.
+    options: Json = field(default_factory=dict)
+    # Without them, the scene's range.
+    frames: list[int] | None = None
+    ocio: str = ""
+    # The scene is a copy of the open one, so its files are on this machine.
+    open_scene: bool = False
+    # The host's settings.
+    backend: str = ""
+    slurm: Json = field(default_factory=dict)
+    # What inspecting it found.
+    inspected: bool = False
+    sequential: bool = False
+    gpus: int = 0
+    cpu_compositor: bool = False
+
+
+class Kind(str, Enum):
+    FRAME = "frame"
+    ENCODE = "encode"
+    BATCH = "batch"
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One frame of a movie."""
+
+    frame: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Output:
+    """One file of a task."""
+
+    name: str
+    take: int = 0
+    # The File Output node, counted from 1, or 0 for the picture itself; and which of that node's files it is.
+    node: int = 0
+    slot: int = 0
+    # The suffix of one eye's file.
+    view: str = ""
+    pictures: tuple[Picture, ...] = ()
+
+    @classmethod
+    def read(cls, stored: Json) -> "Output":
+        pictures = tuple(Picture(each["frame"], each["name"]) for each in stored.get("pictures", ()))
+        return cls(**{**stored, "pictures": pictures})
+
+
+@dataclass(frozen=True)
+class Task:
+    kind: Kind
+    key: str
+    frame: int
+    # Other tasks, by their place in the job.
+    needs: frozenset[int]
+    # Empty in a task from before jobs were planned: see `migration`.
+    outputs: tuple[Output, ...]
+
+    @classmethod
+    def read(cls, stored: Json) -> "Task":
+        outputs = tuple(map(Output.read, stored["outputs"]))
+        return cls(Kind(stored["kind"]), stored["key"], stored["frame"], frozenset(stored.get("needs", ())), outputs)
+
+    def __str__(self) -> str:
+        return {Kind.FRAME: f"frame {self.frame}", Kind.ENCODE: "the movie", Kind.BATCH: "the batch"}[self.kind]
+
+
+@dataclass(frozen=True)
+class Take:
+    """One picture of each frame. An empty camera or layer is the scene's own choice."""
+
+    camera: str
+    layer: str
+
+
+def pack_set(tasks: Collection[int]) -> str:
+    """A set of tasks as it is stored and sent: one bit each, in base64."""
+    bits = bytearray(max(tasks, default=-1) // 8 + 1)
+    for task in tasks:
+        bits[task // 8] |= 1 << task % 8
+    return base64.b64encode(bits).decode()
+
+
+def unpack_set(packed: str) -> set[int]:
+    bits = base64.b64decode(packed)
+    return {8 * at + bit for at, byte in enumerate(bits) if byte for bit in range(8) if byte >> bit & 1}

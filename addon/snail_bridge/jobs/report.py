@@ -1,0 +1,44 @@
+"""What this host says of a job. These are facts: the laptop makes a status of them, with its other hosts' reports."""
+
+from dataclasses import asdict
+
+from ..wire import Json
+from .job import Job, State
+from .model import Kind, pack_set
+
+_RECENT = 20
+
+
+def summary(job: Job) -> Json:
+    progress, latest = asdict(job.progress), job.history[-_RECENT:]
+    del progress["assigned"]
+    busy = [worker for worker in job.living() if worker.pid and not worker.left and job.state.active]
+    seconds = [result["seconds"] for result in latest if job.tasks[result["task"]].kind is Kind.FRAME]
+    # A worker that was stopped in the middle of a task is no loss.
+    lost = [worker for worker in job.casualties() if worker.task is not None and job.state is not State.CANCELLED]
+    return {
+        **progress,
+        "header": job.header,
+        "left": len(job.left),
+        "pace": round(sum(seconds) / len(seconds) / max(1, len(busy)), 3) if seconds else 0,
+        "peak_memory_mb": job.peak_memory_mb,
+        "devices": sorted({worker.device for worker in job.workers.values()} - {""}),
+        "workers": [
+            {"name": worker.name, "pid": worker.pid, "task": worker.task, "frame": _frame(job, worker.task)}
+            for worker in busy[:64]
+        ],
+        "retried": len(lost),
+        "losses": [job.describe_loss(worker)[:500] for worker in lost[-5:]],
+        "gave_up": [{"task": task, "reason": job.why_lost(task)} for task in job.given_up()],
+        "complaints": job.complaints,
+        "files": [file["name"] for result in latest for file in result["files"]][-_RECENT:],
+    }
+
+
+def _frame(job: Job, task: int | None) -> int | None:
+    return job.tasks[task].frame if task is not None and job.tasks[task].kind is Kind.FRAME else None
+
+
+def sets(job: Job) -> Json:
+    """The tasks that have results here, and those that a laptop has verified. This takes longer for a longer job."""
+    return {"rendered": pack_set(job.results), "home": pack_set(job.home)}

@@ -1,0 +1,98 @@
+"""Which render each file under files/ came from, so that a later one replaces nothing else.
+
+Each file has a small record of its own in state/rendered/, because Blender, the workers and a cluster's nodes all write
+them. An origin is the laptop's `ledger.Origin`.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import secrets
+import shutil
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import content, datadir, system
+from .datadir import DataDir
+from .errors import Code, CommandError
+from .wire import Json
+
+
+@dataclass
+class Occupant:
+    """What is at a path now."""
+
+    exists: bool = False
+    # A folder, a link, or anything else that is no file.
+    irregular: bool = False
+    id: str | None = None
+    # The render that last put a file here, if any did, and whether this is still that file.
+    origin: Json | None = None
+    untouched: bool = False
+
+
+def _record_of(data: DataDir, path: Path) -> Path:
+    name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
+    return data.state / "rendered" / name[:2] / f"{name}.json"
+
+
+def _stamp(status: os.stat_result) -> list[int]:
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
+
+
+def look(data: DataDir, path: Path) -> Occupant:
+    try:
+        status = os.lstat(path)
+    except FileNotFoundError:
+        return Occupant()
+    except NotADirectoryError:
+        return Occupant(exists=True, irregular=True)
+    if not stat.S_ISREG(status.st_mode):
+        return Occupant(exists=True, irregular=True)
+    record: Json = {}
+    with contextlib.suppress(CommandError):  # Without its record, the file counts as the user's.
+        record = datadir.load(_record_of(data, path))
+    held = record["id"] if record.get("stamp") == _stamp(status) else content.identify(path)
+    return Occupant(exists=True, id=held, origin=record.get("origin"), untouched=held == record.get("id"))
+
+
+def remember(data: DataDir, path: Path, held: str, origin: Json, just_written: bool = True) -> None:
+    """Note that path has this content from that origin. Unless it was just written, it will be read to make sure."""
+    record, stamp = _record_of(data, path), _stamp(os.lstat(path)) if just_written else None
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.write_text(json.dumps({"version": 1, "path": str(path), "id": held, "stamp": stamp, "origin": origin}))
+
+
+def _gives_way(there: Occupant, origin: Json) -> bool:
+    """The planner has refused a job that would replace an earlier render wrongly. This is for what came since."""
+    if not there.exists or there.irregular:
+        return not there.exists
+    if there.origin is None:
+        return bool(origin.get("overwrite"))
+    if there.origin["order"] > origin["order"]:
+        return False
+    return there.untouched or bool(origin.get("overwrite") and there.origin["job"] != origin["job"])
+
+
+def publish(data: DataDir, file: Path, held: str, path: Path, origin: Json) -> bool:
+    """Put a copy of a job's file at path, unless a later render or a user's file is there. Says whether it did."""
+    if not datadir.inside(data.files, path.parent):
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # A copy, because Blender overwrites pictures in place. Transfers pass over a file that is named like this.
+    copy = path.with_name(f".snail-{secrets.token_hex(8)}.part")
+    try:
+        shutil.copy2(file, copy)
+        lock = system.wait_for_lock(data.state / "rendered.lock", 60)
+        if lock is None:
+            raise CommandError(Code.BUSY, f"another worker has been writing to {path.parent} for a minute")
+        with lock:
+            if not _gives_way(look(data, path), origin):
+                return False
+            system.replace(copy, path)
+            remember(data, path, held, origin)
+        return True
+    finally:
+        copy.unlink(missing_ok=True)

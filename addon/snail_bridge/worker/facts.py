@@ -1,0 +1,58 @@
+"""What the planner needs to know of a scene. Nothing is decided here."""
+
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..jobs.folder import mirror_name, original_path
+from ..wire import Json
+from . import movie, outputs, overrides
+from .stage import Stage
+
+
+def of(stage: Stage) -> Json:
+    scene, used = stage.scene, overrides.quality(stage.scene, stage.reach)
+    settings = scene.render.image_settings
+    raw = used.width * used.height * len(settings.color_mode) * used.depth // 8
+    return {
+        "scene": scene.name,
+        "range": {"start": scene.frame_start, "end": scene.frame_end, "step": scene.frame_step},
+        "saved": asdict(stage.saved_quality),
+        "used": asdict(used),
+        "fps": scene.render.fps / scene.render.fps_base,
+        "layer": scene.view_layers[0].name,
+        "cameras": _cameras(scene),
+        "picture": stage.outputs.picture,
+        "nodes": stage.outputs.nodes,
+        "movie": movie.extension(stage) if stage.outputs.movie else "",
+        "templates": outputs.has_templates(),
+        "project": _project(stage.source.scene) if stage.source.open_scene else None,
+        "raw_bytes": raw,
+        # Pictures seldom shrink to under a tenth, except as JPEG.
+        "least_bytes": raw // (100 if settings.file_format == "JPEG" else 10),
+        "free_bytes": shutil.disk_usage(stage.folder.path).free,
+        "sequential": bool(stage.unbaked),
+        "gpus": 0 if stage.source.slurm else len(stage.gpus()),
+        "needs": [{"name": name, "kind": kind} for name, kind in stage.mirror.needs],
+    }
+
+
+def _cameras(scene: Any) -> list[Json]:
+    """The camera from each frame on. Blender passes over a marker whose camera is hidden from renders."""
+    cuts: dict[int, str] = {}
+    for marker in scene.timeline_markers:
+        if marker.camera and not marker.camera.hide_render:
+            cuts.setdefault(marker.frame, marker.camera.name)
+    if not cuts and scene.camera:
+        cuts[0] = scene.camera.name
+    return [{"frame": frame, "name": cuts[frame]} for frame in sorted(cuts)]
+
+
+def _project(scene: str) -> Json | None:
+    """The Blender project that the open file is in. For a file that was sent, the laptop looks."""
+    for folder in Path(original_path(scene)).parents:
+        settings = folder / ".blender_project" / "project.toml"
+        if settings.is_file():
+            return {"root": mirror_name(str(folder)), "settings": settings.read_text("utf-8", "replace")}
+    return None

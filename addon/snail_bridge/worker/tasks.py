@@ -1,0 +1,129 @@
+"""Running one task, and deciding whether its result counts."""
+
+import re
+import shutil
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import content, rendered, system
+from ..datadir import DataDir
+from ..errors import Code, CommandError
+from ..jobs.folder import below
+from ..jobs.model import OUTSIDE, Kind, Output, Take, Task
+from ..wire import Json
+from . import movie, outputs, unplanned
+from .frames import Renderer, is_whole
+from .stage import Stage
+
+# After these Blender may still write a picture and report success.
+_TROUBLE = re.compile(
+    r"^.*(?:(?:CUDA|OptiX|HIP|Metal|oneAPI) (?:\w+ )?error|OPTIX_ERROR|out of (?:GPU |host |device )?memory"
+    r"|illegal address in|launch failed|cannot save|can't write|error writing).*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+# An error as Blender prints it: "Error: ...", "ERROR (area): ..." or, from 5.0, "00:01.234  area | ERROR ...".
+_ERROR = re.compile(r"^(?:Error: |ERROR[ :]+|[0-9:.]+ +\S+ +\| ERROR )(.+)$", re.MULTILINE)
+_MAX_COMPLAINTS = 5
+
+
+def peak_memory_mb() -> int:
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == "darwin" else 10)
+
+
+@dataclass(frozen=True)
+class _Written:
+    output: Output
+    path: Path
+
+
+class Runner:
+    """Works in a folder of its own, so that out/ only ever holds files that count."""
+
+    def __init__(self, stage: Stage, description: Json, scratch: Path) -> None:
+        self._stage, self._scratch, self._renderer = stage, scratch, Renderer(stage)
+        self._header, self._takes = description["header"], [Take(**take) for take in description["takes"]]
+        progress = stage.folder.load("progress")
+        self._twin = Path(progress["twin"]) if progress["publishes"] else None
+
+    def run(self, task: Task) -> Json:
+        """Do the task, check what it wrote and move that to out/. Returns its result."""
+        stage, began = self._stage, time.monotonic()
+        planned = task.outputs or unplanned.Names(stage, self._header, self._takes).outputs(task)
+        stage.log.news()
+        try:
+            written = self._encode(planned) if task.kind is Kind.ENCODE else self._draw(task.frame, planned)
+        except RuntimeError as error:
+            raise _failure(str(error).strip()) from None
+        printed = stage.log.news()
+        if trouble := _TROUBLE.search(printed):
+            raise _failure(f"Blender reported: {trouble[0].strip()}")
+        if stage.folder.cancel.exists():
+            raise CommandError(Code.CANCELLED, "cancelled")
+        complaints = [line.strip()[:300] for line in dict.fromkeys(_ERROR.findall(printed))]
+        if task.kind is Kind.FRAME:
+            complaints += _check(task, planned, written, complaints)
+        system.sync_files([str(each.path) for each in written])
+        files = [self._keep(each) for each in written]
+        unpublished = [file["name"] for file in files if self._twin and not self._publish(self._twin, file)]
+        complaints += self._leftovers()
+        return {
+            "key": task.key,
+            "files": files,
+            "published": bool(self._twin) and not unpublished,
+            "complaints": complaints[:_MAX_COMPLAINTS],
+            "seconds": round(time.monotonic() - began, 3),
+            "memory_mb": peak_memory_mb(),
+        }
+
+    def _draw(self, frame: int, planned: tuple[Output, ...]) -> list[_Written]:
+        self._renderer.draw(frame, self._takes, self._scratch)
+        found = ((output, outputs.find(self._scratch / str(output.take), output)) for output in planned)
+        return [_Written(output, path) for output, path in found if path]
+
+    def _encode(self, planned: tuple[Output, ...]) -> list[_Written]:
+        return list(map(_Written, planned, movie.encode(self._stage, planned, self._scratch)))
+
+    def _keep(self, written: _Written) -> Json:
+        name = written.output.name
+        file = {"name": name, "id": content.identify(written.path), "size": written.path.stat().st_size}
+        target = below(self._stage.folder.out, name)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        system.replace(written.path, target)
+        return file
+
+    def _publish(self, twin: Path, file: Json) -> bool:
+        if file["name"].startswith(OUTSIDE):
+            return False
+        folder = self._stage.folder
+        kept, target = below(folder.out, file["name"]), below(twin, file["name"])
+        return rendered.publish(DataDir(folder.path.parents[1]), kept, file["id"], target, self._header)
+
+    def _leftovers(self) -> list[str]:
+        """Clear away what Blender wrote beyond the plan, as after a script has switched a node on, and say so."""
+        if not any(path.is_file() for path in self._scratch.rglob("*")):
+            return []
+        shutil.rmtree(self._scratch)
+        return ["Blender wrote files that the scene as it was saved does not, and they were not kept"]
+
+
+def _failure(message: str) -> CommandError:
+    return CommandError(Code.DISK_FULL if "No space left" in message else Code.FAILED, message)
+
+
+def _check(task: Task, planned: tuple[Output, ...], written: list[_Written], errors: list[str]) -> list[str]:
+    """Fail a frame that lacks its picture, or a pass after an error. Blender skips a pass that it has nothing for."""
+    for each in written:
+        if not is_whole(each.path):
+            raise CommandError(Code.CORRUPT, f"{Path(each.output.name).name} was not written to its end")
+    present = {each.output for each in written}
+    missing = [output for output in planned if output not in present]
+    for output in missing:
+        if output.node == 0 or errors:
+            raise _failure("; ".join([f"Blender did not write {Path(output.name).name}", *errors[:2]]))
+    return [f"Blender had nothing to write to {output.name} in {task}" for output in missing]

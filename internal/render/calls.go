@@ -1,0 +1,185 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"snail/bridge"
+	"snail/internal/host"
+	"snail/internal/render/job"
+	"snail/transfer"
+)
+
+// This is how the queue on a host is spoken to. docs/protocol.md lists its commands.
+
+const (
+	// A host that answers no ping for this long is lost, until it answers again.
+	lostAfter        = 15 * time.Second
+	maxDocumentBytes = 512 << 20
+)
+
+// A report is what one host says of a job.
+type report struct {
+	Header job.Header `json:"header"`
+	// Part is the host's place in the header's list, and State that of its own workers.
+	Part   int    `json:"part"`
+	State  State  `json:"state"`
+	Reason string `json:"reason"`
+	// Held says that the host can be given more tasks, and Revision counts how often its tasks were changed.
+	Held     bool    `json:"held"`
+	Revision int     `json:"revision"`
+	Ending   *ending `json:"outcome"`
+	// Twin is that of the project that the job came from, and CallersTwin that of this one.
+	Twin        string `json:"twin"`
+	CallersTwin string `json:"callers_twin"`
+	Publishes   bool   `json:"publishes"`
+
+	Created      float64  `json:"created"`
+	Ended        float64  `json:"ended"`
+	Left         int      `json:"left"`
+	Pace         float64  `json:"pace"`
+	PeakMemoryMB int      `json:"peak_memory_mb"`
+	Devices      []string `json:"devices"`
+	Workers      []struct {
+		Worker
+		Task *int `json:"task"`
+	} `json:"workers"`
+	Retried int      `json:"retried"`
+	Losses  []string `json:"losses"`
+	GaveUp  []struct {
+		Task   int    `json:"task"`
+		Reason string `json:"reason"`
+	} `json:"gave_up"`
+	Complaints []string `json:"complaints"`
+	Files      []string `json:"files"`
+	Log        string   `json:"log"`
+
+	// Rendered and Home come with a first report only. Home is what a laptop last told the host.
+	Rendered job.Set `json:"rendered"`
+	Home     job.Set `json:"home"`
+}
+
+// check refuses a header that no job can have, before anything is sized by it.
+func (r *report) check(h *host.Host) error {
+	if !jobID.MatchString(r.Header.Job) || r.Header.Frames < 1 || r.Header.Frames > job.MaxFrames {
+		return errImpostor(h, "a job that cannot be")
+	}
+	return nil
+}
+
+func errImpostor(h *host.Host, what string) error {
+	return bridge.Errorf(bridge.Forbidden, "%s told of %s", h.Settings.Name, what).
+		WithHint("something other than snail's service answered: check that host before using it again")
+}
+
+// A result is a task that a host has finished.
+type result struct {
+	Task  int          `json:"task"`
+	Key   string       `json:"key"`
+	Files []resultFile `json:"files"`
+}
+
+type resultFile struct {
+	Name string      `json:"name"`
+	ID   transfer.ID `json:"id"`
+	Size int64       `json:"size"`
+}
+
+type reportParams struct {
+	ID       string          `json:"id"`
+	Cursor   json.RawMessage `json:"cursor,omitempty"`
+	Revision int             `json:"revision"`
+	WaitS    float64         `json:"wait_s"`
+	Results  bool            `json:"results"`
+	Skip     job.Set         `json:"skip,omitempty"`
+	LogLines int             `json:"log_lines"`
+}
+
+type news struct {
+	Report  report   `json:"report"`
+	Results []result `json:"results"`
+	More    bool     `json:"more"`
+	// Assigned is nil unless the host's tasks are not the revision that was asked about.
+	Assigned *job.Set        `json:"assigned"`
+	Cursor   json.RawMessage `json:"cursor"`
+}
+
+type idParams struct {
+	ID    string `json:"id"`
+	Batch bool   `json:"batch,omitempty"`
+}
+
+// A call is one of the queue's commands, all of which can safely run twice.
+type call struct {
+	command string
+	params  any
+	// send and receive are documents that are too long for a line, and travel as compressed bytes.
+	send, receive any
+	result        any
+}
+
+func (c call) on(ctx context.Context, h *host.Host) error {
+	request := bridge.Request{Command: c.command, Params: c.params, Repeatable: true}
+	if c.send != nil {
+		var packed bytes.Buffer
+		packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is a valid one.
+		if err := json.NewEncoder(packer).Encode(c.send); err != nil {
+			return err
+		}
+		packer.Close()
+		request.Payload = [][]byte{packed.Bytes()}
+	}
+	reply, err := h.Send(ctx, request)
+	if err == nil && c.result != nil {
+		err = reply.Decode(c.result)
+	}
+	if err != nil || c.receive == nil {
+		return err
+	}
+	document, err := gzip.NewReader(bytes.NewReader(reply.Payload))
+	if err == nil {
+		err = json.NewDecoder(io.LimitReader(document, maxDocumentBytes)).Decode(c.receive)
+	}
+	if err != nil {
+		return bridge.Errorf(bridge.Corrupt, "%s answered %s with something else: %w", h.Settings.Name, c.command, err)
+	}
+	return nil
+}
+
+// watchPulse pings a host until stop is called, and calls lost whenever it does not answer.
+func watchPulse(ctx context.Context, h *host.Host, lost func(why error)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var pulse sync.WaitGroup
+	pulse.Go(func() {
+		for bridge.Pause(ctx, time.Second) == nil {
+			ping, expire := context.WithTimeout(ctx, lostAfter)
+			err := h.Call(ping, "ping", nil, nil)
+			expire()
+			if err != nil && ctx.Err() == nil {
+				lost(bridge.Errorf(bridge.Unavailable, "%s does not answer", h.Settings.Name))
+			}
+		}
+	})
+	return func() {
+		cancel()
+		pulse.Wait()
+	}
+}
+
+// unlessLost runs work, and ends it with Unavailable if the host is lost meanwhile.
+func unlessLost(ctx context.Context, h *host.Host, work func(context.Context) error) error {
+	working, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer watchPulse(working, h, cancel)()
+	err := work(working)
+	if err != nil && working.Err() != nil && ctx.Err() == nil {
+		return context.Cause(working)
+	}
+	return err
+}

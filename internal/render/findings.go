@@ -1,0 +1,140 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"snail/bridge"
+	"snail/internal/render/job"
+	"snail/internal/render/plan"
+)
+
+// hostFindings gathers what the hosts found, each finding once.
+func (s *submission) hostFindings() []job.Finding {
+	findings := []job.Finding{}
+	for _, d := range s.drafts {
+		for _, finding := range d.findings() {
+			if !slices.ContainsFunc(findings, func(other job.Finding) bool { return other.Message == finding.Message }) {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	if s.Draft != nil {
+		findings = append(findings, s.Draft.Findings...)
+	}
+	return findings
+}
+
+func (d *draft) findings() []job.Finding {
+	frames := len(d.frames)
+	if whole := d.facts.Range; frames == 0 {
+		frames = (whole.End-whole.Start)/max(1, whole.Step) + 1
+	}
+	share := (frames + len(d.drafts) - 1) / len(d.drafts)
+	hint := bridge.Hintf("free some with %s or %s", bridge.Command("jobs prune"), bridge.Command("storage"))
+	return slices.Concat(d.facts.Findings, plan.Space(d.facts, d.Options, share, d.host.Settings.Name, d.facts.FreeBytes, hint))
+}
+
+func isError(finding job.Finding) bool { return finding.Level == job.Error }
+
+var findingTypes = map[string]bridge.Type{
+	"missing": bridge.NotFound, "disk": bridge.DiskFull, "gpu": bridge.Unavailable, "scripts": bridge.Forbidden,
+	"engine": bridge.Unsupported, "denoiser": bridge.Unsupported, "colour": bridge.Unsupported,
+	plan.DestinationCheck: bridge.Conflict, "outdated": bridge.Changed,
+}
+
+// refusal makes one error of the findings that are errors, or is nil if there are none.
+func (s *submission) refusal(findings []job.Finding) error {
+	errors := slices.DeleteFunc(slices.Clone(findings), func(finding job.Finding) bool { return !isError(finding) })
+	if len(errors) == 0 {
+		return nil
+	}
+	var messages, hosts []string
+	for _, finding := range errors {
+		messages = append(messages, finding.Message)
+	}
+	for _, d := range s.drafts {
+		if slices.ContainsFunc(d.findings(), isError) {
+			hosts = append(hosts, d.host.Settings.Name)
+		}
+	}
+	first := errors[0]
+	if keptHome := s.keptHome(); first.Check == "missing" && keptHome != nil {
+		messages = append(messages, keptHome...)
+		first.Hint = bridge.Hintf("move it into the project, pack it into the .blend, or take it back in .snailignore")
+	}
+	subject := cmp.Or(s.File, "the open scene") + " cannot be rendered"
+	if hosts != nil {
+		subject += " on " + strings.Join(hosts, ", ")
+	}
+	err := bridge.Errorf(cmp.Or(findingTypes[first.Check], bridge.BadRequest), "%s: %s", subject, strings.Join(messages, "; "))
+	err.Hint, err.Details = first.Hint, map[string]any{"findings": findings}
+	return err
+}
+
+// keptHome says of each file that the scene needs, and that exists but was not sent, why.
+func (s *submission) keptHome() (messages []string) {
+	if s.snapshot == nil {
+		return nil
+	}
+	for _, need := range s.drafts[0].facts.Needs {
+		full, _ := localPath(need.Name)
+		real, _ := filepath.EvalSymlinks(full)
+		if why := cmp.Or(s.snapshot.whyRefused(full), s.snapshot.whyRefused(real)); why != "" {
+			messages = append(messages, fmt.Sprintf("%s stays home: %s", full, why))
+		}
+	}
+	return messages
+}
+
+func (s *submission) announce(findings []job.Finding) {
+	for _, finding := range findings {
+		if finding.Hint.IsZero() {
+			s.farm.notice("%s: %s", finding.Level, finding.Message)
+		} else {
+			s.farm.notice("%s: %s; %s", finding.Level, finding.Message, finding.Hint)
+		}
+	}
+}
+
+// Checked says whether a scene would render.
+type Checked struct {
+	Go         bool          `json:"go"`
+	Findings   []job.Finding `json:"findings"`
+	FrameCount int           `json:"frame_count"`
+	Engine     string        `json:"engine"`
+	Size       [2]int        `json:"size"`
+	Output     string        `json:"output"`
+	Movie      bool          `json:"movie"`
+	GPUs       int           `json:"gpus"`
+}
+
+// Check does all that [Farm.Submit] does, short of queueing the job.
+func (f *Farm) Check(ctx context.Context, request Request) (*Checked, error) {
+	s := f.newSubmission(request)
+	defer s.cleanUp(ctx)
+	if err := s.inspect(ctx); err != nil {
+		return nil, err
+	}
+	facts := s.drafts[0].facts
+	checked := &Checked{Findings: s.hostFindings(), Engine: facts.Used.Engine, Movie: facts.Movie != "", GPUs: facts.GPUs}
+	checked.Size = [2]int{facts.Used.Width, facts.Used.Height}
+	planned, err := s.plan(ctx)
+	switch {
+	case bridge.Is(err, bridge.BadRequest) || bridge.Is(err, bridge.Conflict):
+		cause := bridge.Explain(err)
+		finding := job.Finding{Level: job.Error, Check: plan.DestinationCheck, Message: cause.Message, Hint: cause.Hint}
+		checked.Findings = append(checked.Findings, finding)
+	case err != nil:
+		return nil, err
+	default:
+		checked.Findings = append(checked.Findings, planned.Findings...)
+		checked.FrameCount, checked.Output = planned.Job.Header.Frames, planned.Job.Header.Output
+	}
+	checked.Go = !slices.ContainsFunc(checked.Findings, isError)
+	return checked, nil
+}

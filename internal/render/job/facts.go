@@ -1,0 +1,118 @@
+package job
+
+import "snail/bridge"
+
+// Facts are what a host's Blender finds in a scene, with the options applied. They decide nothing.
+type Facts struct {
+	Scene string `json:"scene"`
+	Range Range  `json:"range"`
+	// Saved is the quality that the file has, and Used the one that the job will render with.
+	Saved Quality `json:"saved"`
+	Used  Quality `json:"used"`
+	FPS   float64 `json:"fps"`
+	// Layer is the first view layer, and Cameras the scene's camera from each frame on. The first also holds before.
+	Layer   string      `json:"layer"`
+	Cameras []CameraCut `json:"cameras"`
+
+	// Picture is the scene's own output, and Nodes are the File Output nodes that a render reaches.
+	Picture Writer `json:"picture"`
+	Nodes   []Node `json:"nodes"`
+	// Movie is the extension of the job's movie, if it has one.
+	Movie string `json:"movie"`
+	// Templates says that this Blender takes braces in a path for a template. An older one takes them as they are.
+	Templates bool `json:"templates"`
+	// Project is the Blender project that the scene is in, if the host found one.
+	Project *BlenderProject `json:"project"`
+
+	// RawBytes is the size of one take of one frame before compression, and LeastBytes the least that it may take.
+	RawBytes   int64 `json:"raw_bytes"`
+	LeastBytes int64 `json:"least_bytes"`
+	FreeBytes  int64 `json:"free_bytes"`
+	// Sequential says that each frame depends on those before it.
+	Sequential bool `json:"sequential"`
+	GPUs       int  `json:"gpus"`
+
+	Needs    []Need    `json:"needs"`
+	Findings []Finding `json:"findings"`
+}
+
+// A Range is a scene's frames.
+type Range struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+	Step  int `json:"step"`
+}
+
+// Quality has the settings with which an option can make a picture worse.
+type Quality struct {
+	Engine  string `json:"engine"`
+	Width   int    `json:"width"`
+	Height  int    `json:"height"`
+	Samples int    `json:"samples"`
+	Depth   int    `json:"depth"`
+	Denoise bool   `json:"denoise"`
+}
+
+// Below reports whether q is worse than saved in any way. Another engine counts as worse.
+func (q Quality) Below(saved Quality) bool {
+	smaller := q.Width < saved.Width || q.Height < saved.Height || q.Depth < saved.Depth
+	noisier := q.Samples < saved.Samples || (saved.Denoise && !q.Denoise)
+	return smaller || noisier || q.Engine != saved.Engine
+}
+
+// A CameraCut is the camera from one frame on.
+type CameraCut struct {
+	Frame int    `json:"frame"`
+	Name  string `json:"name"`
+}
+
+// A Writer is one file that Blender writes for each frame.
+type Writer struct {
+	// Path is as the scene has it, with its templates and its #.
+	Path      string `json:"path"`
+	Extension string `json:"extension"`
+	// Views has a suffix for each eye that gets a file of its own.
+	Views []string `json:"views"`
+}
+
+// A Node is a File Output node.
+type Node struct {
+	Name string `json:"name"`
+	// Library is the mirror name of the .blend that the node is linked from, if it is.
+	Library string `json:"library"`
+	// Files has one for each slot, and nil for a slot that nothing is linked to.
+	Files []*Writer `json:"files"`
+}
+
+// A BlenderProject is a folder that holds .blender_project.
+type BlenderProject struct {
+	// Root is the folder's mirror name, and Settings the text of its project.toml.
+	Root     string `json:"root"`
+	Settings string `json:"settings"`
+}
+
+// A Need is something that a scene reads.
+type Need struct {
+	// Name is its mirror name.
+	Name string `json:"name"`
+	// Kind is file, sequence (all files that differ only in their number) or cache (a folder).
+	Kind string `json:"kind"`
+}
+
+// A Level says how much a finding matters.
+type Level string
+
+// An Error stops the job.
+const (
+	Error   Level = "error"
+	Warning Level = "warning"
+	Info    Level = "info"
+)
+
+// A Finding is one result of the checks before a render.
+type Finding struct {
+	Level   Level       `json:"level"`
+	Check   string      `json:"check"`
+	Message string      `json:"message"`
+	Hint    bridge.Hint `json:"hint,omitzero"`
+}

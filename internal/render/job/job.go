@@ -1,0 +1,155 @@
+// Package job has the types of a job: what is asked for ([Options]), what Blender finds ([Facts]), and what is to be
+// done ([Job]). The laptop and each of the job's hosts keep the same Job, as JSON.
+package job
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"snail/internal/ledger"
+	"snail/transfer"
+)
+
+// A Job is fixed when it is queued.
+type Job struct {
+	Header  Header  `json:"header"`
+	Options Options `json:"options"`
+	// Snapshot is a hash of the names and contents of all inputs.
+	Snapshot string `json:"snapshot"`
+	Takes    []Take `json:"takes"`
+	// Tasks are known by their place in this list. A task comes after those that it needs.
+	Tasks []Task `json:"tasks"`
+}
+
+// A Header is what a list of jobs needs to know of one.
+type Header struct {
+	ledger.Origin
+	// Path is the .blend's whole path, on the machine that it came from.
+	Path string `json:"path"`
+	// ProjectID and ProjectName are the submitter's project. They are empty for a client that has none.
+	ProjectID   string `json:"project_id"`
+	ProjectName string `json:"project_name"`
+	Agent       string `json:"agent"`
+	Priority    int    `json:"priority"`
+	// Hosts are the job's machines, by the submitter's names for them.
+	Hosts []string `json:"hosts"`
+	// Frames counts the frame tasks, which come first. With Movie, one task that encodes follows them.
+	Frames int  `json:"frames"`
+	Movie  bool `json:"movie"`
+	// Output is where the first frame goes.
+	Output string `json:"output"`
+	// Batch says that the job runs steps instead of rendering.
+	Batch bool `json:"batch,omitempty"`
+}
+
+// TaskCount is the length of the job's list of tasks.
+func (h Header) TaskCount() int {
+	if h.Movie || h.Batch {
+		return h.Frames + 1
+	}
+	return h.Frames
+}
+
+// A Take is one picture of each frame. An empty camera or layer is the scene's own choice.
+type Take struct {
+	Camera string `json:"camera"`
+	Layer  string `json:"layer"`
+}
+
+// A Kind says what a task does.
+type Kind string
+
+// A Frame task renders every take of one frame, Encode makes the movies, and Batch runs steps.
+const (
+	Frame  Kind = "frame"
+	Encode Kind = "encode"
+	Batch  Kind = "batch"
+)
+
+// A Task is work that one Blender does in one go.
+type Task struct {
+	Kind Kind `json:"kind"`
+	// Key is a hash of everything that decides the task's result.
+	Key   string `json:"key"`
+	Frame int    `json:"frame"`
+	// Needs are the tasks whose files this one reads.
+	Needs   []int    `json:"needs,omitempty"`
+	Outputs []Output `json:"outputs"`
+}
+
+// An Output is one file of a task: where it goes, and which of the files that Blender writes it is.
+type Output struct {
+	// Name is its path in the project, or [Outside] and its mirror name. A host keeps it under this name.
+	Name string `json:"name"`
+	Take int    `json:"take,omitempty"`
+	// Node counts the File Output nodes from 1, with 0 for the picture itself, and Slot counts a node's files from 0.
+	Node int `json:"node,omitempty"`
+	Slot int `json:"slot,omitempty"`
+	// View is the suffix of one eye's file.
+	View string `json:"view,omitempty"`
+	// Pictures are what a movie is made of.
+	Pictures []Picture `json:"pictures,omitempty"`
+}
+
+// A Picture is one frame of a movie.
+type Picture struct {
+	Frame int `json:"frame"`
+	// Name is that of an output of this job, or else Earlier is the content that an earlier job delivered there.
+	Name    string      `json:"name"`
+	Earlier transfer.ID `json:"earlier,omitzero"`
+}
+
+// Outside starts the name of an output that is not in the project.
+const Outside = ".outside/"
+
+// Mirror returns the mirror name of the destination called name, in the project with that mirror name.
+func Mirror(project, name string) string {
+	if mirror, ok := strings.CutPrefix(name, Outside); ok {
+		return mirror
+	}
+	return path.Join(project, name)
+}
+
+// Shown is an output's name as a user knows it.
+func Shown(name string) string {
+	if mirror, ok := strings.CutPrefix(name, Outside); ok {
+		return OriginalPath(mirror)
+	}
+	return name
+}
+
+// The extensions of what a render may write. A host can put no other kind of file on this machine.
+var (
+	PictureExtensions = strings.Fields(
+		`.png .jpg .jpeg .exr .hdr .tif .tiff .tga .bmp .webp .avif .dpx .cin .jp2 .j2c .rgb .sgi`)
+	MovieExtensions = strings.Fields(
+		`.mp4 .mov .mkv .webm .avi .ogv .ogg .mpg .mpeg .dvd .dv .flv .m4v .mxf .mts .m2ts .wmv .gif`)
+)
+
+// HasExtension reports whether name ends, in any letter case, in an extension from one of the lists.
+func HasExtension(name string, lists ...[]string) bool {
+	extension := strings.ToLower(path.Ext(name))
+	return slices.ContainsFunc(lists, func(list []string) bool { return slices.Contains(list, extension) })
+}
+
+// IsOutputName reports whether a job may have a file of this name: a picture or a movie, that stays in its folder.
+func IsOutputName(name string) bool {
+	plain := fs.ValidPath(name) && !strings.ContainsAny(name, "\\\x00") && len(path.Base(name)) <= 255
+	return plain && HasExtension(name, PictureExtensions, MovieExtensions)
+}
+
+// IsSound reports whether a job that a host has described can be the one with this id.
+func (j *Job) IsSound(id string) bool {
+	if j.Header.Job != id || j.Header.Batch || j.Header.Frames < 1 || len(j.Tasks) != j.Header.TaskCount() {
+		return false
+	}
+	for t, task := range j.Tasks {
+		needsLater := slices.ContainsFunc(task.Needs, func(need int) bool { return need < 0 || need >= t })
+		if needsLater || slices.ContainsFunc(task.Outputs, func(output Output) bool { return !IsOutputName(output.Name) }) {
+			return false
+		}
+	}
+	return true
+}

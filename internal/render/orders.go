@@ -1,0 +1,107 @@
+package render
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"snail/bridge"
+	"snail/internal/render/job"
+	"snail/internal/render/schedule"
+)
+
+// This is how a follower carries out the scheduler's orders. None of it holds the follower's lock over the network.
+
+func (w *follower) carryOut(ctx context.Context, l *line, order schedule.Order) error {
+	if fetch, ok := order.(schedule.Fetch); ok {
+		return w.fetch(ctx, l, fetch.Tasks)
+	}
+	err := w.assign(ctx, l, order.(schedule.Assign))
+	if err == nil || ctx.Err() != nil || bridge.Passing(err) || bridge.Is(err, bridge.NotFound) {
+		return err
+	}
+	// The host answers, so its results can still be fetched.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l.refusal, l.cursor = w.about(l, err.Error()), nil
+	w.farm.notice("%s takes no more frames: %s", l.name(), err)
+	return nil
+}
+
+type assignParams struct {
+	ID   string  `json:"id"`
+	Add  job.Set `json:"add"`
+	Drop job.Set `json:"drop"`
+}
+
+func (w *follower) assign(ctx context.Context, l *line, order schedule.Assign) error {
+	w.mu.Lock()
+	others := slices.DeleteFunc(slices.Clone(order.Supply), l.rendered.Has)
+	w.mu.Unlock()
+	lacking, err := w.delivery.supplyTasks(ctx, l.host, others)
+	if err == nil && w.header.Movie && slices.Contains(order.Add, w.header.Frames) {
+		err = w.delivery.supplyEarlier(ctx, l.host)
+	}
+	if err != nil {
+		return err
+	}
+	params := assignParams{w.header.Job, job.SetOf(append(lacking, order.Add...)), job.SetOf(order.Drop)}
+	var now struct{ Revision int }
+	if err := (call{command: "job_assign", params: params, result: &now}).on(ctx, l.host); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// After anybody else's change the revision does not fit, and the next report has all of the host's tasks.
+	if now.Revision == l.revision+1 {
+		l.revision = now.Revision
+	}
+	return nil
+}
+
+func (w *follower) fetch(ctx context.Context, l *line, tasks []int) error {
+	results := make([]result, len(tasks))
+	w.mu.Lock()
+	for i, t := range tasks {
+		results[i] = l.results[t]
+	}
+	l.fetching = true
+	w.mu.Unlock()
+	got, err := w.delivery.deliver(ctx, l.host, results, w.Fetch)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l.fetching = false
+	w.arrived = append(w.arrived, got.arrived...)
+	maps.Copy(w.kept, got.kept)
+	settled, spoiled := schedule.Settled{}, schedule.Spoiled{Host: l.index}
+	for _, t := range tasks {
+		w.places[t] = got.places[t]
+		switch why := got.spoiled[t]; {
+		case why != nil:
+			spoiled.Tasks = append(spoiled.Tasks, schedule.Failure{Task: t, Reason: why.Error()})
+			w.farm.notice("%s", why)
+		case got.places[t] == home:
+			settled.Home = append(settled.Home, t)
+		default:
+			settled.Others = append(settled.Others, t)
+		}
+	}
+	if spoiled.Tasks != nil {
+		w.apply(spoiled)
+	}
+	w.apply(settled)
+	return nil
+}
+
+func (w *follower) confirm(ctx context.Context, l *line, news confirmParams) error {
+	// A host that cannot note this, as on a full disk, is told again at the end.
+	if (call{command: "job_confirm", params: news}).on(ctx, l.host) == nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		l.confirmed.AddAll(news.Home)
+	}
+	return ctx.Err()
+}

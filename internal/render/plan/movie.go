@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"slices"
+
+	"snail/internal/ledger"
+	"snail/internal/render/job"
+)
+
+// planMovies returns each take's movie, and the frames to render for them. Some frames of a movie that exists make
+// the whole movie again: its other frames are taken from the earlier job where they are still here, and else rendered.
+func (p *planner) planMovies(asked []int) (movies []job.Output, rendered []int) {
+	whole := p.wholeMovie(asked)
+	p.Job.Header.MovieFrames = job.FormatFrames(whole)
+	for take := range p.takes {
+		movies = append(movies, job.Output{Name: p.movieOf(take, whole), Take: take})
+	}
+	for _, frame := range whole {
+		_, wanted := slices.BinarySearch(asked, frame)
+		reused := !wanted && p.isReusable(frame)
+		if !reused {
+			rendered = append(rendered, frame)
+		}
+		for take := range movies {
+			picture := job.Picture{Frame: frame, Name: p.fileOf(p.pictureOf(take, frame), frame, false, "")}
+			if reused {
+				picture.Earlier = p.site(picture.Name).Here.ID
+			}
+			movies[take].Pictures = append(movies[take].Pictures, picture)
+		}
+	}
+	return movies, rendered
+}
+
+// wholeMovie returns the frames that were asked for, with those of this scene's movie that they are a part of.
+func (p *planner) wholeMovie(asked []int) []int {
+	if p.Options.Frames == nil {
+		return asked // The scene's range is the whole movie, also if that has become shorter.
+	}
+	// A movie that is named after its frames can only be found by the scene's range.
+	candidates := [][]int{asked}
+	own, err := p.sceneFrames()
+	if err == nil && own[0] <= asked[0] && asked[len(asked)-1] <= own[len(own)-1] {
+		candidates = append(candidates, own)
+	}
+	whole := slices.Clone(asked)
+	for _, frames := range candidates {
+		for take := range p.takes {
+			for _, origin := range p.site(p.movieOf(take, frames)).origins() {
+				earlier, err := job.ParseFrames(origin.MovieFrames)
+				if err == nil && p.Job.Header.SameScene(origin) {
+					whole = append(whole, earlier...)
+				}
+				// Of a movie from before the ledger, the scene's range is all that is known.
+				if origin.MovieFrames == "" && origin.Order < 0 {
+					whole = append(whole, own...)
+				}
+			}
+		}
+	}
+	slices.Sort(whole)
+	return slices.Compact(whole)
+}
+
+// isReusable reports whether every take of a frame is here as this scene's last job made it, and at this size.
+func (p *planner) isReusable(frame int) bool {
+	own, reusable := p.Job.Header.Origin, true
+	for take := range p.takes {
+		site := p.site(p.fileOf(p.pictureOf(take, frame), frame, false, ""))
+		here := site.Here
+		fits := here.Untouched && own.SameScene(*here.Origin) && here.Origin.Size == own.Size
+		reusable = reusable && fits && (own.Lowered || !here.Origin.Lowered) && len(site.Claims) == 0
+	}
+	return reusable
+}
+
+// origins lists the jobs that have written at a site, or will.
+func (s Site) origins() []ledger.Origin {
+	origins := slices.Clone(s.Claims)
+	for _, occupant := range []ledger.Occupant{s.Here, s.Twin} {
+		if occupant.Origin != nil {
+			origins = append(origins, *occupant.Origin)
+		}
+	}
+	return origins
+}

@@ -1,0 +1,276 @@
+package plan
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"snail/bridge"
+	"snail/internal/render/job"
+)
+
+// A source is one of the files that Blender writes for each frame of one take, while one camera is the scene's.
+type source struct {
+	take, node, slot int
+	camera           string
+}
+
+// A sequence is where the files of a source go.
+type sequence struct {
+	source
+	writer job.Writer
+	// folder is the mirror name of the folder that was asked for, and pattern the files' name with its #.
+	folder, pattern string
+	// under is the name of the folder that the files go to, followed by the last kept parts of folder.
+	under string
+	kept  int
+	moved bool
+}
+
+// destination is the name of the sequence's folder.
+func (s *sequence) destination() string {
+	parts := strings.Split(s.folder, "/")
+	return path.Join(s.under, path.Join(parts[len(parts)-s.kept:]...))
+}
+
+// A layout knows where each file of a job goes.
+type layout struct {
+	Input
+	takes     []job.Take
+	sequences []*sequence
+	// byTake has the sequences of each take and camera, the picture's first.
+	byTake map[source][]*sequence
+	// displaced are the scene's paths that lead out of the project.
+	displaced []string
+}
+
+func newLayout(in Input) (*layout, error) {
+	l := &layout{Input: in, takes: in.Options.Takes(), byTake: map[source][]*sequence{}}
+	shared, err := sceneVariables(in)
+	if err != nil {
+		return nil, err
+	}
+	for take := range l.takes {
+		// Every camera counts, also one that these frames do not use, so that a part goes where the whole does.
+		for _, camera := range l.camerasOf(take) {
+			if err := l.addTake(source{take: take, camera: camera}, shared); err != nil {
+				return nil, err
+			}
+		}
+	}
+	l.keepApart()
+	return l, nil
+}
+
+func (l *layout) camerasOf(take int) (cameras []string) {
+	if l.takes[take].Camera != "" || len(l.Facts.Cameras) == 0 {
+		return []string{l.takes[take].Camera}
+	}
+	for _, cut := range l.Facts.Cameras {
+		cameras = append(cameras, cut.Name)
+	}
+	slices.Sort(cameras)
+	return slices.Compact(cameras)
+}
+
+func (l *layout) cameraAt(take, frame int) string {
+	cuts := l.Facts.Cameras
+	if l.takes[take].Camera != "" || len(cuts) == 0 {
+		return l.takes[take].Camera
+	}
+	after, _ := slices.BinarySearchFunc(cuts, frame+1, func(cut job.CameraCut, frame int) int {
+		return cmp.Compare(cut.Frame, frame)
+	})
+	return cuts[max(0, after-1)].Name
+}
+
+func (l *layout) addTake(take source, shared variables) error {
+	layer := cmp.Or(l.takes[take.take].Layer, l.Facts.Layer)
+	picture := &sequence{source: take, writer: l.Facts.Picture}
+	if l.Options.Output != nil {
+		picture.writer.Path = *l.Options.Output
+	}
+	if err := l.add(picture, shared.with(take.camera, layer, nil), nil); err != nil {
+		return err
+	}
+	for n, node := range l.Facts.Nodes {
+		for slot, writer := range node.Files {
+			if writer == nil {
+				continue
+			}
+			pass := &sequence{source: source{take.take, n + 1, slot, take.camera}, writer: *writer}
+			if err := l.add(pass, shared.with(take.camera, layer, &node), picture); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// add works out where a sequence goes. picture is nil for the picture itself.
+func (l *layout) add(s *sequence, v variables, picture *sequence) error {
+	given := l.Options.Output != nil && picture == nil
+	if err := l.locate(s, v, given); err != nil {
+		return err
+	}
+	name, allowed := l.nameOf(s.folder)
+	switch {
+	case given && !allowed && !l.AnyFolder:
+		return bridge.Errorf(bridge.BadRequest, "%s is outside the project", job.OriginalPath(s.folder)).
+			WithHint("give %s a path in the project; the user can list other folders under output_folders in hosts.yaml",
+				bridge.Option("output"))
+	case given || (allowed && l.Options.Output == nil):
+		s.under = name
+	case l.Options.Output != nil:
+		s.under, s.moved = picture.under, true
+	default:
+		s.under, s.moved = l.fallback(), true
+		l.displaced = append(l.displaced, s.writer.Path)
+	}
+	l.sequences = append(l.sequences, s)
+	take := source{take: s.take, camera: s.camera}
+	l.byTake[take] = append(l.byTake[take], s)
+	return nil
+}
+
+// fallback is where output goes that the scene aims outside the project.
+func (l *layout) fallback() string { return path.Join("renders", safeName(blendName(l.Scene))) }
+
+// locate expands a sequence's path, once, into its folder and its pattern.
+func (l *layout) locate(s *sequence, v variables, given bool) error {
+	template := s.writer.Path
+	text, err := v.expand(template)
+	if !given && !l.Facts.Templates {
+		text, err = v.expandOwn(template), nil
+	}
+	if err != nil {
+		return bridge.Errorf(bridge.BadRequest, "the path %s %w", template, err).
+			WithHint("use {file}, {scene}, {camera}, {layer} or one of Blender's own names; {{ and }} are plain braces")
+	}
+	cut := strings.LastIndexAny(text, `/\`) + 1
+	folder, pattern := text[:cut], text[cut:]
+	if pattern == "." || pattern == ".." {
+		folder, pattern = text, ""
+	}
+	s.folder, s.pattern = l.absolute(folder, given), pattern
+	// Takes that the path does not tell apart get a folder each.
+	first, last := l.takes[0], l.takes[len(l.takes)-1]
+	if first.Camera != last.Camera && !mentions(template, "camera", "camera_name") {
+		s.folder = path.Join(s.folder, v["camera"].(string))
+	}
+	if first.Layer != last.Layer && !mentions(template, "layer") {
+		s.folder = path.Join(s.folder, v["layer"].(string))
+	}
+	return nil
+}
+
+// absolute returns the mirror name of a folder as a path has it.
+func (l *layout) absolute(folder string, given bool) string {
+	base := "root" // Blender would start a scene's plain relative path wherever it was itself started.
+	switch {
+	case strings.HasPrefix(folder, "//"):
+		base = path.Dir(l.Scene)
+	case job.IsAbsolute(folder):
+		return job.MirrorName(folder)
+	case given:
+		base = l.Base
+	}
+	return job.MirrorName(job.OriginalPath(base) + "/" + folder)
+}
+
+// nameOf returns an output's name for a mirror name, and whether any path may lead there.
+func (l *layout) nameOf(mirror string) (name string, allowed bool) {
+	for _, project := range []string{l.Project, l.Home} {
+		if name, inside := job.Within(project, mirror); inside {
+			return name, true
+		}
+	}
+	return job.Outside + mirror, l.Home != "" && l.inOutputFolder(mirror)
+}
+
+func (in Input) inOutputFolder(mirror string) bool {
+	return slices.ContainsFunc(in.OutputFolders, func(folder string) bool {
+		_, inside := job.Within(folder, mirror)
+		return inside
+	})
+}
+
+// keepApart has moved sequences keep as many of their folders as it takes for no two to write one file.
+func (l *layout) keepApart() {
+	for grown := true; grown; {
+		grown = false
+		sharing := map[string][]*sequence{}
+		for _, s := range l.sequences {
+			file := pictureName(frameName(s.pattern, 1), "", s.writer.Extension)
+			name := strings.ToLower(path.Join(s.destination(), file))
+			sharing[name] = append(sharing[name], s)
+		}
+		for _, group := range sharing {
+			for _, s := range inTheWay(group) {
+				s.kept++
+				grown = true
+			}
+		}
+	}
+}
+
+// inTheWay picks, of sequences with one destination, those that can and should keep one more folder.
+func inTheWay(group []*sequence) (moving []*sequence) {
+	for _, s := range group {
+		// The picture gives way to another picture, but never to a pass.
+		clashes := slices.ContainsFunc(group, func(other *sequence) bool {
+			return other.folder != s.folder && (s.node != 0 || other.node == 0)
+		})
+		if clashes && s.moved && s.kept < strings.Count(s.folder, "/") {
+			moving = append(moving, s)
+		}
+	}
+	return moving
+}
+
+// outputs lists the files of one frame.
+func (l *layout) outputs(frame int, alone bool) (outputs []job.Output) {
+	for take := range l.takes {
+		for _, s := range l.byTake[source{take: take, camera: l.cameraAt(take, frame)}] {
+			views := s.writer.Views
+			if len(views) == 0 {
+				views = []string{""}
+			}
+			for _, view := range views {
+				name := l.fileOf(s, frame, alone, view)
+				outputs = append(outputs, job.Output{Name: name, Take: take, Node: s.node, Slot: s.slot, View: view})
+			}
+		}
+	}
+	return outputs
+}
+
+// fileOf names one file. alone says that the job has no other frame.
+func (l *layout) fileOf(s *sequence, frame int, alone bool, view string) string {
+	folder, file := s.destination(), frameName(s.pattern, frame)
+	given := l.Options.Output != nil
+	switch {
+	case s.node != 0:
+	case job.HasExtension(s.pattern, job.MovieExtensions) && (given || l.Facts.Movie != ""):
+		folder, file = path.Join(folder, strings.ReplaceAll(stem(s.pattern), "#", "")+"_frames"), frameName("", frame)
+	case given && job.HasExtension(s.pattern, job.PictureExtensions) && !strings.Contains(s.pattern, "#"):
+		// The user named a file, where Blender would add the number after its extension.
+		file = s.pattern
+		if !alone {
+			file = frameName(stem(s.pattern), frame) + path.Ext(s.pattern)
+		}
+	}
+	return path.Join(folder, pictureName(file, view, s.writer.Extension))
+}
+
+// pictureOf is the sequence that has a take's picture at a frame.
+func (l *layout) pictureOf(take, frame int) *sequence {
+	return l.byTake[source{take: take, camera: l.cameraAt(take, frame)}][0]
+}
+
+// movieOf names a take's movie of these frames.
+func (l *layout) movieOf(take int, frames []int) string {
+	s := l.pictureOf(take, frames[0])
+	return path.Join(s.destination(), movieName(s.pattern, l.Facts.Movie, frames[0], frames[len(frames)-1]))
+}

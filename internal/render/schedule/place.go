@@ -1,0 +1,239 @@
+package schedule
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"slices"
+	"strings"
+)
+
+const (
+	// A task moves to a faster host only if that saves more than the start of a Blender.
+	minSavingSeconds = 2
+	// A running task is also started on an idle host once it has taken this many times the usual, and this long.
+	overdueFactor, overdueSeconds = 3, 30
+)
+
+// Share divides tasks among hosts with these paces, so that all finish together and the frames come in order.
+// A pace of 0 is not known, and counts as the average.
+func Share(tasks []int, paces []float64) [][]int {
+	average := averagePace(paces)
+	line := make(lineup, len(paces))
+	for h, pace := range paces {
+		pace = cmp.Or(pace, average)
+		line[h] = candidate{host: h, pace: pace, finish: pace}
+	}
+	heap.Init(&line)
+	shares := make([][]int, len(paces))
+	for _, t := range tasks {
+		h := line.next()
+		shares[h] = append(shares[h], t)
+	}
+	return shares
+}
+
+func averagePace(paces []float64) float64 {
+	sum, known := 0.0, 0.0
+	for _, pace := range paces {
+		if pace > 0 {
+			sum += pace
+			known++
+		}
+	}
+	if known == 0 {
+		return 1
+	}
+	return sum / known
+}
+
+// A candidate is a host, with the time at which it would finish one more task.
+type candidate struct {
+	host         int
+	pace, finish float64
+}
+
+// A lineup is a heap of candidates, with the one that would finish first on top.
+type lineup []candidate
+
+func (l lineup) Len() int      { return len(l) }
+func (l lineup) Swap(i, j int) { l[i], l[j] = l[j], l[i] }
+func (l *lineup) Push(any)     { panic("a lineup does not grow") }
+func (l *lineup) Pop() any     { panic("a lineup does not shrink") }
+
+func (l lineup) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(l[i].finish, l[j].finish), cmp.Compare(l[i].host, l[j].host)) < 0
+}
+
+// next returns the host that would finish one more task first, and counts that task.
+func (l *lineup) next() int {
+	first := &(*l)[0]
+	h := first.host
+	first.finish += first.pace
+	heap.Fix(l, 0)
+	return h
+}
+
+func (s *State) usualPace() float64 {
+	paces := make([]float64, len(s.hosts))
+	for h := range s.hosts {
+		paces[h] = s.hosts[h].pace
+	}
+	return averagePace(paces)
+}
+
+// paceOf is what a host's next task is expected to take. One that has work and finishes nothing, because it hangs or
+// is busy with other jobs, counts as that slow until it does finish something.
+func (s *State) paceOf(h int, usual float64) float64 {
+	host := &s.hosts[h]
+	if host.load > 0 {
+		host.stall = max(host.stall, s.now-host.since)
+	}
+	return max(cmp.Or(host.pace, usual), host.stall)
+}
+
+// place finds a host for each open task that has none and whose needs are met, or else parks or fails the task.
+func (s *State) place() {
+	if len(s.unplaced) == 0 {
+		return
+	}
+	usual, mayReturn := s.usualPace(), false
+	var line lineup
+	for h := range s.hosts {
+		mayReturn = mayReturn || (s.hosts[h].reach == lost && s.hosts[h].stopped == "")
+		if s.hosts[h].usable() {
+			pace := s.paceOf(h, usual)
+			line = append(line, candidate{h, pace, float64(s.hosts[h].load+1) * pace})
+		}
+	}
+	heap.Init(&line)
+	tasks, whyNone := s.unplaced, ""
+	s.unplaced = nil
+	slices.Sort(tasks)
+	for _, t := range slices.Compact(tasks) {
+		switch task := &s.tasks[t]; {
+		case !s.isOpenOn(t, nobody) || task.unmet > 0:
+		case len(line) == 0 && mayReturn && len(task.tried) < maxHostsTried:
+			s.parked = append(s.parked, t)
+		case len(task.tried) > 0:
+			s.retry(t, line)
+		case len(line) == 0:
+			whyNone = cmp.Or(whyNone, s.whyStopped())
+			s.fail(t, whyNone)
+		default:
+			s.assign(t, line.next())
+		}
+	}
+}
+
+// retry gives a task that has failed to a host that has not tried it, if that is worth while.
+func (s *State) retry(t int, line lineup) {
+	task := &s.tasks[t]
+	untried := slices.IndexFunc(line, func(c candidate) bool { return !slices.Contains(task.tried, c.host) })
+	if untried < 0 || len(task.tried) >= maxHostsTried {
+		s.fail(t, task.reason)
+		return
+	}
+	s.assign(t, line[untried].host)
+}
+
+func (s *State) whyStopped() string {
+	var reasons []string
+	for _, h := range s.hosts {
+		if h.stopped != "" {
+			reasons = append(reasons, h.stopped)
+		}
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// assign gives a host a task. The host is supplied with what the task needs, and makes what is not home itself.
+func (s *State) assign(t, h int) {
+	for _, need := range s.Needs[t] {
+		if s.tasks[need].home {
+			s.orders.supply(h, need)
+		} else {
+			s.orders.add(h, need)
+		}
+	}
+	s.give(t, h)
+	s.orders.add(h, t)
+}
+
+// steal gives a host that is about to be idle some tasks of the host that would finish last.
+func (s *State) steal(thief int) {
+	host := &s.hosts[thief]
+	if len(s.hosts) == 1 || !host.usable() || host.load > len(host.running) {
+		return
+	}
+	usual := s.usualPace()
+	victim, latest := nobody, 0.0
+	for h := range s.hosts {
+		finish := float64(s.hosts[h].load) * s.paceOf(h, usual)
+		if h != thief && s.hosts[h].load > s.begun(h) && finish > latest {
+			victim, latest = h, finish
+		}
+	}
+	moved := 0
+	if victim != nobody {
+		// The last task that moves must end sooner on the thief than it would have on the victim.
+		ours, theirs := s.paceOf(thief, usual), s.paceOf(victim, usual)
+		worth := (latest + theirs - float64(host.load)*ours - minSavingSeconds) / (ours + theirs)
+		moved = s.takeQueued(thief, victim, int(math.Ceil(worth))-1)
+	}
+	if moved == 0 && host.load == 0 && len(host.running) == 0 {
+		s.copyOverdue(thief, usual)
+	}
+}
+
+// begun counts the open tasks that a host is in the middle of.
+func (s *State) begun(h int) (count int) {
+	for _, t := range s.hosts[h].running {
+		if s.isOpenOn(t, h) {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *State) mayMove(t, to int) bool {
+	return s.tasks[t].unmet == 0 && !slices.Contains(s.tasks[t].tried, to)
+}
+
+// takeQueued moves up to count tasks that have not begun from the end of the victim's queue, and says how many.
+func (s *State) takeQueued(thief, victim, count int) (moved int) {
+	from := &s.hosts[victim]
+	var staying []int
+	for moved < count && len(from.queue) > 0 {
+		t := from.queue[len(from.queue)-1]
+		from.queue = from.queue[:len(from.queue)-1]
+		switch {
+		case !s.isOpenOn(t, victim):
+		case slices.Contains(from.running, t) || !s.mayMove(t, thief):
+			staying = append(staying, t)
+		default:
+			s.orders.drop(victim, t)
+			s.assign(t, thief)
+			moved++
+		}
+	}
+	from.queue = append(from.queue, staying...)
+	return moved
+}
+
+// copyOverdue has an idle host also run a task that is taking far too long elsewhere. The first result counts, and
+// nothing is stopped, because the task may only be a slow one. Each further copy waits twice as long.
+func (s *State) copyOverdue(idle int, usual float64) {
+	ours := s.paceOf(idle, usual)
+	for h := range s.hosts {
+		host := &s.hosts[h]
+		for _, t := range host.running {
+			patience := math.Ldexp(overdueFactor*ours*float64(len(host.running))+overdueSeconds, s.tasks[t].copies)
+			if s.isOpenOn(t, h) && s.mayMove(t, idle) && s.now-host.since > patience {
+				s.tasks[t].copies++
+				s.assign(t, idle)
+				return
+			}
+		}
+	}
+}

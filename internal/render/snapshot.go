@@ -1,0 +1,251 @@
+package render
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"snail/bridge"
+	"snail/internal/host"
+	"snail/internal/render/job"
+	"snail/transfer"
+)
+
+// A snapshot is one job's inputs, for all of its hosts. Each file is fixed by its content the first time that it is
+// sent, and a host that would get other bytes gets no job. Its methods may be called concurrently.
+type snapshot struct {
+	farm    *Farm
+	project string
+	// shared says that several hosts get the files, and so at different times.
+	shared bool
+
+	mu       sync.Mutex
+	contents map[string]transfer.ID // by mirror name
+	scenes   map[string]scene       // by real path
+	held     []io.Closer
+	refused  map[string]string // by path: why it stays home
+	outside  map[string]bool
+	sent     map[string][2]int64 // by transfer: bytes done and in all
+	wire     int64
+}
+
+// A scene is a .blend among the inputs.
+type scene struct {
+	savedBy version
+	// copied is the name of its copy in the cache, if it is sent from there.
+	copied string
+}
+
+func newSnapshot(f *Farm, project string, shared bool) *snapshot {
+	return &snapshot{
+		farm: f, project: project, shared: shared,
+		contents: map[string]transfer.ID{}, scenes: map[string]scene{},
+		refused: map[string]string{}, outside: map[string]bool{}, sent: map[string][2]int64{},
+	}
+}
+
+// close lets the copies in the cache be replaced.
+func (s *snapshot) close() {
+	for _, lock := range s.held {
+		lock.Close()
+	}
+}
+
+func (s *snapshot) cache() string { return s.farm.Config.State("scenes") }
+
+// id is a hash of the names and contents of some inputs that have been sent.
+func (s *snapshot) id(inputs []input) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	lines := make([]string, len(inputs))
+	for i, in := range inputs {
+		lines[i] = fmt.Sprintf("%s\x00%s\x00", in.name, s.contents[in.name])
+	}
+	slices.Sort(lines)
+	whole := sha256.New()
+	for _, line := range slices.Compact(lines) {
+		whole.Write([]byte(line))
+	}
+	return fmt.Sprintf("%x", whole.Sum(nil))
+}
+
+// meet returns the files that meet these needs and may go.
+func (s *snapshot) meet(needs []job.Need) ([]input, error) {
+	var all []input
+	for _, n := range needs {
+		inputs, refused, err := offer(s.project, n)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, inputs...)
+		if len(all) > maxInputs {
+			return nil, bridge.Errorf(bridge.TooLarge, "the scene reads over %d files", maxInputs)
+		}
+		s.mu.Lock()
+		maps.Copy(s.refused, refused)
+		s.mu.Unlock()
+	}
+	return all, nil
+}
+
+// send pushes files to a host's store of inputs. It returns those that went, with the stamp that each has there.
+func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[string]string, error) {
+	template, err := transferWith(h)
+	if err != nil {
+		return nil, err
+	}
+	template.Far.Area, template.Far.Folder, template.Overwrite = "jobs", ".inputs/"+template.Far.Project.ID, true
+	byFolder, err := s.sort(template, inputs)
+	if err != nil {
+		return nil, err
+	}
+	stamps := map[string]string{}
+	g, ctx := errgroup.WithContext(ctx)
+	for folder, paths := range byFolder {
+		push := template
+		push.Folder, push.Paths, push.Expect = folder, paths, map[string]transfer.Expectation{}
+		push.Record += fmt.Sprintf("-inputs-%.4x", sha256.Sum256([]byte(folder)))
+		push.Progress = func(done, total int64) { s.progress(push.Record, done, total) }
+		if folder == s.cache() {
+			push.Private = nil
+		}
+		for _, path := range paths {
+			push.Expect[path.Far] = transfer.Expectation{}
+		}
+		g.Go(func() error {
+			summary, err := transfer.Push(ctx, h.Link, push)
+			if err != nil {
+				return err
+			}
+			return s.fix(summary, stamps)
+		})
+	}
+	return stamps, g.Wait()
+}
+
+// transferWith is a transfer of the project that does not make it a known one. Only a job that is queued does that.
+func transferWith(h *host.Host) (transfer.Job, error) {
+	template, err := h.Job(true)
+	template.DryRun = false
+	return template, err
+}
+
+// fix notes what a host was sent, which must be what any other was.
+func (s *snapshot) fix(summary *transfer.Summary, stamps map[string]string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.wire += summary.WireBytes
+	for name, content := range summary.Contents {
+		if fixed, known := s.contents[name]; known && fixed != content.ID {
+			return bridge.Errorf(bridge.Changed, "%s changed while the hosts were being sent it", job.OriginalPath(name))
+		}
+		s.contents[name], stamps[name] = content.ID, content.Far
+	}
+	return nil
+}
+
+// sort groups files by the folder that they are sent from: the project, a volume's root, or the cache of scenes.
+// What a transfer would keep home is left out first, so that the cache is no way around that.
+func (s *snapshot) sort(push transfer.Job, inputs []input) (map[string][]transfer.Path, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found, sorted := map[string][]transfer.Path{}, map[string][]transfer.Path{}
+	for _, in := range inputs {
+		folder := s.project
+		if _, inProject := within(folder, in.path); !inProject {
+			folder = filepath.VolumeName(in.path) + string(filepath.Separator)
+		}
+		near, _ := within(folder, in.path)
+		found[folder] = append(found[folder], transfer.Path{Near: near, Far: in.name})
+	}
+	for _, folder := range slices.Sorted(maps.Keys(found)) {
+		push.Folder, push.Paths = folder, found[folder]
+		excluded, err := transfer.Excluded(push)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range found[folder] {
+			full, from := filepath.Join(folder, path.Near), folder
+			if reason, stays := excluded[path.Far]; stays {
+				s.refused[full] = reason
+				continue
+			}
+			if folder != s.project && !s.outside[full] {
+				s.outside[full] = true
+				s.farm.notice("from outside the project: %s", full)
+			}
+			if isBlendName(path.Far) {
+				if err := s.addScene(full); err != nil {
+					return nil, err
+				}
+			}
+			if name := s.scenes[full].copied; name != "" {
+				from, path.Near = s.cache(), name
+			}
+			sorted[from] = append(sorted[from], path)
+		}
+	}
+	return sorted, nil
+}
+
+// addScene copies a .blend into the cache if it is compressed, or could be saved again between two hosts.
+func (s *snapshot) addScene(full string) error {
+	if _, known := s.scenes[full]; known {
+		return nil
+	}
+	b, err := openBlend(full)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	added := scene{savedBy: b.savedBy}
+	if b.decoder != nil || s.shared {
+		var lock io.Closer
+		if added.copied, lock, err = b.copyTo(s.cache()); err != nil {
+			return err
+		}
+		s.held = append(s.held, lock)
+	}
+	s.scenes[full] = added
+	return nil
+}
+
+// tooNew finds a .blend that was saved by a newer Blender than this one.
+func (s *snapshot) tooNew(blender version) (string, version) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(s.scenes)) {
+		if s.scenes[name].savedBy > blender {
+			return name, s.scenes[name].savedBy
+		}
+	}
+	return "", 0
+}
+
+func (s *snapshot) whyRefused(path string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.refused[path]
+}
+
+func (s *snapshot) progress(key string, done, total int64) {
+	if s.farm.Sending == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sent[key] = [2]int64{done, total}
+	var all [2]int64
+	for _, bytes := range s.sent {
+		all[0] += bytes[0]
+		all[1] += bytes[1]
+	}
+	s.farm.Sending(all[0], all[1])
+}
