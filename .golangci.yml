@@ -58,8 +58,14 @@ linters:
         render:
           list-mode: lax
           files: ["${base-path}/internal/render/**", "!$test"]
-          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/config, snail/internal/host, snail/internal/version]
+          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/config, snail/internal/host, snail/internal/ledger, snail/internal/render, snail/internal/version]
           deny: [{ pkg: snail/, desc: "render knows nothing of the fronts" }]
+        decisions:
+          files: ["${base-path}/internal/render/plan/**", "${base-path}/internal/render/schedule/**", "!$test"]
+          deny:
+            - { pkg: os, desc: "the planner and the scheduler do no I/O" }
+            - { pkg: time, desc: "the planner and the scheduler read no clock" }
+            - { pkg: snail/internal/host, desc: "the planner and the scheduler reach no host" }
         tools:
           list-mode: lax
           files: ["${base-path}/internal/tools/**", "!$test"]

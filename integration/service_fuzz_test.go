@@ -27,7 +27,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"snail/integration/rig"
-	"snail/internal/render"
 )
 
 // The add-on runs in another process, so Go's fuzzer has no coverage to steer by. These tests mutate at random.
@@ -77,6 +76,10 @@ func specimens() []specimen {
 		{command: "storage", params: `{"action": "clean", "path": "files/shot/put", "older_than_days": 0}`},
 		{command: "batch_status", params: `{"id": "b", "log_lines": 1}`},
 		{command: "render_job_cancel", params: `{"id": "3fa9c2d1"}`},
+		{command: "job_report", params: `{"id": "3fa9c2d1", "cursor": {"seen": 1}, "revision": 0, "skip": "AQ=="}`},
+		{command: "job_assign", params: `{"id": "3fa9c2d1", "add": "AQ==", "drop": ""}`},
+		{command: "job_prune", params: `{"ids": ["3fa9c2d1"], "older_than_days": 0, "force": false}`},
+		{command: "job_discard", params: `{"id": "3fa9c2d1", "batch": false}`},
 		{command: "object_info", params: `{"name": "Cube"}`},
 		{command: "run", params: `{"steps": [{"command": "list_objects", "params": {"limit": 2}}]}`},
 		{command: "file_tree", manifest: `{"scope": ["", "put"], "claim": true, "level": 1, "known": ` + known + `}`},
@@ -304,52 +307,4 @@ func TestTheServiceOutlastsMutatedRequests(t *testing.T) {
 	rig.Eventually(t, "every thread and socket has gone", func() bool {
 		return countIn(t, pid, "task") <= threads && countIn(t, pid, "fd") <= descriptors
 	})
-}
-
-const parseFrames = `
-import json, sys
-sys.path.insert(0, "../addon")
-from snail_bridge.errors import CommandError
-from snail_bridge.jobs.options import parse_frames
-
-def summary(text):
-    try:
-        frames = parse_frames(text)
-    except CommandError:
-        return [0, 0]
-    return [len(frames), sum(frames)]
-
-with open(sys.argv[-1], "r+", encoding="utf-8") as file:
-    texts = json.load(file)
-    file.truncate(file.seek(0))
-    json.dump([summary(text) for text in texts], file)
-`
-
-func TestBothEndsReadFrameRangesAlike(t *testing.T) {
-	t.Parallel()
-	rng := rand.New(rand.NewPCG(*mutationSeed, 1))
-	words := strings.Split("1|7|0|24|-|-|-|x|,|,| |\n|1048574|100000|٣|+|_", "|")
-	texts, want := []string{}, [][2]int{}
-	for range *mutations {
-		var text strings.Builder
-		for range 1 + rng.IntN(6) {
-			text.WriteString(words[rng.IntN(len(words))])
-		}
-		frames, _ := render.ParseFrames(text.String()) // A refusal has no frames.
-		sum := 0
-		for _, frame := range frames {
-			sum += frame
-		}
-		texts, want = append(texts, text.String()), append(want, [2]int{len(frames), sum})
-	}
-	file := filepath.Join(t.TempDir(), "ranges.json")
-	content, err := json.Marshal(texts)
-	require.NoError(t, err)
-	rig.Write(t, file, content)
-	rig.Script(t, parseFrames, file)
-	var got [][2]int
-	require.NoError(t, json.Unmarshal([]byte(rig.Read(t, file)), &got))
-	for i, text := range texts {
-		require.Equal(t, want[i], got[i], "%q", text)
-	}
 }

@@ -19,11 +19,14 @@ func TestRenderingAgainReplacesOnlySnailsOwnFrames(t *testing.T) {
 	s.render("scene.blend", "--size", "8x8")
 	rig.Write(t, s.path("renders/0002.png"), "retouched")
 
-	p := s.Start("render", "scene.blend", "--json").Expect(1)
-	job := p.JSON()
-	id := job["id"].(string)
-	assert.Equal(t, []any{"renders/0001.png", "renders/0003.png"}, job["arrived"])
-	assert.Contains(t, p.Stderr.String(), "renders/0002.png: it was changed here")
+	assert.Contains(t, s.Fail("Conflict", "render", "scene.blend")["message"], "0002.png on this machine was changed")
+	require.NoError(t, os.Remove(s.path("renders/0002.png")))
+	id := s.detach()
+	rig.Write(t, s.path("renders/0002.png"), "retouched")
+
+	p := s.Start("jobs", "wait", id, "--json").Expect(1)
+	assert.Equal(t, []any{"renders/0001.png", "renders/0003.png"}, p.JSON()["arrived"])
+	assert.Contains(t, p.Stderr.String(), "renders/0002.png: the file here was changed")
 	assert.Equal(t, "retouched", rig.Read(t, s.path("renders/0002.png")))
 	status := s.status(id)
 	assert.Equal(t, []int{3, 2, 1}, []int{status.Int("rendered"), status.Int("fetched"), status.Int("unfetched")})
@@ -76,7 +79,9 @@ func TestFetchLeavesALaterJobsFrames(t *testing.T) {
 	s := newStudio(t, "plain")
 	old := s.detach("--size", "8x8")
 	s.render("scene.blend")
-	assert.Contains(t, s.Run("jobs", "fetch").Stderr.String(), "newer files than job "+old)
+	s.Run("jobs", "fetch")
+	status := s.Run("jobs", "fetch", old, "--json").JSON()
+	assert.Equal(t, []any{3.0, 0.0, false}, []any{status["superseded"], status["unfetched"], status["verified"]})
 	s.expectFrames(s.reference("scene.blend"), 1, 2, 3)
 }
 
@@ -181,7 +186,7 @@ func TestCancelInterruptsAFrameAndKeepsNoPartOfIt(t *testing.T) {
 	s.Run("jobs", "cancel", id)
 	folder := filepath.Join(s.Data, "jobs", id)
 	assert.Empty(t, filesIn(t, filepath.Join(folder, "out")))
-	journals, err := filepath.Glob(filepath.Join(folder, "workers/*.journal"))
+	journals, err := filepath.Glob(filepath.Join(folder, "workers/*.events"))
 	require.NoError(t, err)
 	assert.True(
 		t,

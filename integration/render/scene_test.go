@@ -159,7 +159,7 @@ func TestUnbakedSimulationStaysOnOneWorkerAndPlaysFromItsStart(t *testing.T) {
 	s := newStudio(t, "unbaked")
 	job := s.render("scene.blend", "--frames", "5,7-8", "--workers", "2")
 	assert.Contains(t, job.Get("findings.0.message"), "not baked: cloth on Grid")
-	journals, err := filepath.Glob(filepath.Join(s.Data, "jobs", job["id"].(string), "workers/*.journal"))
+	journals, err := filepath.Glob(filepath.Join(s.Data, "jobs", job["id"].(string), "workers/*.events"))
 	require.NoError(t, err)
 	assert.Len(t, journals, 1)
 	s.expectFrames(s.reference("baked.blend"), 5, 7, 8)

@@ -5,8 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/gzip"
@@ -15,36 +13,6 @@ import (
 
 	"snail/bridge"
 )
-
-// Frames come out in order, once each and within the limits, and are written back as text that means the same.
-func FuzzFrames(f *testing.F) {
-	for _, seed := range []string{
-		"7", "1-240x2", "1,5, 9-12", "-5--1", "1-3x0", "3-1", "1-100001", "-1048574-1048574x2097148", "", "1,,2", "٣",
-	} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		frames, err := ParseFrames(text)
-		if err != nil {
-			require.True(t, bridge.Is(err, bridge.BadRequest) || bridge.Is(err, bridge.TooLarge), err)
-			require.Less(t, len(err.Error()), 500)
-			return
-		}
-		require.True(t, slices.IsSorted(frames) && len(slices.Compact(slices.Clone(frames))) == len(frames))
-		require.True(t, len(frames) <= maxFrames && frames[0] >= -lastFrame && frames[len(frames)-1] <= lastFrame)
-		again, err := ParseFrames(FormatFrames(frames))
-		require.NoError(t, err)
-		require.True(t, slices.Equal(frames, again))
-	})
-}
-
-func TestRepeatedRangesAreRefusedBeforeTheyTakeMinutes(t *testing.T) {
-	_, err := ParseFrames(strings.Repeat("1-100000,", 100) + "1")
-	require.True(t, bridge.Is(err, bridge.TooLarge), err)
-	frames, err := ParseFrames("1-100000,1-100000")
-	require.NoError(t, err)
-	require.Len(t, frames, maxFrames)
-}
 
 func compressors(t testing.TB) map[string]func([]byte) []byte {
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
@@ -78,7 +46,9 @@ func readBlend(t *testing.T, content []byte) (version, []byte, error) {
 // Only a file with Blender's header is taken, it reads the same however it is compressed, and one cut short is noticed.
 func FuzzBlendFiles(f *testing.F) {
 	ways := compressors(f)
-	for _, seed := range []string{"BLENDER-v304REND....ENDB", "BLENDER17-01v0500ENDB", "BLENDER_V279", "version https://git-lfs"} {
+	for _, seed := range []string{
+		string(blendOf("BLENDER-v304", 40)), string(blendOf("BLENDER17-01v0500", 40)), "BLENDER_V279", "version https://git-lfs",
+	} {
 		f.Add([]byte(seed), uint8(3))
 		for _, compress := range ways {
 			f.Add(compress([]byte(seed)), uint8(0))
