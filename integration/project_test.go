@@ -80,10 +80,11 @@ func TestAClientIsToldThatTheOpenSceneIsOutdated(t *testing.T) {
 	require.NoError(t, os.Rename(filepath.Join(r.Project, "v2.blend"), filepath.Join(r.Project, "scene.blend")))
 	r.Run("transfer", "push")
 	open := filepath.Join(r.Twin, "scene.blend")
+	assert.Contains(t, m.Fail("Changed", "blender_render_job", `{"frames": "1"}`)["message"], open+" changed on disk")
 	for tool, params := range map[string]string{
 		"blender_scene_info":     `{}`,
 		"blender_render_check":   `{}`,
-		"blender_render_job":     `{"frames": "1"}`,
+		"blender_render_job":     `{"frames": "1", "overrides": {"accept": ["outdated"]}}`,
 		"blender_render_preview": `{"size": 64, "samples": 1}`,
 		"blender_render_image":   `{"path": "still.png"}`,
 		"blender_export_file":    `{"path": "scene.obj"}`,

@@ -77,12 +77,12 @@ func TestEssentialsComeFromTheHostsBlender(t *testing.T) {
 			s := newStudioWith(t, rig.Build(version), "essentials")
 			reference := s.reference("scene.blend")
 			for _, file := range []string{"scene.blend", "windows.blend"} {
-				s.render(file)
+				s.render(file, "--overwrite")
 				s.expectFrames(reference, 1)
 			}
 			assert.NotContains(t, s.sent(), "datafiles")
 
-			failure := s.Fail("NotFound", "render", "other.blend")
+			failure := s.Fail("NotFound", "render", "other.blend", "--output", "round/")
 			assert.Contains(t, failure["message"], "Smooth by Angle is linked from Blender's Essentials")
 			s.render("other.blend", "--accept", "missing", "--output", "round/")
 			assert.NotEqual(t, pixels(t, s.path("renders/0001.png")), pixels(t, s.path("round/0001.png")))
@@ -93,11 +93,11 @@ func TestEssentialsComeFromTheHostsBlender(t *testing.T) {
 func TestEveryCompositorMovesToTheCPUWithoutEGL(t *testing.T) {
 	s := newStudioWith(t, rig.Default, "compositors", withoutEGL)
 	for _, file := range []string{"scene.blend", "edit.blend", "modifier.blend"} {
-		job := s.render(file)
+		job := s.render(file, "--overwrite")
 		assert.Contains(t, job.Get("devices.0"), "CPU compositor", file)
 		s.expectFrames(s.referenceAfter(compositeOnCPU, file), 1, 2)
 	}
-	assert.Zero(t, s.render("scene.blend", "--workers", "2").Int("retried"))
+	assert.Zero(t, s.render("scene.blend", "--workers", "2", "--overwrite").Int("retried"))
 }
 
 func TestCompositorStaysOnTheGPUUnlessTheDeviceIsTheCPU(t *testing.T) {
@@ -206,7 +206,7 @@ func TestNewerFileGetsAdviceThatWorksAndAWarning(t *testing.T) {
 	job := s.render("scene.blend", "--accept", "version")
 	assert.Equal(t, "warning", finding(job, "version")["level"])
 	assert.Contains(t, finding(job, "version")["message"], "File Output nodes write no passes")
-	assert.Equal(t, []any{"renders/shot_0001.png", "renders/shot_0002.png"}, job["arrived"])
+	assert.Equal(t, []any{"renders/scene/shot_0001.png", "renders/scene/shot_0002.png"}, job["arrived"])
 
 	use("5.2")
 	job = s.render("scene.blend")

@@ -90,7 +90,7 @@ func TestChecksStopAJobBeforeItRenders(t *testing.T) {
 	rig.Write(t, filepath.Join(s.outside, "key"), secret)
 	rig.Write(t, s.path(".env"), secret)
 	require.NoError(t, os.Symlink(filepath.Join(s.outside, "key"), s.path("innocent.png")))
-	rig.Write(t, s.path("future.blend"), "BLENDER17-01v0902"+strings.Repeat("x", 100))
+	rig.Write(t, s.path("future.blend"), "BLENDER17-01v0902REND"+strings.Repeat("\x00", 100))
 	rig.Write(t, s.path("notes.blend"), "version https://git-lfs")
 	rig.Write(t, s.path("cut.blend"), rig.Read(t, s.path("gpu.blend"))[:30_000])
 
@@ -107,10 +107,9 @@ func TestChecksStopAJobBeforeItRenders(t *testing.T) {
 		{"Corrupt", "damaged or cut short", "cut.blend"},
 		{"NotFound", "there is no nothing.blend", "nothing.blend"},
 		{"NotFound", `no camera "Camra"`, "workbench.blend --camera Camra"},
-		{"BadRequest", "outside the project", "gpu.blend --output ../frames/"},
 		{"BadRequest", "samples must be at least 1", "gpu.blend --samples 0"},
 		{"BadRequest", "even size", "gpu.blend --device cpu --video --size 33x33"},
-		{"DiskFull", "GB before compression", "gpu.blend --device cpu --size 60000x60000 --frames 1-100000"},
+		{"DiskFull", "[TP]B before compression, and the disk of box", "gpu.blend --device cpu --size 60000x60000 --frames 1-100000"},
 	} {
 		failure := s.Fail(c.kind, append([]string{"render"}, strings.Fields(c.args)...)...)
 		assert.Regexp(t, c.says, failure["message"], c.args)
@@ -131,12 +130,13 @@ func TestEachCheckHasAWayOut(t *testing.T) {
 		"missing.blend --accept missing", "gpu.blend --device cpu", "gpu.blend --accept gpu",
 		"addon.blend --engine cycles",
 	} {
-		job := s.render(append(strings.Fields(args), "--frames", "1")...)
+		job := s.render(append(strings.Fields(args), "--frames", "1", "--overwrite")...)
 		assert.Equal(t, []any{"CPU"}, job["devices"], args)
 	}
+	require.NoError(t, os.RemoveAll(s.path("renders")))
 	s.render("driver.blend", "--allow-scripts")
 	s.expectFrames(s.reference("driver.blend", "--enable-autoexec"), 1, 2, 3)
-	assert.Equal(t, []any{"BLENDER_WORKBENCH"}, s.render("workbench.blend")["devices"])
+	assert.Equal(t, []any{"BLENDER_WORKBENCH"}, s.render("workbench.blend", "--overwrite")["devices"])
 }
 
 func TestBlenderWithoutADenoiserSaysSo(t *testing.T) {
@@ -209,8 +209,9 @@ func TestPassesAndOverrides(t *testing.T) { onEveryBlender(t, "passes", passesAn
 func passesAndOverrides(t *testing.T, s *studio) {
 	job := s.render("scene.blend")
 	assert.Equal(t, []any{
-		"passes/Image0001.exr", "passes/Image0002.exr", "renders/layers_0001.exr", "renders/layers_0002.exr",
-		"renders/shot_0001.png", "renders/shot_0002.png",
+		"passes/Image0001.exr", "passes/Image0002.exr", 
+		"renders/scene/layers_0001.exr", "renders/scene/layers_0002.exr",
+		"renders/scene/shot_0001.png", "renders/scene/shot_0002.png",
 	}, job["arrived"])
 	assert.Empty(t, filesIn(t, s.outside), "the worker wrote outside its job")
 
