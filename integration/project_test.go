@@ -84,7 +84,7 @@ func TestAClientIsToldThatTheOpenSceneIsOutdated(t *testing.T) {
 	for tool, params := range map[string]string{
 		"blender_scene_info":     `{}`,
 		"blender_render_check":   `{}`,
-		"blender_render_job":     `{"frames": "1", "overrides": {"accept": ["outdated"]}}`,
+		"blender_render_job":     `{"frames": "1", "accept": ["outdated"]}`,
 		"blender_render_preview": `{"size": 64, "samples": 1}`,
 		"blender_render_image":   `{"path": "still.png"}`,
 		"blender_export_file":    `{"path": "scene.obj"}`,

@@ -53,7 +53,7 @@ func TestNoLibraryWritesAFrontsWords(t *testing.T) {
 		// Blender's own command line, and the code in an f-string.
 		notProse   = regexp.MustCompile("`blender [^`]*`|{[^{}]*}")
 		shellWords = regexp.MustCompile("[^-]--[a-z]|`snail[ `]")
-		toolWords  = regexp.MustCompile(`\b(blender_[a-z_]+|find_tool|run_tools|run_program)\b`)
+		toolWords  = regexp.MustCompile(`(^|[^.\w])(blender_[a-z_]+|find_tool|run_tools|run_program)\b`)
 	)
 	files := sources(t, everywhere...)
 	require.Greater(t, len(files), 200)

@@ -214,7 +214,8 @@ func (a *app) jobFetchCommand(wait bool, cmd *cobra.Command) *cobra.Command {
 			}), failure)
 		})
 	}
-	cmd.Flags().BoolVar(&how.Overwrite, "overwrite", false, "also replace files that were changed here or are another job's")
+	cmd.Flags().
+		BoolVar(&how.Overwrite, "overwrite", false, "also replace files that were changed here or are another job's")
 	return cmd
 }
 
@@ -296,7 +297,12 @@ func (a *app) writeStatus(w io.Writer, s render.Status) {
 		line(true, "blender", "%s", complaint)
 	}
 	for _, part := range s.Parts {
-		line(true, part.Host, "%s", strings.TrimSuffix(fmt.Sprintf("%s, %d rendered; %s", part.State, part.Rendered, part.Reason), "; "))
+		line(
+			true,
+			part.Host,
+			"%s",
+			strings.TrimSuffix(fmt.Sprintf("%s, %d rendered; %s", part.State, part.Rendered, part.Reason), "; "),
+		)
 	}
 	if s.Log != "" {
 		fmt.Fprintln(w, s.Log)

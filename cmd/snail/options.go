@@ -33,7 +33,12 @@ func declareOption(flags *pflag.FlagSet, field job.Field) {
 	case *string:
 		flags.StringVarP(value, name, short, "", help)
 	case **string:
-		flags.VarP(optional[string]{value, "string", func(text string) (string, error) { return text, nil }}, name, short, help)
+		flags.VarP(
+			optional[string]{value, "string", func(text string) (string, error) { return text, nil }},
+			name,
+			short,
+			help,
+		)
 	case *bool:
 		flags.BoolVarP(value, name, short, false, help)
 	case **bool:

@@ -116,7 +116,8 @@ func (b *blend) readHeader() bool {
 		b.headSize, b.lengthIn = 32, func(head []byte) int64 { return int64(order.Uint64(head[16:])) }
 	}
 	head := start[b.headerSize:]
-	return len(head) >= b.headSize && slices.Contains(firstBlocks, string(head[:4])) && b.lengthIn(head) <= maxFirstBlock
+	return len(head) >= b.headSize && slices.Contains(firstBlocks, string(head[:4])) &&
+		b.lengthIn(head) <= maxFirstBlock
 }
 
 func (b *blend) close() {

@@ -118,7 +118,12 @@ func (f *Farm) callHere(ctx context.Context, h *host.Host, request bridge.Reques
 
 func mayHoldJobs(path string) bool { return strings.HasPrefix(strings.TrimLeft(path, `./\`), "jobs") }
 
-func (f *Farm) submitFile(ctx context.Context, h *host.Host, file string, params map[string]json.RawMessage) (any, error) {
+func (f *Farm) submitFile(
+	ctx context.Context,
+	h *host.Host,
+	file string,
+	params map[string]json.RawMessage,
+) (any, error) {
 	project, err := h.Project()
 	if err != nil {
 		return nil, err

@@ -96,7 +96,8 @@ func (d *delivery) judgeAll(files []*arrival) (wanted []*arrival, err error) {
 	allowed := map[string]bool{}
 	for i, a := range files {
 		a.there, a.verdict = occupants[i], d.judge(occupants[i])
-		if a.there.ID == (transfer.ID{}) && (a.verdict == ledger.Replaceable || (a.verdict.Forbids() && a.there.Size == a.Size)) {
+		if a.there.ID == (transfer.ID{}) &&
+			(a.verdict == ledger.Replaceable || (a.verdict.Forbids() && a.there.Size == a.Size)) {
 			if content, err := transfer.Identify(a.path); err == nil {
 				a.there.ID, a.there.Stamp = content.ID, content.Near
 			}
@@ -129,10 +130,11 @@ func (d *delivery) judgeAll(files []*arrival) (wanted []*arrival, err error) {
 // mayWriteIn reports whether a folder is one that the job may use. One that was planned here has been checked.
 func (d *delivery) mayWriteIn(folder string) bool {
 	real := job.MirrorName(ledger.RealFolder(folder))
-	return !d.adopted || slices.ContainsFunc(append(d.farm.outputFolders(), job.MirrorName(d.project)), func(root string) bool {
-		_, inside := job.Within(root, real)
-		return inside && filepath.IsAbs(folder)
-	})
+	return !d.adopted ||
+		slices.ContainsFunc(append(d.farm.outputFolders(), job.MirrorName(d.project)), func(root string) bool {
+			_, inside := job.Within(root, real)
+			return inside && filepath.IsAbs(folder)
+		})
 }
 
 // byRoot groups paths, by their indexes, under the folders that transfers start from: the project, or else their own.
@@ -159,13 +161,20 @@ func (d *delivery) byRoot(paths []string) map[string]map[int]string {
 func (d *delivery) transferOf(h *host.Host, root, far string) transfer.Job {
 	return transfer.Job{
 		Folder: root,
-		Far:    transfer.Place{Host: h.Settings.Name, Agent: h.Agent, Area: "jobs", Folder: d.job.Header.Job + "/" + far},
-		Record: d.job.Header.Job + "-" + h.Key(), Unrecorded: true,
-		Private: []string{d.farm.Config.DataDirectory},
-		Expect:  map[string]transfer.Expectation{},
+		Far: transfer.Place{
+			Host:   h.Settings.Name,
+			Agent:  h.Agent,
+			Area:   "jobs",
+			Folder: d.job.Header.Job + "/" + far,
+		},
+		Record:     d.job.Header.Job + "-" + h.Key(),
+		Unrecorded: true,
+		Private:    []string{d.farm.Config.DataDirectory},
+		Expect:     map[string]transfer.Expectation{},
 		// A project that keeps renders/ out of its pushes still wants its frames.
-		DefaultRules: true, MissingOK: true,
-		Notice: func(text string) { d.farm.notice("%s", text) },
+		DefaultRules: true,
+		MissingOK:    true,
+		Notice:       func(text string) { d.farm.notice("%s", text) },
 	}
 }
 
@@ -184,7 +193,10 @@ func (d *delivery) pull(ctx context.Context, h *host.Host, files []*arrival) (ag
 		for i, near := range roots[root] {
 			a := files[i]
 			byName[a.Name], fetch.Paths = a, append(fetch.Paths, transfer.Path{Near: near, Far: a.Name})
-			fetch.Expect[a.Name] = transfer.Expectation{ID: a.ID, Replaces: transfer.Content{ID: a.there.ID, Near: a.there.Stamp}}
+			fetch.Expect[a.Name] = transfer.Expectation{
+				ID:       a.ID,
+				Replaces: transfer.Content{ID: a.there.ID, Near: a.there.Stamp},
+			}
 		}
 		if err := os.MkdirAll(root, 0o777); err != nil {
 			return nil, err
@@ -203,7 +215,11 @@ func (d *delivery) pull(ctx context.Context, h *host.Host, files []*arrival) (ag
 }
 
 // account notes what became of each file of a transfer, and returns those whose destination changed meanwhile.
-func (d *delivery) account(h *host.Host, summary *transfer.Summary, files map[string]*arrival) (again []*arrival, err error) {
+func (d *delivery) account(
+	h *host.Host,
+	summary *transfer.Summary,
+	files map[string]*arrival,
+) (again []*arrival, err error) {
 	failures := map[string]error{}
 	for _, failed := range summary.Failed {
 		failures[failed.Path] = failed.Error

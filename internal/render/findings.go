@@ -18,7 +18,10 @@ func (s *submission) hostFindings() []job.Finding {
 	findings := []job.Finding{}
 	for _, d := range s.drafts {
 		for _, finding := range d.findings() {
-			if !slices.ContainsFunc(findings, func(other job.Finding) bool { return other.Message == finding.Message }) {
+			if !slices.ContainsFunc(
+				findings,
+				func(other job.Finding) bool { return other.Message == finding.Message },
+			) {
 				findings = append(findings, finding)
 			}
 		}
@@ -36,7 +39,10 @@ func (d *draft) findings() []job.Finding {
 	}
 	share := (frames + len(d.drafts) - 1) / len(d.drafts)
 	hint := bridge.Hintf("free some with %s or %s", bridge.Command("jobs prune"), bridge.Command("storage"))
-	return slices.Concat(d.facts.Findings, plan.Space(d.facts, d.Options, share, d.host.Settings.Name, d.facts.FreeBytes, hint))
+	return slices.Concat(
+		d.facts.Findings,
+		plan.Space(d.facts, d.Options, share, d.host.Settings.Name, d.facts.FreeBytes, hint),
+	)
 }
 
 func isError(finding job.Finding) bool { return finding.Level == job.Error }
@@ -71,7 +77,12 @@ func (s *submission) refusal(findings []job.Finding) error {
 	if hosts != nil {
 		subject += " on " + strings.Join(hosts, ", ")
 	}
-	err := bridge.Errorf(cmp.Or(findingTypes[first.Check], bridge.BadRequest), "%s: %s", subject, strings.Join(messages, "; "))
+	err := bridge.Errorf(
+		cmp.Or(findingTypes[first.Check], bridge.BadRequest),
+		"%s: %s",
+		subject,
+		strings.Join(messages, "; "),
+	)
 	err.Hint, err.Details = first.Hint, map[string]any{"findings": findings}
 	return err
 }
@@ -121,7 +132,12 @@ func (f *Farm) Check(ctx context.Context, request Request) (*Checked, error) {
 		return nil, err
 	}
 	facts := s.drafts[0].facts
-	checked := &Checked{Findings: s.hostFindings(), Engine: facts.Used.Engine, Movie: facts.Movie != "", GPUs: facts.GPUs}
+	checked := &Checked{
+		Findings: s.hostFindings(),
+		Engine:   facts.Used.Engine,
+		Movie:    facts.Movie != "",
+		GPUs:     facts.GPUs,
+	}
 	checked.Size = [2]int{facts.Used.Width, facts.Used.Height}
 	planned, err := s.plan(ctx)
 	switch {

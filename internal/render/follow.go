@@ -61,7 +61,15 @@ func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, 
 		for name, why := range got.kept {
 			outcome.Kept[name] = why.Error()
 		}
-		err = cmp.Or(err, fmt.Errorf("%d of the files did not come home; the first is %s: %w", len(names), names[0], got.kept[names[0]]))
+		err = cmp.Or(
+			err,
+			fmt.Errorf(
+				"%d of the files did not come home; the first is %s: %w",
+				len(names),
+				names[0],
+				got.kept[names[0]],
+			),
+		)
 	}
 	return outcome, err
 }

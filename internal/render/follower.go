@@ -69,7 +69,12 @@ func newFollower(j *tracked, how Following, got *tally) *follower {
 		w.lines = append(w.lines, l)
 	}
 	if how.Fetch || j.adoptedNow {
-		config := schedule.Config{Tasks: len(j.places), Hosts: len(j.parts), FetchOnly: !j.scheduled, Home: w.home().Below(len(j.places))}
+		config := schedule.Config{
+			Tasks:     len(j.places),
+			Hosts:     len(j.parts),
+			FetchOnly: !j.scheduled,
+			Home:      w.home().Below(len(j.places)),
+		}
 		config.Needs = map[int][]int{len(j.places) - 1: j.delivery.job.Tasks[len(j.places)-1].Needs}
 		w.schedule = schedule.New(config)
 	}
@@ -157,7 +162,13 @@ func (w *follower) nextStep(l *line, interrupt context.CancelCauseFunc) func(con
 		}
 	}
 	l.polling = true
-	params := reportParams{ID: w.header.Job, Cursor: l.cursor, Revision: l.revision, Results: w.schedule != nil, LogLines: w.LogLines}
+	params := reportParams{
+		ID:       w.header.Job,
+		Cursor:   l.cursor,
+		Revision: l.revision,
+		Results:  w.schedule != nil,
+		LogLines: w.LogLines,
+	}
 	pause := time.Duration(0)
 	switch {
 	case !l.caughtUp:
@@ -241,7 +252,10 @@ func (w *follower) eventOf(l *line, n news) schedule.Report {
 	}
 	for _, failure := range r.GaveUp {
 		if failure.Task >= 0 && failure.Task < count {
-			event.GaveUp = append(event.GaveUp, schedule.Failure{Task: failure.Task, Reason: w.about(l, failure.Reason)})
+			event.GaveUp = append(
+				event.GaveUp,
+				schedule.Failure{Task: failure.Task, Reason: w.about(l, failure.Reason)},
+			)
 		}
 	}
 	event.Cancelled, event.Stopped = r.State == Cancelled, l.refusal
@@ -315,7 +329,10 @@ func (w *follower) endingOf(end schedule.End) *ending {
 	var reasons []string
 	for _, failure := range end.Failures {
 		// A host that has stopped gives the reasons of its failed tasks as its own.
-		known := slices.ContainsFunc(reasons, func(reason string) bool { return strings.Contains(failure.Reason, reason) })
+		known := slices.ContainsFunc(
+			reasons,
+			func(reason string) bool { return strings.Contains(failure.Reason, reason) },
+		)
 		if !known && len(reasons) < 3 {
 			reasons = append(reasons, failure.Reason)
 		}

@@ -186,7 +186,10 @@ func (f *Farm) Prune(ctx context.Context, which Pruning) (Pruned, error) {
 		case s.State.Active() && !which.Force:
 			all.Kept = append(all.Kept, Kept{s.ID, "it is " + string(s.State)})
 		case s.Unfetched > 0 && !which.Force:
-			all.Kept = append(all.Kept, Kept{s.ID, fmt.Sprintf("not all of its frames are on this machine (%d to go)", s.Unfetched)})
+			all.Kept = append(
+				all.Kept,
+				Kept{s.ID, fmt.Sprintf("not all of its frames are on this machine (%d to go)", s.Unfetched)},
+			)
 		default:
 			params.IDs = append(params.IDs, s.ID)
 		}

@@ -128,7 +128,9 @@ func (b *blend) checkRoom(size, room int64) error {
 	}
 	if size > room {
 		return bridge.Errorf(bridge.DiskFull, "the disk of this machine has no room for a copy of %s, which takes over %s",
-			b.file.Name(), humanize.Bytes(uint64(size))).WithHint("free some space on the disk of snail's data directory")
+			b.file.Name(),
+			humanize.Bytes(uint64(size))).
+			WithHint("free some space on the disk of snail's data directory")
 	}
 	return nil
 }

@@ -56,7 +56,10 @@ func (f *siteFinder) look(ctx context.Context, names []string, into map[string]p
 		}
 	}
 	// A file of the user's may be a render that was pulled from the twin.
-	unexplained := slices.ContainsFunc(sites, func(site plan.Site) bool { return site.Here.Exists && !site.Here.Untouched })
+	unexplained := slices.ContainsFunc(
+		sites,
+		func(site plan.Site) bool { return site.Here.Exists && !site.Here.Untouched },
+	)
 	if f.Draft != nil || unexplained {
 		if err := f.lookInTwin(ctx, names, sites); err != nil {
 			return err
@@ -116,7 +119,10 @@ func (f *siteFinder) lookInTwin(ctx context.Context, names []string, sites []pla
 	}
 	var theirs []twinSite
 	h := f.drafts[0].host
-	if err := (call{command: "job_destinations", params: params, send: names, receive: &theirs}).on(ctx, h); err != nil {
+	if err := (call{command: "job_destinations", params: params, send: names, receive: &theirs}).on(
+		ctx,
+		h,
+	); err != nil {
 		return err
 	}
 	if len(theirs) != len(names) {
@@ -157,5 +163,11 @@ func (f *siteFinder) pulledCopy(name string, here, twin ledger.Occupant) (ledger
 	}
 	path := destination(f.project.Folder, name)
 	content, err := transfer.Identify(path)
-	return ledger.File{Path: path, ID: content.ID, Size: here.Size, Stamp: content.Near}, err == nil && content.ID == twin.ID
+	return ledger.File{
+			Path:  path,
+			ID:    content.ID,
+			Size:  here.Size,
+			Stamp: content.Near,
+		}, err == nil &&
+			content.ID == twin.ID
 }

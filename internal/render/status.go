@@ -90,7 +90,13 @@ func (s Status) Err() error {
 		return bridge.Errorf(bridge.Failed, "job %s failed with %d of %d frames rendered: %s", s.ID, s.Rendered, s.Total, s.Reason).
 			WithHint("%s shows what Blender printed", bridge.Command("jobs log", s.ID))
 	case Cancelled:
-		return bridge.Errorf(bridge.Cancelled, "job %s was cancelled with %d of %d frames rendered", s.ID, s.Rendered, s.Total)
+		return bridge.Errorf(
+			bridge.Cancelled,
+			"job %s was cancelled with %d of %d frames rendered",
+			s.ID,
+			s.Rendered,
+			s.Total,
+		)
 	}
 	return nil
 }
@@ -251,7 +257,14 @@ func appendPrefixed(list []string, prefix string, more []string) []string {
 
 // statusOf is one host's own share.
 func (v *view) statusOf(p *part) Status {
-	s := Status{ID: v.header.Job, Host: p.name(), File: v.header.Path, State: p.state(), Devices: []string{}, Mine: v.mine}
+	s := Status{
+		ID:      v.header.Job,
+		Host:    p.name(),
+		File:    v.header.Path,
+		State:   p.state(),
+		Devices: []string{},
+		Mine:    v.mine,
+	}
 	s.Output, s.Priority, s.Lost = v.header.Output, v.header.Priority, p.trouble != nil
 	if r := p.report; r != nil {
 		s.Reason, s.Created, s.Ended, s.Retried = r.Reason, r.Created, r.Ended, r.Retried

@@ -110,7 +110,9 @@ func (f *Farm) submitOnce(ctx context.Context, request Request) (*Submitted, err
 	if err != nil {
 		return nil, err
 	}
-	submitted := &Submitted{Inputs: Inputs{Findings: append(s.hostFindings(), planned.Findings...), Outside: []string{}}}
+	submitted := &Submitted{
+		Inputs: Inputs{Findings: append(s.hostFindings(), planned.Findings...), Outside: []string{}},
+	}
 	s.announce(submitted.Findings)
 	if s.snapshot != nil {
 		submitted.Outside = append(submitted.Outside, slices.Sorted(maps.Keys(s.snapshot.outside))...)
@@ -178,7 +180,10 @@ func (s *submission) checkOptions(hosts []*host.Host) (err error) {
 	if err := s.Options.Complete(); err != nil {
 		return err
 	}
-	pythonOff := slices.ContainsFunc(hosts, func(h *host.Host) bool { return h.Settings.Python != "allow" || h.NoPython })
+	pythonOff := slices.ContainsFunc(
+		hosts,
+		func(h *host.Host) bool { return h.Settings.Python != "allow" || h.NoPython },
+	)
 	if s.Options.Scripts && pythonOff && !s.Trusted {
 		return bridge.Errorf(bridge.Forbidden, "the scripts in a .blend run only where Python is allowed").
 			WithHint("the user can set this host's `python: allow` in hosts.yaml; or render with %s",
@@ -280,7 +285,11 @@ func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
 
 // header has what is known of the job before it is planned.
 func (s *submission) header() job.Header {
-	header := job.Header{Agent: s.drafts[0].host.Agent, Priority: *s.Options.Priority, Path: job.OriginalPath(s.scene.name)}
+	header := job.Header{
+		Agent:    s.drafts[0].host.Agent,
+		Priority: *s.Options.Priority,
+		Path:     job.OriginalPath(s.scene.name),
+	}
 	header.Job = s.id
 	if s.Draft != nil {
 		header.Path, header.Lowered = job.OriginalPath(s.Draft.Scene), s.Draft.Lowered

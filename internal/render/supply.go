@@ -21,7 +21,16 @@ func (d *delivery) supplyTasks(ctx context.Context, h *host.Host, tasks []int) (
 	for _, t := range tasks {
 		for _, output := range d.job.Tasks[t].Outputs {
 			if output.Node == 0 {
-				names, paths, owners = append(names, output.Name), append(paths, destination(d.project, output.Name)), append(owners, t)
+				names, paths, owners = append(
+					names,
+					output.Name,
+				), append(
+					paths,
+					destination(d.project, output.Name),
+				), append(
+					owners,
+					t,
+				)
 			}
 		}
 	}
@@ -71,7 +80,11 @@ func (d *delivery) supply(ctx context.Context, h *host.Host, pictures map[string
 	var names, paths []string
 	for name := range pictures {
 		// A host's own word on what a movie needs is no reason to send it a file from anywhere.
-		if path := destination(d.project, name); job.IsOutputName(name) && (!d.adopted || d.mayWriteIn(filepath.Dir(path))) {
+		if path := destination(
+			d.project,
+			name,
+		); job.IsOutputName(name) &&
+			(!d.adopted || d.mayWriteIn(filepath.Dir(path))) {
 			names, paths = append(names, name), append(paths, path)
 		}
 	}

@@ -59,7 +59,13 @@ type server struct {
 	life context.Context
 }
 
-func newServer(ctx context.Context, c *config.Config, settings config.HTTP, hosts []*host.Host, log *slog.Logger) *server {
+func newServer(
+	ctx context.Context,
+	c *config.Config,
+	settings config.HTTP,
+	hosts []*host.Host,
+	log *slog.Logger,
+) *server {
 	return &server{
 		config: c, settings: settings, hosts: hosts, log: log, life: ctx,
 		signer: signer(rand.Text() + rand.Text()), uploads: volume.NewUploads(), metrics: newMetrics(),
@@ -99,7 +105,12 @@ func ServeMCP(ctx context.Context, c *config.Config, settings config.HTTP, log *
 // ServePages serves the pages on loopback until ctx ends, to this machine's user.
 // It tells ready a link that signs one browser in, and the key that signs others in.
 func ServePages(
-	ctx context.Context, address string, c *config.Config, hosts []*host.Host, log *slog.Logger, ready func(link, key string),
+	ctx context.Context,
+	address string,
+	c *config.Config,
+	hosts []*host.Host,
+	log *slog.Logger,
+	ready func(link, key string),
 ) error {
 	s, secret := newServer(ctx, c, config.HTTP{Address: address, LinkLife: 10 * time.Minute}, hosts, log), keys.Secret()
 	s.token = []keys.Key{keys.New(c.Agent, secret, keys.Every)}
