@@ -7,7 +7,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -22,8 +24,12 @@ import (
 	"snail/integration/rig"
 )
 
-// killed stands for the error of a snail that the saboteur ended.
-const killed = "(killed)"
+const (
+	// killed stands for the error of a snail that the saboteur ended.
+	killed = "(killed)"
+	// unfinished stands for that of a snail which did part of its work, and whose summary names no error.
+	unfinished = "(unfinished)"
+)
 
 // An outcome is how a command or a tool call ended. kind is the error's type, or empty.
 type outcome struct {
@@ -85,13 +91,22 @@ func (s *soak) exposed(cmd *exec.Cmd) bool {
 	return cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
 }
 
+func (s *soak) exposedNow() []*os.Process {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.victims))
+}
+
 var lastError = regexp.MustCompile(`(?ms)^snail: (.+)\nhint: [^\n]+\n\z`)
 
-func (s *soak) cli(args ...string) outcome {
+func (s *soak) cli(args ...string) outcome { return s.cliOn(s.Rig, args...) }
+
+func (s *soak) cliOn(laptop *rig.Rig, args ...string) outcome {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd, o := s.command(ctx, append(args, "--json")...), outcome{what: "snail " + strings.Join(args, " "), cold: true}
+	cmd.Dir, cmd.Env = laptop.Project, laptop.Env
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if s.exposed(cmd) {
 		o.kind = killed
@@ -103,7 +118,7 @@ func (s *soak) cli(args ...string) outcome {
 		o.kind, o.message = fmt.Sprint("status ", status), stdout.String()+stderr.String()
 	case status == 1:
 		// After partial success the output is the summary, which may name no error.
-		o.kind, o.message = "(unfinished)", string(said[1])
+		o.kind, o.message = unfinished, string(said[1])
 		for _, path := range []string{"failed.0.type", "error.type"} {
 			if kind, named := o.Get(path).(string); named {
 				o.kind = kind

@@ -21,6 +21,8 @@ import (
 // figures are what each long-lived process and each machine holds at rest, after each round.
 type figures struct {
 	*soak
+	box     machine
+	farm    *farm
 	servers []*server
 	heads   []string
 	rounds  []map[string]figure
@@ -73,12 +75,19 @@ func (f *figures) read() map[string]figure {
 	}
 	f.mu.Unlock()
 	for name, module := range map[string]string{"service": service, "Blender": headless} {
-		for _, pid := range f.onHost(module) {
+		for _, pid := range f.box.processes(module) {
 			readProcess(all, name, pid)
 		}
 	}
-	all["host: processes"] = figure{len(f.onHost("")), 1}
+	for _, h := range f.farm.hosts {
+		for _, pid := range h.processes(service) {
+			readProcess(all, h.name+" service", pid)
+		}
+	}
+	all["host: processes"] = figure{len(f.box.processes("")), 1}
 	all["host: SSH connections"] = figure{f.Relay.Open(), 8}
+	// Its caches fill as each shot is first sent to each host.
+	all["the farm's laptop: files and folders"] = figure{len(entriesIn(f.farm.laptop.Home)), 30}
 	for name, folder := range map[string]string{"host": f.Data, "laptop": f.Home} {
 		entries := entriesIn(folder)
 		whole := slices.DeleteFunc(
@@ -91,11 +100,13 @@ func (f *figures) read() map[string]figure {
 	return all
 }
 
-// entriesIn leaves out the users' files, the add-on's code, and two stores that expire only after weeks:
-// the tickets of jobs and the bases of deltas.
+var lasting = []string{"jobs", "plans", "ledger", "bases"}
+
+// entriesIn leaves out the users' files, the add-on's code, and the stores that are meant to last: the tickets and
+// plans of jobs, the ledger, and the bases of deltas.
 func entriesIn(folder string) (names []string) {
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error { // Files come and go.
-		if name == "addon" || name == ".snail/state/jobs" || name == ".snail/state/bases" {
+		if store, isState := strings.CutPrefix(name, ".snail/state/"); name == "addon" || (isState && slices.Contains(lasting, store)) {
 			return fs.SkipDir
 		}
 		if base := path.Base(name); sizes[base] == 0 && base != "moved" {

@@ -19,8 +19,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"snail/integration/rig"
 	"golang.org/x/sys/unix"
+	"snail/integration/rig"
 )
 
 const laptop, host = 0, 1

@@ -17,6 +17,9 @@ import (
 
 const sceneFrames = 8
 
+// The saboteur must not be able to use up a frame's retries.
+const retries = "50"
+
 // turningCube saves a scene whose frames all differ, and renders them with Blender alone.
 const turningCube = `
 import bpy, sys
@@ -76,8 +79,6 @@ func (j *jobs) settle() {
 }
 
 func (j *jobs) submit() {
-	// The saboteur must not be able to use up a frame's retries.
-	const retries = "50"
 	j.submitted++
 	first := 1 + j.rng.IntN(sceneFrames)
 	last, folder := first+j.rng.IntN(sceneFrames+1-first), fmt.Sprint("renders/job-", j.submitted)

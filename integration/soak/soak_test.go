@@ -22,6 +22,8 @@ import (
 var (
 	length = flag.Duration("length", 30*time.Second, "how long the faults go on")
 	seed   = flag.Uint64("seed", 1, "chooses the work and the faults; their timing still differs from run to run")
+
+	onlyShots = flag.Bool("shots", false, "only render the shots, which then get through many more jobs")
 )
 
 // Work that takes longer than this has hung. It is generous, so that a busy machine raises no alarm.
@@ -29,7 +31,7 @@ const patience = 5 * time.Minute
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 
-// A soak is one laptop and one host, and what has happened to them.
+// A soak is one laptop and its own host, and what has happened to them.
 type soak struct {
 	*rig.Rig
 	began time.Time
@@ -55,14 +57,19 @@ func TestSoak(t *testing.T) {
 	s := &soak{Rig: rig.Remote(t), began: time.Now(), counts: map[string]int{}, victims: map[*os.Process]bool{}}
 	s.Run("up")
 	stdio, web := s.serveStdio(), s.serveHTTP()
-	models := []model{newScene(s, stdio, web), newFiles(s, stdio), newJobs(s, stdio), newUploads(s, web)}
-	saboteur, figures := newSaboteur(s), &figures{soak: s, servers: []*server{stdio, web}}
+	box, farm := machine{name: "box", data: s.Data, relay: s.Relay}, newFarm(s)
+	models := []model{newShots(s, farm)}
+	if !*onlyShots {
+		models = append(models, newScene(s, stdio, web), newFiles(s, stdio), newJobs(s, stdio), newUploads(s, web))
+	}
+	saboteur, figures := newSaboteur(s, box), &figures{soak: s, box: box, farm: farm, servers: []*server{stdio, web}}
 	defer func() { t.Logf("seed %d, %s of faults\n\n%s\n%s", *seed, *length, s.tally(), figures) }()
 
 	settle := func() {
 		for _, m := range models {
 			m.settle()
 		}
+		farm.settle()
 	}
 	settle()
 	deadly, calm := 1, 2
@@ -75,7 +82,7 @@ func TestSoak(t *testing.T) {
 		if s.deadly {
 			span = *length / 2 / time.Duration(deadly)
 		}
-		actors := []func(){func() { saboteur.strike(span) }}
+		actors := []func(){func() { saboteur.strike(span) }, func() { farm.strike(span) }}
 		for _, m := range models {
 			actors = append(actors, m.actors()...)
 		}
