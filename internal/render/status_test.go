@@ -72,6 +72,10 @@ func TestStatus(t *testing.T) {
 			view{header: job.Header{Frames: 3}, parts: []*part{partOn(t, "a", Cancelled, 0), lost}, places: []place{home, home, away}},
 			summary{Cancelled, 2, 2, 0, false},
 		},
+		"a frame that is neither here nor on the hosts that are left": {
+			view{header: frames, parts: []*part{first}, places: []place{home, away}, ending: &ending{State: Finished}},
+			summary{Finished, 1, 1, 0, false},
+		},
 		"a job that has ended stays so": {
 			view{header: frames, parts: []*part{first, lost}, places: []place{home, away}, ending: &ending{Failed, "why"}},
 			summary{Failed, 2, 1, 1, false},
