@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -13,6 +14,10 @@ const (
 	minSavingSeconds = 2
 	// A running task is also started on an idle host once it has taken this many times the usual, and this long.
 	overdueFactor, overdueSeconds = 3, 30
+	// A movie has this much longer for each of its frames, which must first be sent to its host.
+	secondsPerNeed = 1
+	// A task that fails on this many hosts that work is itself at fault.
+	maxWitnesses = 2
 )
 
 // Share divides tasks among hosts with these paces, so that all finish together and the frames come in order.
@@ -97,44 +102,82 @@ func (s *State) place() {
 	if len(s.unplaced) == 0 {
 		return
 	}
-	usual, mayReturn := s.usualPace(), false
-	var line lineup
+	line := s.lineUp()
+	mayReturn := slices.ContainsFunc(s.hosts, func(h host) bool { return h.reach == lost })
+	tasks, whyStopped := s.unplaced, sync.OnceValue(s.whyStopped)
+	s.unplaced = nil
+	slices.Sort(tasks)
+	for _, t := range slices.Compact(tasks) {
+		task := &s.tasks[t]
+		if !s.isOpenOn(t, nobody) {
+			continue
+		}
+		if task.unmet > 0 {
+			s.failWithItsNeeds(t)
+			continue
+		}
+		switch h := s.hostFor(t, &line); {
+		case h != nobody:
+			s.assign(t, h)
+		case mayReturn && s.witnesses(t) == 0:
+			s.parked = append(s.parked, t)
+		case len(task.tried) > 0:
+			s.fail(t, task.reason)
+		default:
+			s.fail(t, whyStopped())
+		}
+	}
+}
+
+func (s *State) lineUp() (line lineup) {
+	usual := s.usualPace()
 	for h := range s.hosts {
-		mayReturn = mayReturn || (s.hosts[h].reach == lost && s.hosts[h].stopped == "")
 		if s.hosts[h].usable() {
 			pace := s.paceOf(h, usual)
 			line = append(line, candidate{h, pace, float64(s.hosts[h].load+1) * pace})
 		}
 	}
 	heap.Init(&line)
-	tasks, whyNone := s.unplaced, ""
-	s.unplaced = nil
-	slices.Sort(tasks)
-	for _, t := range slices.Compact(tasks) {
-		switch task := &s.tasks[t]; {
-		case !s.isOpenOn(t, nobody) || task.unmet > 0:
-		case len(line) == 0 && mayReturn && len(task.tried) < maxHostsTried:
-			s.parked = append(s.parked, t)
-		case len(task.tried) > 0:
-			s.retry(t, line)
-		case len(line) == 0:
-			whyNone = cmp.Or(whyNone, s.whyStopped())
-			s.fail(t, whyNone)
-		default:
-			s.assign(t, line.next())
-		}
-	}
+	return line
 }
 
-// retry gives a task that has failed to a host that has not tried it, if that is worth while.
-func (s *State) retry(t int, line lineup) {
-	task := &s.tasks[t]
-	untried := slices.IndexFunc(line, func(c candidate) bool { return !slices.Contains(task.tried, c.host) })
-	if untried < 0 || len(task.tried) >= maxHostsTried {
-		s.fail(t, task.reason)
-		return
+// hostFor picks a task's host. One that has failed goes to a host that has not tried it, and that works if any does.
+func (s *State) hostFor(t int, line *lineup) int {
+	tried := s.tasks[t].tried
+	switch {
+	case len(*line) == 0 || s.witnesses(t) >= maxWitnesses:
+		return nobody
+	case len(tried) == 0:
+		return line.next()
 	}
-	s.assign(t, line[untried].host)
+	chosen := nobody
+	for _, c := range *line {
+		if !slices.Contains(tried, c.host) && (chosen == nobody || !s.hosts[chosen].works()) {
+			chosen = c.host
+		}
+	}
+	return chosen
+}
+
+// witnesses counts the hosts that render other frames and have failed at this task. A host whose Blender fails at
+// everything, or whose disk has damaged a result, says nothing about a task.
+func (s *State) witnesses(t int) (count int) {
+	for _, h := range s.tasks[t].gaveUp {
+		if s.hosts[h].works() {
+			count++
+		}
+	}
+	return count
+}
+
+// failWithItsNeeds fails a task if one that it needs has failed.
+func (s *State) failWithItsNeeds(t int) {
+	for _, need := range s.Needs[t] {
+		if s.tasks[need].stage == failed {
+			s.fail(t, s.tasks[need].reason)
+			return
+		}
+	}
 }
 
 func (s *State) whyStopped() string {
@@ -209,7 +252,7 @@ func (s *State) takeQueued(thief, victim, count int) (moved int) {
 		from.queue = from.queue[:len(from.queue)-1]
 		switch {
 		case !s.isOpenOn(t, victim):
-		case slices.Contains(from.running, t) || !s.mayMove(t, thief):
+		case slices.Contains(from.running, t) || s.isMovie(t) || !s.mayMove(t, thief):
 			staying = append(staying, t)
 		default:
 			s.orders.drop(victim, t)
@@ -225,15 +268,30 @@ func (s *State) takeQueued(thief, victim, count int) (moved int) {
 // nothing is stopped, because the task may only be a slow one. Each further copy waits twice as long.
 func (s *State) copyOverdue(idle int, usual float64) {
 	ours := s.paceOf(idle, usual)
+	copyOne := func(tasks []int) bool {
+		i := slices.IndexFunc(tasks, func(t int) bool { return s.isOverdue(t, ours) && s.mayMove(t, idle) })
+		if i >= 0 {
+			s.tasks[tasks[i]].copies++
+			s.assign(tasks[i], idle)
+		}
+		return i >= 0
+	}
 	for h := range s.hosts {
-		host := &s.hosts[h]
-		for _, t := range host.running {
-			patience := math.Ldexp(overdueFactor*ours*float64(len(host.running))+overdueSeconds, s.tasks[t].copies)
-			if s.isOpenOn(t, h) && s.mayMove(t, idle) && s.now-host.since > patience {
-				s.tasks[t].copies++
-				s.assign(t, idle)
-				return
-			}
+		if copyOne(s.hosts[h].running) {
+			return
 		}
 	}
+	// A movie that has not begun is never stolen, because its frames may be on their way.
+	copyOne(s.movies)
+}
+
+// isOverdue reports whether a task's host has finished nothing for far longer than a host of this pace would need.
+func (s *State) isOverdue(t int, pace float64) bool {
+	task := &s.tasks[t]
+	if task.stage != open || task.host == nobody {
+		return false
+	}
+	host := &s.hosts[task.host]
+	patience := overdueFactor*pace*float64(len(host.running)) + overdueSeconds + secondsPerNeed*float64(len(s.Needs[t]))
+	return s.now-host.since > math.Ldexp(patience, task.copies)
 }

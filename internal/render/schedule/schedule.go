@@ -7,88 +7,6 @@ package schedule
 
 import "slices"
 
-// An Event is a [Report], [Lost], [Settled] or [Spoiled].
-type Event interface{ event() }
-
-// A Report is what a host says of the job.
-type Report struct {
-	Host int
-	// Now is the caller's count of seconds, which never goes back.
-	Now float64
-	// Done are tasks whose results the host has, and has not told of since it was last lost.
-	Done []int
-	// More says that further results follow at once. The fields below are then ignored.
-	More bool
-
-	// Whole says that Assigned has all the tasks that the host still means to run. The first report must be whole,
-	// as must the first after a host was lost, and any after somebody else has changed its tasks.
-	Whole    bool
-	Assigned []int
-	Running  []int
-	// GaveUp has the tasks that have used up their retries there.
-	GaveUp []Failure
-	// Pace is the host's seconds for a task with all of its workers together, or 0 if that is not measured yet.
-	Pace float64
-	// Stopped is why the host will run nothing more, if that is so. Its results can still be fetched.
-	Stopped   string
-	Cancelled bool
-}
-
-// A Failure is a task that a host could not do.
-type Failure struct {
-	Task   int
-	Reason string
-}
-
-// Lost says that a host does not answer. The orders that it has not carried out are void.
-type Lost struct {
-	Host int
-	// Gone is why the host will not come back with the job, if that is so.
-	Gone string
-}
-
-// Settled says that tasks need no more work. Home ones are on this machine; the Others will not come, and stay where
-// they are.
-type Settled struct{ Home, Others []int }
-
-// Spoiled says that results cannot be had from a host although it answers, as when their files were damaged there.
-type Spoiled struct {
-	Host  int
-	Tasks []Failure
-}
-
-func (Report) event()  {}
-func (Lost) event()    {}
-func (Settled) event() {}
-func (Spoiled) event() {}
-
-// An Order is an [Assign], a [Fetch] or the [End]. A host's orders are to be carried out in turn.
-type Order interface{ order() }
-
-// Assign changes the tasks that a host is to run.
-type Assign struct {
-	Host      int
-	Add, Drop []int
-	// Supply are tasks that are home, and whose files the host needs before it gets Add.
-	Supply []int
-}
-
-// Fetch asks for results to be brought home. The answer is [Settled], [Spoiled] or [Lost].
-type Fetch struct {
-	Host  int
-	Tasks []int
-}
-
-// End is the last order, and is given once. With no failure and not cancelled, every task is settled.
-type End struct {
-	Cancelled bool
-	Failures  []Failure
-}
-
-func (Assign) order() {}
-func (Fetch) order()  {}
-func (End) order()    {}
-
 // Config describes a job.
 type Config struct {
 	Tasks, Hosts int
@@ -100,11 +18,7 @@ type Config struct {
 	FetchOnly bool
 }
 
-const (
-	nobody = -1
-	// A task that fails on this many hosts is itself at fault.
-	maxHostsTried = 2
-)
+const nobody = -1
 
 type stage uint8
 
@@ -119,8 +33,8 @@ type task struct {
 	stage stage
 	home  bool
 	host  int
-	// holders have a result, and tried are the hosts that could not make one.
-	holders, tried []int
+	// holders have a result, and tried are the hosts that have none to give. Of those, gaveUp could not make one.
+	holders, tried, gaveUp []int
 	// unmet counts the tasks that this one needs and that are not settled.
 	unmet int
 	// copies counts how often it was started on one more host because it took too long.
@@ -153,13 +67,18 @@ type host struct {
 
 func (h *host) usable() bool { return h.reach == reachable && h.stopped == "" }
 
+// works reports whether the host has rendered a frame of this job.
+func (h *host) works() bool { return h.pace > 0 }
+
 // State is one job's schedule.
 type State struct {
 	Config
-	tasks      []task
-	hosts      []host
+	tasks []task
+	hosts []host
+	now   float64
+	// movies are the tasks that need others, and dependents has those that need each task.
+	movies     []int
 	dependents map[int][]int
-	now        float64
 
 	// unplaced are open tasks that have no host, and parked those of them that wait for a lost one to come back.
 	unplaced, parked []int
@@ -177,6 +96,9 @@ func New(config Config) *State {
 	for t := range s.tasks {
 		s.tasks[t] = task{host: nobody, unmet: len(config.Needs[t])}
 		s.unplaced = append(s.unplaced, t)
+		if s.isMovie(t) {
+			s.movies = append(s.movies, t)
+		}
 		for _, need := range config.Needs[t] {
 			s.dependents[need] = append(s.dependents[need], t)
 		}
@@ -186,6 +108,8 @@ func New(config Config) *State {
 	}
 	return s
 }
+
+func (s *State) isMovie(t int) bool { return len(s.Needs[t]) > 0 }
 
 // Apply takes in one event, and returns what is to be done about it.
 func (s *State) Apply(event Event) []Order {
@@ -209,8 +133,11 @@ func (s *State) Apply(event Event) []Order {
 	case Spoiled:
 		for _, failure := range e.Tasks {
 			s.forgetResult(failure.Task, e.Host)
-			s.giveUp(e.Host, failure)
+			s.ruleOut(e.Host, failure)
 		}
+	}
+	if s.FetchOnly {
+		s.orders.assigns = nil
 	}
 	if s.FetchOnly || s.unheard > 0 {
 		return s.orders.take()
@@ -259,7 +186,9 @@ func (s *State) hear(r Report) {
 	s.setReach(r.Host, reachable)
 	h.running, h.pace, h.stopped = r.Running, r.Pace, r.Stopped
 	for _, failure := range r.GaveUp {
-		s.giveUp(r.Host, failure)
+		if s.ruleOut(r.Host, failure) {
+			s.tasks[failure.Task].gaveUp = append(s.tasks[failure.Task].gaveUp, r.Host)
+		}
 	}
 	switch {
 	case r.Cancelled && !s.cancelled:
@@ -292,21 +221,36 @@ func (s *State) unpark() { s.unplaced, s.parked = append(s.unplaced, s.parked...
 
 // reconcile makes what a host means to run agree with what it is to run.
 func (s *State) reconcile(h int, assigned []int) {
-	listed, hasDependent := make(map[int]bool, len(assigned)), false
+	kept, keepsMovie := make(map[int]bool, len(assigned)), false
 	for _, t := range assigned {
-		listed[t] = true
-		hasDependent = hasDependent || (len(s.Needs[t]) > 0 && s.tasks[t].stage == open)
+		task := &s.tasks[t]
+		// Until its frames are settled they may move, and the host would then encode without them.
+		early := task.unmet > 0 && len(s.hosts) > 1
+		kept[t] = !early && (s.isOpenOn(t, h) || (s.isOpenOn(t, nobody) && !slices.Contains(task.tried, h)))
+		keepsMovie = keepsMovie || (kept[t] && s.isMovie(t))
 	}
-	s.releaseAll(h, listed)
+	s.releaseAll(h, kept)
 	for _, t := range assigned {
-		switch task := &s.tasks[t]; {
-		case task.stage == open && task.host == nobody && !slices.Contains(task.tried, h):
+		switch {
+		case kept[t] && s.tasks[t].host == nobody:
 			s.give(t, h)
-		case task.stage == open && task.host == h:
-		case hasDependent && len(s.dependents[t]) > 0: // It is rendering what its movie needs.
-		case !s.FetchOnly:
+		case kept[t]:
+		case s.tasks[t].stage == open && s.mayMove(t, h) && slices.Contains(s.hosts[h].running, t):
+			s.handBack(t, h)
+		case keepsMovie && len(s.dependents[t]) > 0: // It is rendering what its movie needs.
+		default:
 			s.orders.drop(h, t)
 		}
+	}
+}
+
+// handBack lets a host that has come back finish a task that it is in the middle of, so that a short outage does not
+// cost a long frame. If the task's new host has begun it too, the first result counts.
+func (s *State) handBack(t, h int) {
+	if other := s.tasks[t].host; !slices.Contains(s.hosts[other].running, t) {
+		s.orders.drop(other, t)
+		s.give(t, h)
+		s.orders.add(h, t)
 	}
 }
 
@@ -416,15 +360,17 @@ func (s *State) forgetResult(t, h int) {
 	}
 }
 
-func (s *State) giveUp(h int, failure Failure) {
+// ruleOut notes that a host is not to be given a task again, and reports whether that is news.
+func (s *State) ruleOut(h int, failure Failure) bool {
 	task := &s.tasks[failure.Task]
 	if task.stage >= settled || slices.Contains(task.tried, h) {
-		return
+		return false
 	}
 	task.tried, task.reason = append(task.tried, h), failure.Reason
 	if s.isOpenOn(failure.Task, h) {
 		s.move(failure.Task, open, nobody)
 	}
+	return true
 }
 
 func (s *State) settle(t int, home bool) {
@@ -436,9 +382,11 @@ func (s *State) settle(t int, home bool) {
 	task.home, task.holders = home, nil
 	for _, dependent := range s.dependents[t] {
 		s.tasks[dependent].unmet--
-		if s.tasks[dependent].unmet == 0 && s.tasks[dependent].stage == failed && len(s.tasks[dependent].tried) == 0 {
+		switch waiting := &s.tasks[dependent]; {
+		case waiting.unmet > 0:
+		case waiting.stage == failed:
 			s.move(dependent, open, nobody) // What it failed for has turned up after all.
-		} else if s.tasks[dependent].unmet == 0 {
+		default:
 			s.unplaced = append(s.unplaced, dependent)
 		}
 	}
