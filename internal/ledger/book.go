@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -32,7 +33,8 @@ type book struct {
 	// history has each name's entries, the latest last.
 	history map[string][]entry
 
-	file    fs.FileInfo // the log that has been read, as far as offset
+	// heading is the first line of the log that has been read, as far as offset.
+	heading []byte
 	offset  int64
 	entries int // in the log, and kept those that are in history
 	kept    int
@@ -41,6 +43,8 @@ type book struct {
 type heading struct {
 	Version int    `json:"version"`
 	Folder  string `json:"folder"`
+	// Edition is new each time that the log is rewritten. A file's identity would not do, since inodes are reused.
+	Edition string `json:"edition"`
 }
 
 type batch struct {
@@ -65,7 +69,7 @@ func newBook(directory, folder string) *book {
 func (b *book) refresh() error {
 	file, err := os.Open(b.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		b.reset(nil)
+		b.reset()
 		return nil
 	} else if err != nil {
 		return err
@@ -75,8 +79,12 @@ func (b *book) refresh() error {
 	if err != nil {
 		return err
 	}
-	if b.file == nil || !os.SameFile(b.file, info) || info.Size() < b.offset {
-		b.reset(info)
+	start := make([]byte, len(b.heading))
+	if _, err := file.ReadAt(start, 0); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if !bytes.Equal(start, b.heading) || info.Size() < b.offset {
+		b.reset()
 	}
 	added, err := io.ReadAll(io.NewSectionReader(file, b.offset, info.Size()-b.offset))
 	if err != nil {
@@ -91,8 +99,8 @@ func (b *book) refresh() error {
 	return nil
 }
 
-func (b *book) reset(file fs.FileInfo) {
-	b.history, b.file, b.offset, b.entries, b.kept = map[string][]entry{}, file, 0, 0, 0
+func (b *book) reset() {
+	b.history, b.heading, b.offset, b.entries, b.kept = map[string][]entry{}, nil, 0, 0, 0
 }
 
 func (b *book) replay(line []byte) error {
@@ -100,12 +108,16 @@ func (b *book) replay(line []byte) error {
 		heading
 		batch
 	}
-	if json.Unmarshal(line, &read) != nil || (b.offset == 0 && read.Version == 0) {
+	err := json.Unmarshal(line, &read)
+	if read.Version > formatVersion {
+		return bridge.Errorf(bridge.Unsupported, "%s was written by a newer snail", b.path).WithHint("update snail")
+	}
+	if err != nil || (b.offset == 0 && read.Version == 0) {
 		return bridge.Errorf(bridge.Corrupt, "%s, this machine's record of the frames in %s, is damaged", b.path, b.folder).
 			WithHint("move that file away; the frames in that folder then count as your own files")
 	}
-	if read.Version > formatVersion {
-		return bridge.Errorf(bridge.Unsupported, "%s was written by a newer snail", b.path).WithHint("update snail")
+	if b.offset == 0 {
+		b.heading = bytes.Clone(line)
 	}
 	for _, e := range read.Files {
 		e.origin = &read.Origin
@@ -174,7 +186,7 @@ func (b *book) append(origin Origin, entries []entry, durable bool) error {
 func (b *book) rewrite() error {
 	var text bytes.Buffer
 	lines := json.NewEncoder(&text)
-	err := lines.Encode(heading{formatVersion, b.folder})
+	err := lines.Encode(heading{formatVersion, b.folder, rand.Text()})
 	for age := range maxHistory {
 		batches := map[Origin][]entry{}
 		for _, history := range b.history {
@@ -192,7 +204,7 @@ func (b *book) rewrite() error {
 	if err := config.WriteWhole(b.path, text.Bytes(), 0o600); err != nil {
 		return err
 	}
-	b.file = nil
+	b.reset()
 	return b.refresh()
 }
 
