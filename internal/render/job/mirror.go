@@ -40,13 +40,16 @@ func OriginalPath(mirror string) string {
 	return top + `:\` + strings.ReplaceAll(rest, "/", `\`)
 }
 
-// Within returns the rest of a mirror name that is folder or lies in it.
+// Within returns the rest of a mirror name that is folder or lies in it. Windows ignores letter case.
 func Within(folder, mirror string) (string, bool) {
-	if folder == "" {
+	if folder == "" || len(mirror) < len(folder) {
 		return "", false
 	}
-	if mirror == folder {
-		return "", true
+	start, rest := mirror[:len(folder)], mirror[len(folder):]
+	onWindows := !strings.HasPrefix(folder, "root")
+	same := start == folder || (onWindows && strings.EqualFold(start, folder))
+	if !same || (rest != "" && rest[0] != '/') {
+		return "", false
 	}
-	return strings.CutPrefix(mirror, folder+"/")
+	return strings.TrimPrefix(rest, "/"), true
 }

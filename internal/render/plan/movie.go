@@ -32,6 +32,16 @@ func (p *planner) planMovies(asked []int) (movies []job.Output, rendered []int) 
 	return movies, rendered
 }
 
+// contentsOf lists what some movies are made of, without the names, which do not change them.
+func contentsOf(movies []job.Output) (pictures []job.Picture) {
+	for _, movie := range movies {
+		for _, picture := range movie.Pictures {
+			pictures = append(pictures, job.Picture{Frame: picture.Frame, Earlier: picture.Earlier})
+		}
+	}
+	return pictures
+}
+
 // wholeMovie returns the frames that were asked for, with those of this scene's movie that they are a part of.
 func (p *planner) wholeMovie(asked []int) []int {
 	if p.Options.Frames == nil {

@@ -46,7 +46,7 @@ func pictureName(name, view, extension string) string {
 	if endsIn(name, extension) {
 		extension = path.Ext(name)
 	}
-	return withoutPictureExtension(name) + view + extension
+	return strings.TrimRight(withoutPictureExtension(name), ".") + view + extension
 }
 
 // movieName is the name of the movie of the frames from first to last.
@@ -56,7 +56,8 @@ func movieName(pattern, extension string, first, last int) string {
 	case !endsIn(pattern, extension):
 		return numbered(withoutPictureExtension(pattern), span) + extension
 	case strings.Contains(pattern, "#"):
-		return numbered(pattern, span)
+		// Blender leaves these # as they are, unless File Extensions is unticked.
+		pattern = numbered(pattern, span)
 	}
-	return pattern
+	return stem(pattern) + strings.ToLower(path.Ext(pattern))
 }

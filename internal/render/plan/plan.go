@@ -152,7 +152,7 @@ func (p *planner) addTasks(frames []int, movies []job.Output) error {
 		encode.Needs = append(encode.Needs, i)
 	}
 	if movies != nil {
-		encode.Key = keyOf(recipe, job.Encode, p.Facts.Movie, movies)
+		encode.Key = keyOf(recipe, job.Encode, p.Facts.Movie, contentsOf(movies))
 		p.Job.Tasks = append(p.Job.Tasks, encode)
 	}
 	return nil

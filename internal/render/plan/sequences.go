@@ -34,6 +34,14 @@ func (s *sequence) destination() string {
 	return path.Join(s.under, path.Join(parts[len(parts)-s.kept:]...))
 }
 
+// depth counts the parts of the sequence's folder that can be kept. A drive is one, and the root of Unix is none.
+func (s *sequence) depth() int {
+	if strings.HasPrefix(s.folder, "root") {
+		return strings.Count(s.folder, "/")
+	}
+	return strings.Count(s.folder, "/") + 1
+}
+
 // A layout knows where each file of a job goes.
 type layout struct {
 	Input
@@ -182,7 +190,8 @@ func (l *layout) absolute(folder string, given bool) string {
 // nameOf returns an output's name for a mirror name, and whether any path may lead there.
 func (l *layout) nameOf(mirror string) (name string, allowed bool) {
 	for _, project := range []string{l.Project, l.Home} {
-		if name, inside := job.Within(project, mirror); inside {
+		// A folder of the project that is itself called .outside would be read as leading out of it.
+		if name, inside := job.Within(project, mirror); inside && !strings.HasPrefix(name+"/", job.Outside) {
 			return name, true
 		}
 	}
@@ -222,7 +231,7 @@ func inTheWay(group []*sequence) (moving []*sequence) {
 		clashes := slices.ContainsFunc(group, func(other *sequence) bool {
 			return other.folder != s.folder && (s.node != 0 || other.node == 0)
 		})
-		if clashes && s.moved && s.kept < strings.Count(s.folder, "/") {
+		if clashes && s.moved && s.kept < s.depth() {
 			moving = append(moving, s)
 		}
 	}
