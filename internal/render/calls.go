@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -136,6 +137,9 @@ func (c call) on(ctx context.Context, h *host.Host) error {
 		request.Payload = [][]byte{packed.Bytes()}
 	}
 	reply, err := h.Send(ctx, request)
+	if bridge.Is(err, bridge.Corrupt) {
+		return fmt.Errorf("on %s, %w", h.Settings.Name, err)
+	}
 	if err == nil && c.result != nil {
 		err = reply.Decode(c.result)
 	}

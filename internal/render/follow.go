@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"snail/bridge"
+	"snail/internal/render/job"
 )
 
 // Following says what [Farm.Follow] does.
@@ -40,12 +41,14 @@ type Outcome struct {
 type tally struct {
 	arrived []string
 	kept    map[string]error
+	// spoiled has the tasks whose files were damaged on a host, and came from no other.
+	spoiled map[int]error
 }
 
 // Follow reports on a job and, as asked, fetches its frames and waits for it, through any outage.
 // The outcome is there whenever a host was heard, even with an error. A job that failed is no error: see [Status.Err].
 func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, error) {
-	got := &tally{kept: map[string]error{}}
+	got := &tally{kept: map[string]error{}, spoiled: map[int]error{}}
 	status, err := f.followToEnd(ctx, id, how, got)
 	if ctx.Err() != nil {
 		err = bridge.Errorf(bridge.Explain(ctx.Err()).Type, "stopped following job %s, which goes on", id).
@@ -61,15 +64,8 @@ func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, 
 		for name, why := range got.kept {
 			outcome.Kept[name] = why.Error()
 		}
-		err = cmp.Or(
-			err,
-			fmt.Errorf(
-				"%d of the files did not come home; the first is %s: %w",
-				len(names),
-				names[0],
-				got.kept[names[0]],
-			),
-		)
+		first := got.kept[names[0]]
+		err = cmp.Or(err, fmt.Errorf("%d of the files did not come home; the first is %s: %w", len(names), names[0], first))
 	}
 	return outcome, err
 }
@@ -131,7 +127,22 @@ func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (
 		j.delivery.overwrite, j.delivery.reclaim = false, false
 	}
 	status, concluded := j.conclude(ctx, how.Fetch && err == nil && ctx.Err() == nil)
-	return &status, cmp.Or(err, concluded, f.learnPaces(paces))
+	return &status, cmp.Or(err, concluded, j.errSpoiled(got.spoiled), f.learnPaces(paces))
+}
+
+// errSpoiled says which frames have to be rendered again, or is nil if there are none.
+func (j *tracked) errSpoiled(spoiled map[int]error) error {
+	tasks := slices.Sorted(maps.Keys(spoiled))
+	if len(tasks) == 0 {
+		return nil
+	}
+	var frames []int
+	for _, t := range tasks {
+		// Rendering any frame of a movie encodes it again.
+		frames = append(frames, j.delivery.job.Tasks[min(t, j.header.Frames-1)].Frame)
+	}
+	return bridge.Explain(spoiled[tasks[0]]).
+		WithHint("render the scene again with %s", bridge.Option("frames", job.FormatFrames(slices.Compact(frames))))
 }
 
 // closeIfGone closes the ticket of a job that its hosts do not have, so that it claims no destination any more.

@@ -294,7 +294,8 @@ func (w *follower) apply(event schedule.Event) {
 		return
 	}
 	status := w.status()
-	if w.farm.Rendering != nil {
+	unheard := slices.ContainsFunc(w.lines, func(l *line) bool { return l.report == nil && l.trouble == nil })
+	if w.farm.Rendering != nil && !unheard {
 		w.farm.Rendering(status)
 	}
 	// Without the scheduler's end, the following is over when the job is and no host has anything more to give.
@@ -358,7 +359,7 @@ func (w *follower) handleHostError(l *line, err error) error {
 		if lone {
 			next = "waiting for it"
 		}
-		w.farm.notice("lost %s (%s); %s", l.name(), err, next)
+		w.farm.notice("lost %s (%s); %s", l.name(), l.asIt(err.Error()), next)
 	}
 	l.trouble, l.gone, l.polling, l.fetching = err, !passing, false, false
 	l.reset()

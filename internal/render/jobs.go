@@ -30,13 +30,13 @@ func (f *Farm) List(ctx context.Context) ([]Status, error) {
 func (f *Farm) listOn(ctx context.Context, hosts []*host.Host) ([]Status, error) {
 	reports := make([][]*report, len(hosts))
 	failure := each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) error {
-		var reply struct{ Damaged []string }
+		var reply struct{ Damaged []bridge.Error }
 		var listed []*report
 		if err := (call{command: "job_list", result: &reply, receive: &listed}).on(ctx, h); err != nil {
 			return err
 		}
 		for _, damaged := range reply.Damaged {
-			f.notice("on %s, %s", h.Settings.Name, damaged)
+			f.notice("on %s, %s; %s", h.Settings.Name, damaged.Message, damaged.Hint)
 		}
 		for _, r := range listed {
 			if err := cmp.Or(r, &report{}).check(h); err != nil {
@@ -215,10 +215,17 @@ func (f *Farm) Prune(ctx context.Context, which Pruning) (Pruned, error) {
 		}
 	}
 	if failure == nil && which.ID != "" && len(all.Kept) > 0 {
-		failure = bridge.Errorf(bridge.InUse, "job %s was kept: %s", which.ID, all.Kept[0].Reason).
-			WithHint("cancel it or fetch its frames first; %s drops frames that are not here", bridge.Option("force"))
+		failure = errKept(all.Kept[0], jobs[0])
 	}
 	return all, failure
+}
+
+func errKept(kept Kept, s Status) error {
+	err := bridge.Errorf(bridge.InUse, "job %s was kept: %s", kept.ID, kept.Reason)
+	if s.State.Active() {
+		return err.WithHint("%s stops it", bridge.Command("jobs cancel", s.ID))
+	}
+	return err.WithHint("%s brings them home, and %s drops them", bridge.Command("jobs fetch", s.ID), bridge.Option("force"))
 }
 
 // prunable returns the jobs that are asked about, and the hosts to remove them from.

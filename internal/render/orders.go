@@ -71,6 +71,11 @@ func (w *follower) fetch(ctx context.Context, l *line, tasks []int) error {
 	if err != nil {
 		return err
 	}
+	if len(got.spoiled) > 0 {
+		if err := w.reportSpoiled(ctx, l, got.spoiled); err != nil {
+			return err
+		}
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	l.fetching = false
@@ -82,8 +87,11 @@ func (w *follower) fetch(ctx context.Context, l *line, tasks []int) error {
 		switch why := got.spoiled[t]; {
 		case why != nil:
 			spoiled.Tasks = append(spoiled.Tasks, schedule.Failure{Task: t, Reason: why.Error()})
+			w.spoiled[t] = why
+			l.rendered.Remove(t)
 			w.farm.notice("%s", why)
 		case got.places[t] == home:
+			delete(w.spoiled, t)
 			settled.Home = append(settled.Home, t)
 		default:
 			settled.Others = append(settled.Others, t)
@@ -93,6 +101,27 @@ func (w *follower) fetch(ctx context.Context, l *line, tasks []int) error {
 		w.apply(spoiled)
 	}
 	w.apply(settled)
+	return nil
+}
+
+// reportSpoiled tells a host of results that it could not give, and has it asked again how the job stands.
+func (w *follower) reportSpoiled(ctx context.Context, l *line, spoiled map[int]error) error {
+	tasks := slices.Sorted(maps.Keys(spoiled))
+	params := struct {
+		idParams
+		Tasks  job.Set `json:"tasks"`
+		Reason string  `json:"reason"`
+	}{idParams{ID: w.header.Job}, job.SetOf(tasks), spoiled[tasks[0]].Error()}
+	if err := (call{command: "job_spoiled", params: params}).on(ctx, l.host); err != nil {
+		return err
+	}
+	var n news
+	if err := (call{command: "job_report", params: reportParams{ID: w.header.Job}, result: &n}).on(ctx, l.host); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l.report.State, l.report.Reason = n.Report.State, n.Report.Reason
 	return nil
 }
 

@@ -122,6 +122,15 @@ func (b *blend) copyBlocks(out io.Writer, room int64) error {
 	}
 }
 
+// checkEnd finds an uncompressed file that is cut short. Only one that does not end in its last block is read through.
+func (b *blend) checkEnd() error {
+	last := make([]byte, 4)
+	if _, err := b.file.ReadAt(last, b.info.Size()-int64(b.headSize)); err == nil && string(last) == "ENDB" {
+		return nil
+	}
+	return b.copyBlocks(io.Discard, maxSceneBytes)
+}
+
 func (b *blend) checkRoom(size, room int64) error {
 	if size > maxSceneBytes {
 		return bridge.Errorf(bridge.TooLarge, "%s unpacks to over %d GB", b.file.Name(), maxSceneBytes>>30)

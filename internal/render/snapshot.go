@@ -216,6 +216,8 @@ func (s *snapshot) addScene(full string) error {
 			return err
 		}
 		s.held = append(s.held, lock)
+	} else if err := b.checkEnd(); err != nil {
+		return err
 	}
 	s.scenes[full] = added
 	return nil

@@ -207,9 +207,8 @@ func (v *view) status() Status {
 	unheard := slices.ContainsFunc(v.parts, func(p *part) bool { return p.report == nil || p.trouble != nil })
 	allHere := s.Rendered > 0 && s.Fetched == s.Rendered && s.Unfetched == 0
 	movieReplaced := v.header.Movie && v.placeOf(v.header.Frames) == superseded
-	// A task without a result was either never rendered, or its host has been pruned and its file here deleted.
-	neverRendered := s.State != Finished && !unheard && len(v.parts) >= len(v.header.Hosts)
-	s.Verified = v.places != nil && !s.State.Active() && allHere && !movieReplaced && (undone == 0 || neverRendered)
+	nothingLacks := undone == 0 || (s.State != Finished && !unheard)
+	s.Verified = v.places != nil && !s.State.Active() && allHere && !movieReplaced && nothingLacks
 	return s
 }
 
@@ -292,12 +291,12 @@ func (v *view) statusOf(p *part) Status {
 
 // state works out the job's from its parts'. undone counts the tasks that have no result anywhere.
 func (v *view) state(undone int, onlyMovieLeft bool) (State, string, bridge.Hint) {
-	end, states := v.ending, map[State][]string{}
+	end, states, hosts := v.ending, map[State][]string{}, len(v.header.Hosts)
 	for _, p := range v.parts {
 		own := v.reasonOf(p)
 		states[p.state()] = append(states[p.state()], own)
 		if p.report != nil {
-			end = cmp.Or(end, p.report.Ending)
+			end, hosts = cmp.Or(end, p.report.Ending), max(hosts, len(p.report.Header.Hosts))
 		}
 	}
 	reasons := func(kinds ...State) string {
@@ -320,8 +319,8 @@ func (v *view) state(undone int, onlyMovieLeft bool) (State, string, bridge.Hint
 		return Running, troubles, none
 	case states[Queued] != nil:
 		return Queued, troubles, none
-	case len(v.parts) < len(v.header.Hosts):
-		return Running, "its other hosts were not asked", none
+	case len(v.parts) < hosts:
+		return Running, "its other hosts were not asked", follow
 	case len(states[Failed]) == len(v.parts) || (len(v.parts) == 1 && states[Interrupted] != nil):
 		return v.parts[0].state(), troubles, none
 	case v.scheduled && states[Finished] != nil:
@@ -343,5 +342,13 @@ func (v *view) reasonOf(p *part) string {
 	if reason == "" || len(v.parts) == 1 || p.state() == Cancelled {
 		return reason
 	}
-	return p.name() + ": " + reason
+	return p.name() + ": " + p.asIt(reason)
+}
+
+// asIt is for a sentence about the host that comes right after its name.
+func (p *part) asIt(sentence string) string {
+	if rest, ok := strings.CutPrefix(sentence, p.name()+" "); ok {
+		return "it " + rest
+	}
+	return sentence
 }

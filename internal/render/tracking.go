@@ -264,8 +264,8 @@ type confirmParams struct {
 // unconfirmed returns what a host does not know yet of the files that are here, and of those that no longer are.
 func (j *tracked) unconfirmed(p *part) confirmParams {
 	news := confirmParams{ID: j.ticket.ID}
-	for _, task := range p.rendered.Below(len(j.places)) {
-		safe := j.places[task] == home || j.places[task] == superseded
+	for task, where := range j.places {
+		safe := where == home || (where == superseded && p.rendered.Has(task))
 		if safe && !p.confirmed.Has(task) {
 			news.Home.Add(task)
 		} else if !safe && p.confirmed.Has(task) && !j.ticket.Unconfirmed {
@@ -286,7 +286,13 @@ func (j *tracked) tell(ctx context.Context, p *part) error {
 			idParams
 			*ending
 		}{idParams{ID: j.ticket.ID}, j.ending}
-		g.Go(func() error { return call{command: "job_end", params: params}.on(ctx, p.host) })
+		g.Go(func() error {
+			err := call{command: "job_end", params: params}.on(ctx, p.host)
+			if err == nil && p.report.State.Active() {
+				p.report.State = j.ending.State
+			}
+			return err
+		})
 	}
 	return g.Wait()
 }

@@ -5,6 +5,7 @@ job.json       the job as the laptop planned it; fixed once it is queued
 progress.json  this host's part in it; a folder without it is a draft
 offer.json     the tasks that workers may take now
 home.json      the tasks whose files a laptop has verified
+spoiled.json   the results whose files were damaged here afterwards
 in/            the scene and its files, frozen, laid out as on the sender's disk so that relative paths hold
 out/           finished files, under the names that the plan gives them
 supplied/      frames from elsewhere, for a movie

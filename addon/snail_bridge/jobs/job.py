@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from enum import Enum
 
-from .. import system
+from .. import content, system
 from ..errors import Code, CommandError
 from ..wire import Json
-from .folder import Folder
+from .folder import Folder, below
 from .model import Kind, Task, pack_set, unpack_set
 
 # With less than this free, a worker that fails is taken to have run out of room, whatever it said.
@@ -56,6 +56,8 @@ class Progress:
     reason: str = ""
     # How the job as a whole ended, as a laptop has told it: {"state", "reason"}.
     outcome: Json | None = None
+    # Why it cannot finish although its other tasks go on.
+    setback: str = ""
     created: float = field(default_factory=time.time)
     started: float | None = None
     ended: float | None = None
@@ -89,6 +91,8 @@ class Job:
         self.tasks = [Task.read({**task, "outputs": ()}) for task in description["tasks"]]
         self._dependent = [place for place, task in enumerate(self.tasks) if task.needs]
         self.home = unpack_set(folder.load("home").get("tasks", ""))
+        # The results whose files were damaged afterwards, each as its worker and task. They do not count.
+        self._spoiled = {(worker, task) for worker, task in folder.load("spoiled").get("results", ())}
         self.workers: dict[str, Worker] = {}
         # The results by task, and in the order in which they were heard of.
         self.results: dict[int, Json] = {}
@@ -134,6 +138,14 @@ class Job:
         except OSError as error:
             print(f"the state of job {self.id} was not stored: {error}")
 
+    def fail_in_the_end(self, reason: str) -> None:
+        """The tasks that are left are still run."""
+        self.progress.setback = reason
+        if self.state is State.FINISHED:
+            self.become(State.FAILED, reason)
+        else:
+            self.save()
+
     def assign(self, add: Iterable[int], drop: Iterable[int]) -> None:
         """Change this host's share. A task that is in both stays."""
         self.left = (self.left - set(drop)) | (set(add) - self.results.keys())
@@ -147,6 +159,23 @@ class Job:
         self.unfetched = (self.unfetched - home) | (missing & self.results.keys())
         self.only_here = {task for task in self.unfetched if not self.results[task].get("published")}
         self.folder.save("home", {"tasks": pack_set(self.home)})
+
+    def drop_spoiled(self, tasks: Iterable[int]) -> bool:
+        """Forget the results of those tasks whose files are no longer what they were. True if there are any."""
+        spoiled = {task for task in tasks if task in self.results and not self._is_intact(self.results[task])}
+        if not spoiled:
+            return False
+        self._spoiled |= {(self.results.pop(task)["worker"], task) for task in spoiled}
+        self.unfetched -= spoiled
+        self.only_here -= spoiled
+        self.folder.save("spoiled", {"results": sorted(self._spoiled)})
+        self.folder.release(spoiled, set())
+        self.assign((), spoiled)
+        return True
+
+    def _is_intact(self, result: Json) -> bool:
+        paths = ((below(self.folder.out, file["name"]), file["id"]) for file in result["files"])
+        return all(path.is_file() and content.identify(path) == known for path, known in paths)
 
     def read_events(self, alive: set[str]) -> bool:
         """Catch up, given who was alive just before. True if a worker has gone since the last time."""
@@ -169,8 +198,9 @@ class Job:
             return
         result, worker.task = event["result"], None
         task = result["task"]
-        if task in self.results:
+        if task in self.results or (worker.name, task) in self._spoiled:
             return
+        result["worker"] = worker.name
         self.results[task] = result
         self.history.append(result)
         self.left.discard(task)

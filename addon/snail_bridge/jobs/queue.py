@@ -12,6 +12,7 @@ from typing import Protocol
 from .. import trash
 from ..datadir import DataDir
 from ..errors import Code, CommandError, explain, nearest
+from ..hints import Command, Option, hintf
 from . import migration
 from .folder import LIST_JOBS, STORE, Folder
 from .job import Job, State
@@ -82,12 +83,19 @@ class Queue:
     def irreplaceable(self) -> dict[Path, str]:
         self.loaded.wait()
         waiting = (job for job in list(self.jobs.values()) if job.only_here and not job.is_batch)
-        return {job.folder.path: f"{_named(job)}, whose frames have not all been fetched" for job in waiting}
+        held = {job.folder.path: f"{_named(job)}, whose frames have not all been fetched" for job in waiting}
+        unread = (path for path in list(self.damaged) if any(path.glob("out/*")))
+        return {**held, **{path: f"job {path.name}, which cannot be read and has frames" for path in unread}}
+
+    def unreadable(self, path: Path) -> CommandError:
+        error, remove = self.damaged[path], Command("jobs prune", path.name).with_options(Option("force"))
+        hint = hintf("copy its frames from {} if you want them; then {} removes the job", str(path / "out"), remove)
+        return CommandError(error.code, f"job {path.name} cannot be read: {error}", hint)
 
     def find(self, job_id: str) -> Job:
-        for path, error in self.damaged.items():
+        for path in self.damaged:
             if path.name == job_id and path.exists():
-                raise CommandError(error.code, f"job {job_id} cannot be read: {error}", f"its frames are in {path}/out")
+                raise self.unreadable(path)
         if job_id not in self.jobs or not self.jobs[job_id].folder.path.exists():
             raise CommandError(Code.NOT_FOUND, f'there is no job "{job_id}"', nearest(job_id, self.jobs) or LIST_JOBS)
         return self.jobs[job_id]
@@ -167,7 +175,7 @@ class Queue:
     def _conclusion(self, job: Job) -> tuple[State, str]:
         given_up, living = job.given_up(), job.living()
         if not job.left:
-            return State.FINISHED, ""
+            return (State.FAILED, job.progress.setback) if job.progress.setback else (State.FINISHED, "")
         if full := job.full_disk():
             return State.FAILED, full
         if len(given_up) >= _MAX_GIVEN_UP or len(job.held_back()) == len(job.left):
@@ -189,7 +197,7 @@ class Queue:
         count = min(self._width(job), len(job.left) - len(held_back)) - len(living)
         if count > 0:
             job.read_events(living | set(self._runner(job).start(job, count)))
-            if job.state is State.QUEUED and not job.source.slurm:
+            if not job.source.slurm:
                 job.become(State.RUNNING)
 
     def _wind_up(self, job: Job) -> None:

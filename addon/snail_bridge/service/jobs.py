@@ -38,7 +38,7 @@ def job_list(call: Call) -> WithBytes:
         latest = sorted(jobs, key=lambda job: (job.state.active or bool(job.only_here), job.progress.created))
         caller = {"callers_twin": twin_of(call)}
         reports = [{**report.summary(job), **report.sets(job), **caller} for job in latest[-2 * MAX_ACTIVE :]]
-        damaged = [f"job {path.name} cannot be read: {why}" for path, why in queue.damaged.items() if path.exists()]
+        damaged = [queue.unreadable(path).to_json() for path in queue.damaged if path.exists()]
     return with_document({"damaged": damaged}, reports)
 
 
@@ -95,7 +95,7 @@ def _page(job: Job, seen: int, skip: set[int]) -> tuple[list[Json], int]:
     while seen < len(job.history) and files < _MAX_FILES:
         result = job.history[seen]
         seen += 1
-        if result["task"] not in skip:
+        if result["task"] not in skip and job.results.get(result["task"]) is result:
             page.append({name: result[name] for name in ("task", "key", "files")})
             files += len(result["files"])
     return page, seen
@@ -122,6 +122,18 @@ def job_confirm(call: Call, id: JobId, home: TaskSet = "", missing: TaskSet = ""
     with queue.changed:
         job = queue.find(id)
         job.confirm(_tasks(job, home), _tasks(job, missing))
+    return {}
+
+
+@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
+def job_spoiled(call: Call, id: JobId, tasks: TaskSet, reason: str) -> Json:
+    """Check the files of some results, and forget those that are damaged. A job with no other host then fails."""
+    queue = queue_of(call)
+    with queue.changed:
+        job = queue.find(id)
+        if job.drop_spoiled(_tasks(job, tasks)) and not job.progress.held:
+            job.fail_in_the_end(reason)
+        queue.act()
     return {}
 
 

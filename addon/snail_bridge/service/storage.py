@@ -13,10 +13,13 @@ from .. import datadir, trash
 from ..datadir import AREAS
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
+from ..hints import Command, hintf
 from ..schema import Range
 from ..wire import Json
 from . import tree
 from .state import STARTERS, Call, Service
+
+_FREE_A_JOB = hintf("{} brings frames home, and {} removes a job", Command("jobs fetch"), Command("jobs prune"))
 
 
 def _files(path: Path) -> Iterator[tuple[str, os.stat_result]]:
@@ -76,9 +79,8 @@ def _clean(service: Service, target: Path, older_than_days: float | None) -> Jso
         entry = _measure(service, path)
         if user := _user_of(service, path):
             if whole:
-                raise CommandError(
-                    Code.IN_USE, f"{entry['path']} is in use by {user}", "close, cancel or fetch that first"
-                )
+                hint = _FREE_A_JOB if entry["path"].startswith("jobs/") else "close or cancel that first"
+                raise CommandError(Code.IN_USE, f"{entry['path']} is in use by {user}", hint)
             kept.append({**entry, "in_use_by": user})
         elif entry["idle_days"] >= (older_than_days or 0):
             trash.put(service.data, path) if tree.stamp_at(str(path)) == "d" else path.unlink()

@@ -20,6 +20,13 @@ func (s *Set) Add(task int) {
 	(*s)[task/8] |= 1 << (task % 8)
 }
 
+// Remove takes a task out of the set.
+func (s Set) Remove(task int) {
+	if s.Has(task) {
+		s[task/8] &^= 1 << (task % 8)
+	}
+}
+
 // Has reports whether a task is in the set.
 func (s Set) Has(task int) bool { return task/8 < len(s) && s[task/8]&(1<<(task%8)) != 0 }
 
