@@ -72,6 +72,8 @@ def job_report(
     since = cursor if cursor and cursor.get("run") == call.service.run else {}
     with queue.changed:
         job = queue.find(id)
+        if job.is_batch:
+            raise CommandError(Code.NOT_FOUND, f"{id} is a batch, and no render job", "batch_status follows it")
 
         def position() -> Json:
             doing = [[worker.name, worker.task] for worker in job.living()][:64]
