@@ -21,7 +21,7 @@ BEFORE_5 = bpy.app.version < (5, 0)
 HOOKS = """
 import os, time, bpy
 from pathlib import Path
-signs = Path({outside!r})
+signs = Path({outside!r}).expanduser()
 
 def before(scene, *_):
     frame = scene.frame_current
@@ -34,6 +34,9 @@ def before(scene, *_):
             time.sleep(0.02)
 
 def written(scene, *_):
+    if (Path.home() / "full").exists():
+        os.truncate(scene.render.filepath, 0)
+        print("Error writing the picture: No space left on device", flush=True)
     for sign in signs.glob(f"*-{{scene.frame_current}}"):
         kind = sign.name.split("-")[0]
         if kind == "truncate":
