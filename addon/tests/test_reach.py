@@ -199,3 +199,13 @@ class NoGraphics(ReachCase):
         self.scene.collection.objects.link(bpy.data.objects.new("Sketch", strokes))
         self.without_egl()
         self.assertIn("Grease Pencil", str(self.refused("Unsupported", "render_preview", size=16)))
+
+    def test_freestyle_with_the_compositor_is_refused_where_it_would_abort(self):
+        self.call("set_freestyle")
+        self.without_egl()
+        outlined = self.rendered()
+        self.call("compositor", action="clear")
+        if bpy.app.version >= (5, 2):
+            self.assertIn("Freestyle", str(self.refused("Unsupported", "render_image", path="out.png")))
+        else:
+            self.assertLess(np.abs(self.rendered() - outlined).max(), 0.01)

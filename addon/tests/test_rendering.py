@@ -28,7 +28,8 @@ class RenderCase(PictureCase):
         after = fingerprint()
         changed = {key for key in {*before, *after} if before.get(key) != after.get(key)}
         # Blender fills these in by itself, the first time that it needs them.
-        filled = ("images[Render Result]", ".enabled", ".is_unavailable", "linear_colorspace_settings")
+        socket_states = (".enabled", ".is_unavailable", ".is_inactive", ".is_icon_visible")
+        filled = ("images[Render Result]", "linear_colorspace_settings", *socket_states)
         self.assertEqual({key for key in changed if not any(part in key for part in filled)}, set())
         return result
 

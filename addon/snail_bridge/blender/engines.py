@@ -124,6 +124,12 @@ def _prepare_all(scene: Any, reached: reach.Reach) -> Json:
     objects = (item for drawn in reached.drawn for item in drawn.objects)
     if any(item.type in ("GPENCIL", "GREASEPENCIL") and not item.hide_render for item in objects):
         require_graphics()
+    # Since 5.2 the two together open a graphics context, whatever the compositor's device.
+    outlined = any(each.render.use_freestyle and compositing.is_on(each) for each in reached.drawn)
+    if outlined and bpy.app.version >= (5, 2) and not _has_graphics():
+        message = "Freestyle with the compositor needs a display or a working EGL driver, and this machine has neither"
+        hint = "install the GPU's EGL driver or Mesa's (libegl1, libegl-mesa0), or use set_freestyle enabled=false"
+        raise CommandError(Code.UNSUPPORTED, message, hint)
     return used.get(scene, {"engine": "sequencer"})
 
 
