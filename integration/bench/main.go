@@ -38,7 +38,7 @@ func main() {
 	var o options
 	flag.IntVar(&o.seed, "seed", 1, "seed of the workloads")
 	flag.StringVar(&o.cases, "cases", "", "run only the cases that match this `regexp`, such as 'cloud, push'")
-	flag.StringVar(&o.sections, "sections", singleCalls, "the `regexp` for the sections of calls.txt in '"+sceneCommands+"'")
+	flag.StringVar(&o.sections, "sections", singleCalls, "a `regexp` for the sections of calls.txt to compare")
 	flag.IntVar(&o.runs, "runs", 1, "runs of each tool in each case; the median is reported")
 	flag.BoolVar(&o.onlySnail, "only-snail", false, "leave out the peers")
 	flag.BoolVar(&o.onlyPeers, "only-peers", false, "leave out snail")

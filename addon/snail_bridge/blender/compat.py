@@ -2,9 +2,7 @@
 
 import builtins
 import contextlib
-import importlib
 import subprocess
-import sys
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -103,15 +101,6 @@ def new_group_socket(tree: Any, side: str, kind: str, name: str) -> tuple[Any, A
 
 
 # Import and physics
-
-
-def mend_importer(extension: str) -> None:
-    """Debian pairs 3.4 with a numpy that has no bool, and a Python whose open() has no "U" mode. Importers use both."""
-    if extension in (".gltf", ".glb"):
-        vars(importlib.import_module("numpy")).setdefault("bool", bool)
-    elif extension == ".x3d" and "io_scene_x3d" in sys.modules:
-        reader = importlib.import_module("io_scene_x3d.import_x3d")
-        vars(reader)["open"] = lambda path, mode="r", **options: open(path, mode.replace("U", ""), **options)  # noqa: SIM115
 
 
 @contextlib.contextmanager
