@@ -47,6 +47,16 @@ type Command struct {
 	Params json.RawMessage `json:"params"`
 }
 
+// TypeOf returns the JSON type of one of the command's parameters, and whether it has that one.
+func (c Command) TypeOf(parameter string) (string, bool) {
+	var schema struct {
+		Properties map[string]struct{ Type string }
+	}
+	_ = json.Unmarshal(c.Params, &schema) // Without a schema there are no parameters.
+	property, found := schema.Properties[parameter]
+	return property.Type, found
+}
+
 // Reads reports whether a call with these parameters changes nothing.
 func (c Command) Reads(params json.RawMessage) bool {
 	if len(c.ReadingActions) == 0 {

@@ -110,6 +110,18 @@ func partsOf(arg any) []hintPart {
 // IsZero reports whether the hint is empty. A field with the tag omitzero is then left out.
 func (h Hint) IsZero() bool { return len(h.parts) == 0 }
 
+// Map returns the hint with each action replaced by what change makes of it.
+func (h Hint) Map(change func(Action) Action) Hint {
+	parts := slices.Clone(h.parts)
+	for i, part := range parts {
+		if part.Action != nil {
+			changed := change(*part.Action)
+			parts[i].Action = &changed
+		}
+	}
+	return Hint{parts}
+}
+
 // Text returns the hint with each action in the words that word gives it.
 func (h Hint) Text(word func(Action) string) string {
 	var text strings.Builder

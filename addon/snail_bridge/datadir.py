@@ -38,6 +38,11 @@ class DataDir:
         return self.state / "service.lock"
 
     @property
+    def blender_log(self) -> Path:
+        """What the Blender without a window prints."""
+        return self.state / "blender.log"
+
+    @property
     def recovery(self) -> Path:
         return self.state / "recovery"
 

@@ -11,6 +11,7 @@ import os
 import secrets
 import shutil
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,13 +66,36 @@ def remember(data: DataDir, path: Path, held: str, origin: Json, just_written: b
     record.write_text(json.dumps({"version": 1, "path": str(path), "id": held, "stamp": stamp, "origin": origin}))
 
 
+def latest_order(data: DataDir) -> int:
+    """The highest place in the order of submission that a job on this host has had."""
+    with contextlib.suppress(CommandError):  # The files that a render replaces also tell of their order.
+        return int(datadir.load(data.state / "order.json").get("latest", 0))
+    return 0
+
+
+def note_order(data: DataDir, order: int) -> None:
+    """It is on the way to a job's first frame, so it does not wait for the disk."""
+    if order > latest_order(data):
+        (data.state / "order.json").write_text(json.dumps({"version": 1, "latest": order}))
+
+
+@contextlib.contextmanager
+def locked(data: DataDir) -> Iterator[None]:
+    """Hold this from the look at a file until it has been replaced and remembered."""
+    lock = system.wait_for_lock(data.state / "rendered.lock", 60)
+    if lock is None:
+        raise CommandError(Code.BUSY, "another Blender has been putting its files into the twin for a minute")
+    with lock:
+        yield
+
+
 def _gives_way(there: Occupant, origin: Json) -> bool:
     """The planner has refused a job that would replace an earlier render wrongly. This is for what came since."""
     if not there.exists or there.irregular:
         return not there.exists
     if there.origin is None:
         return bool(origin.get("overwrite"))
-    if there.origin["order"] > origin["order"]:
+    if (there.origin["order"], there.origin["job"]) > (origin["order"], origin["job"]):
         return False
     return there.untouched or bool(origin.get("overwrite") and there.origin["job"] != origin["job"])
 
@@ -85,10 +109,7 @@ def publish(data: DataDir, file: Path, held: str, path: Path, origin: Json) -> b
     copy = path.with_name(f".snail-{secrets.token_hex(8)}.part")
     try:
         shutil.copy2(file, copy)
-        lock = system.wait_for_lock(data.state / "rendered.lock", 60)
-        if lock is None:
-            raise CommandError(Code.BUSY, f"another worker has been writing to {path.parent} for a minute")
-        with lock:
+        with locked(data):
             if not _gives_way(look(data, path), origin):
                 return False
             system.replace(copy, path)

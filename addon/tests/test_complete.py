@@ -4,8 +4,8 @@ import os
 
 import bpy
 from harness import Case
-from snail_bridge.worker.frames import is_whole
-from snail_bridge.worker.outputs import set_format
+from snail_bridge.blender import formats
+from snail_bridge.blender.rendering import is_whole
 
 
 class Completeness(Case):
@@ -16,7 +16,7 @@ class Completeness(Case):
         bpy.ops.render.render()
         for name in ("PNG", "JPEG", "OPEN_EXR", "OPEN_EXR_MULTILAYER", "TIFF", "WEBP"):
             with self.subTest(name):
-                set_format(render.image_settings, name)
+                formats.switch(render.image_settings, name)
                 path = self.project / f"frame{render.file_extension}"
                 bpy.data.images["Render Result"].save_render(str(path))
                 self.assertTrue(is_whole(path))

@@ -15,7 +15,7 @@ from test_rendering import RenderCase
 class ReachCase(RenderCase):
     def setUp(self):
         super().setUp()
-        self.outside = self.data.root / "outside"
+        self.outside, self.displaced = self.data.root / "outside", self.project / "renders/untitled"
         self.scene.frame_end = 2
         compositing.set_device(self.scene, "CPU")
 
@@ -51,16 +51,19 @@ class Writers(ReachCase):
     def assert_guarded(self):
         self.unchanged_by("render_preview", size=16, frame=2)
         self.call("render_object", names=["Cube"], width=16)
-        self.refused("Forbidden", "render_image", path="out.png", frame=2)
-        self.refused("Forbidden", "render_animation", path="frames/", background=False)
-        self.assertFalse(self.outside.exists())
-        self.python = "allow"
+        self.assertFalse(self.displaced.exists())
         self.rendered(frame=2)
-        self.assertEqual(len(os.listdir(self.outside)), 1)
+        self.assertEqual(len(os.listdir(self.displaced)), 1)
+        # An edit would take the frame from its cache.
+        self.scene.render.resolution_x += 2
+        shutil.rmtree(self.displaced)
+        self.call("render_animation", path="frames/", start=2, background=False)
+        self.assertEqual(len(os.listdir(self.displaced)), 1)
+        self.assertFalse(self.outside.exists())
 
     def assert_harmless(self):
         self.rendered()
-        self.assertFalse(self.outside.exists())
+        self.assertFalse(self.outside.exists() or self.displaced.exists())
 
     def test_in_an_effect_that_is_not_the_active_one(self):
         self.add_plain_writer(self.scene)
@@ -121,12 +124,17 @@ class Writers(ReachCase):
         self.rendered()
         (written,) = os.listdir(self.project / "passes")
         self.assertTrue(written.startswith("64_" if bpy.app.version >= (4, 5) else "{resolution_x}_"), written)
-        file_outputs.set_folder(writer, str(self.project / "../../outside"))
+        # In a file that was never saved the variable is empty, which leaves "..".
+        for folder in ("../../outside", ".{blend_dir}./.{blend_dir}./outside")[: 1 + (bpy.app.version >= (4, 5))]:
+            file_outputs.set_folder(writer, str(self.project / folder))
+            self.rendered()
+            self.assertEqual(os.listdir(self.displaced), [written])
+            shutil.rmtree(self.displaced)
+        file_outputs.set_folder(writer, str(self.project))
+        file_outputs.set_names(writer, ["../../outside/"])
         self.refused("Forbidden", "render_image", path="out.png")
+        self.assertFalse(self.outside.exists())
         if bpy.app.version >= (4, 5):
-            # In a file that was never saved the variable is empty, which leaves "..".
-            file_outputs.set_folder(writer, str(self.project / ".{blend_dir}./.{blend_dir}./outside"))
-            self.refused("Forbidden", "render_image", path="out.png")
             writer.mute = True
             self.refused("Forbidden", "render_animation", path=".{blend_dir}./f", background=False)
 
@@ -190,7 +198,7 @@ class NoGraphics(ReachCase):
         self.without_egl()
         argv = [bpy.app.binary_path, "-b", "--factory-startup", "--python-exit-code", "1", "--python-expr"]
         said = subprocess.check_output([*argv, _WITHOUT_EGL, "--", tests, tests.parent, stem], text=True)
-        self.assertEqual(said.count("notes: the compositor ran on the CPU"), 2 * has_gpu_compositor)
+        self.assertEqual(said.count("notes: the compositor runs on the CPU"), 2 * has_gpu_compositor)
         self.assertIn(f"device: {compositing.device(self.scene)}", said)
         self.assertLess(np.abs(read_pixels(f"{stem}.png") - expected).max(), 0.01)
 

@@ -5,9 +5,9 @@ from unittest import mock
 import bpy
 import numpy as np
 from harness import fingerprint
-from snail_bridge.blender import compat, devices, engines
+from snail_bridge import hints
+from snail_bridge.blender import compat, compositing, devices, engines
 from snail_bridge.blender.document import DOCUMENT
-from snail_bridge.commands import farm
 from test_pictures import PictureCase, read_pixels
 
 
@@ -40,7 +40,7 @@ class RenderCase(PictureCase):
         self.addCleanup(patch.stop)
         for name in ("DISPLAY", "WAYLAND_DISPLAY"):
             os.environ.pop(name, None)
-        engines.require_graphics.cache_clear()
+        engines.try_opengl.cache_clear()
 
 
 class Previews(RenderCase):
@@ -127,7 +127,7 @@ class Stills(RenderCase):
         self.scene.render.use_freestyle, self.scene.view_layers[0].freestyle_settings.mode = True, "SCRIPT"
         self.refused("Forbidden", "render_image", path="out.png")
         self.call("delete_objects", names=["Camera"])
-        self.refused("NotFound", "render_image", path="out.png")
+        self.refused("BadRequest", "render_image", path="out.png")
         self.assertEqual(os.listdir(self.project), ["out.png"])
 
     def test_peak_memory_grows_with_the_scene(self):
@@ -150,7 +150,11 @@ class Stills(RenderCase):
             self.assertIn("EGL", str(self.refused("Unsupported", "render_image", path="out.png")))
 
     def test_a_missing_gpu_or_denoiser_is_never_dropped_silently(self):
-        with mock.patch.object(devices, "gpus", list), mock.patch.object(engines, "denoisers", lambda _: []):
+        with (
+            mock.patch.object(devices, "gpus", list),
+            mock.patch.object(engines, "denoisers", lambda _: []),
+            mock.patch.object(compositing, "has_denoiser", lambda: False),
+        ):
             self.refused("Unavailable", "render_settings", device="gpu", samples=9)
             self.refused("Unavailable", "set_cycles", backend="OPTIX")
             self.refused("Unsupported", "render_settings", denoise=True)
@@ -159,7 +163,7 @@ class Stills(RenderCase):
             self.assertIn("GPU", self.call("render_preview", size=16)["notes"][0])
             self.scene.cycles.device, self.scene.cycles.use_denoising = "CPU", True
             self.refused("Unsupported", "render_image", path="out.png")
-            self.assertIn("denoiser", self.call("render_settings")["problems"][0])
+            self.assertIn("no OpenImageDenoise", hints.plain(self.call("render_settings")["problems"][0]))
 
     def test_objects_are_framed_alone_within_the_margin(self):
         self.call("add_primitive", kind="monkey", name="Head", size=0.02, location=[0.5, 0, 0])
@@ -205,7 +209,7 @@ class Animations(RenderCase):
         self.assertEqual(sorted(os.listdir(self.project / "f")), ["shot0005.jpg", "shot0007.jpg", "shot0009.jpg"])
         self.assertEqual((reply["file_count"], self.progress[-1]["done"], self.progress[-1]["total"]), (3, 3, 3))
         reply = self.call("render_animation", end=1, file_format="TIFF", background=False)
-        self.assertEqual(reply["files"], [str(self.project / "renders/0001.tif")])
+        self.assertEqual(reply["files"], [str(self.project / "renders/untitled/0001.tif")])
         self.refused("BadRequest", "render_animation", start=9, end=5)
         self.refused("BadRequest", "render_animation", path="shot.png", file_format="FFMPEG")
 
@@ -222,15 +226,16 @@ class Animations(RenderCase):
             clip = bpy.data.movieclips.load(reply["files"][0])
             self.assertEqual((clip.frame_duration, clip.size[:]), (3, (64, 48)))
         self.call("render_settings", width=63)
-        self.refused("Failed", "render_animation", path="odd.mp4", end=2, background=False)
+        self.refused("BadRequest", "render_animation", path="odd.mp4", end=2, background=False)
 
     def test_what_is_asked_of_the_job_queue(self):
-        with mock.patch.object(farm, "queue_live_scene", lambda frames, options: {"frames": frames, **options}):
-            job = self.call("render_animation", path="cut.mp4", start=2, end=6, step=2)
-            self.assertEqual((job["frames"], job["video"], job["output"]), ([2, 4, 6], True, f"{self.project}/cut.mp4"))
-            job = self.call("render_image", path="a_##.exr", frame=7, view_layer="ViewLayer", background=True)
-            self.assertEqual((job["frames"], job["format"], job["layers"]), ([7], "OPEN_EXR", ["ViewLayer"]))
-            self.assertEqual(job["output"], f"{self.project}/a_07.exr")
+        options = self.call("render_animation", path="cut.mp4", start=2, end=6, step=2)["draft"]["options"]
+        asked = {"scene": "Scene", "frames": "2-6x2", "output": "cut.mp4", "overrides": {"video": True}}
+        self.assertEqual(options, {**asked, "overwrite": False})
+        draft = self.call("render_image", path="a_##.exr", frame=7, view_layer="ViewLayer", background=True)["draft"]
+        asked.update(frames="7", output="a_07.exr", overrides={"format": "OPEN_EXR", "video": False})
+        self.assertEqual(draft["options"], {**asked, "overwrite": False, "layers": ["ViewLayer"]})
+        self.assertEqual(len(list((self.data.root / "jobs" / draft["id"]).rglob("untitled.blend"))), 1)
 
 
 class Settings(RenderCase):
@@ -295,7 +300,7 @@ class Settings(RenderCase):
         with mock.patch.object(devices, "gpus", lambda: found), mock.patch.object(devices, "bpy", blender):
             self.assertEqual(self.call("set_cycles", device="gpu")["devices"], "Card (OPTIX)")
             self.assertEqual(self.call("set_cycles", backend="CUDA")["devices"], "Card (CUDA)")
-            self.assertEqual(engines.device_for(self.scene), "Card (CUDA)")
+            self.assertEqual(devices.for_scene(self.scene), "Card (CUDA)")
             self.assertIn("CUDA", self.refused("Unavailable", "set_cycles", backend="HIP").hint)
         self.assertEqual(
             (preferences.compute_device_type, [card.use for card in cards]), ("CUDA", [False, False, True])

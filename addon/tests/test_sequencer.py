@@ -376,11 +376,11 @@ class Colours(Edit):
         """The title, the card and the 3D scene as Blender renders them from what is queued, and the warnings."""
         queued = []
 
-        def render_instead(**_):
+        def render_instead(*_, **__):
             queued.append(self.pixels(2))
             return {}
 
-        with mock.patch("snail_bridge.commands.delivery.queue_live_scene", render_instead):
+        with mock.patch("snail_bridge.blender.drafts.draft", render_instead):
             reply = self.call("sequencer_render", path="cut.mp4", **params)
         (picture,) = queued
         return picture[..., 2].max(), picture[16, 60], picture[16, 2], reply["warnings"]

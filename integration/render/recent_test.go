@@ -118,7 +118,7 @@ func TestEditIsCheckedByTheEnginesOfItsStrips(t *testing.T) {
 	assert.Equal(t, []any{"CPU"}, s.render("scene.blend")["devices"])
 	s.expectFrames(reference, 1, 2)
 
-	assert.Contains(t, s.Fail("Unavailable", "render", "workbench.blend")["message"], "testing BLENDER_WORKBENCH")
+	assert.Contains(t, s.Fail("Unsupported", "render", "workbench.blend")["message"], "BLENDER_WORKBENCH needs")
 	assert.Contains(t, s.Fail("Unavailable", "render", "gpu.blend")["message"], "to use a GPU")
 	for _, args := range []string{"workbench.blend --engine cycles", "gpu.blend --device cpu"} {
 		require.NoError(t, os.RemoveAll(s.path("renders")))

@@ -150,8 +150,8 @@ func TestEngineThatCannotStartIsNamed(t *testing.T) {
 	s := furnish(rig.Local(t))
 	s.build("faulty")
 	s.Env = append(s.Env, eglDrivers+"=/nonexistent")
-	failure := s.Fail("Unavailable", "render", "workbench.blend")
-	assert.Contains(t, failure["message"], "testing BLENDER_WORKBENCH")
+	failure := s.Fail("Unsupported", "render", "workbench.blend")
+	assert.Contains(t, failure["message"], "BLENDER_WORKBENCH needs")
 	assert.Contains(t, failure["hint"], "EGL")
 }
 

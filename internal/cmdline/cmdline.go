@@ -5,11 +5,13 @@ package cmdline
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"snail/addon"
 	"snail/bridge"
 	"snail/internal/render/job"
 )
@@ -39,6 +41,9 @@ func Word(action bridge.Action, host string) string {
 	if long, ok := shorthands[action.Command]; ok {
 		action = bridge.Command(long.Command, action.Args...).With(long.Options...).With(action.Options...)
 	}
+	if action.Command == "call" && len(action.Args) == 1 {
+		action = withParameters(action)
+	}
 	// A list of hosts is only for `snail render`.
 	if host != "" && !strings.Contains(host, ",") && needsHost(action) {
 		action = action.With(bridge.Option("host", host))
@@ -51,6 +56,26 @@ func Word(action bridge.Action, host string) string {
 		words = append(words, flag(option))
 	}
 	return "`" + strings.Join(words, " ") + "`"
+}
+
+// withParameters moves the options that are the called command's own into the JSON that `snail call` takes.
+func withParameters(call bridge.Action) bridge.Action {
+	parameters, worded := map[string]any{}, bridge.Command("call", call.Args[0])
+	for _, option := range call.Options {
+		switch kind, isOwn := addon.Find(call.Args[0]).TypeOf(option.Option); {
+		case !isOwn:
+			worded = worded.With(option)
+		case kind == "boolean":
+			parameters[option.Option] = option.Value != false
+		default:
+			parameters[option.Option] = cmp.Or[any](option.Value, "...")
+		}
+	}
+	if len(parameters) > 0 {
+		text, _ := json.Marshal(parameters) // A hint holds only what JSON can.
+		worded.Args = append(worded.Args, string(text))
+	}
+	return worded
 }
 
 // needsHost reports whether the command would go to the default host as it stands.

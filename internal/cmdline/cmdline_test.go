@@ -22,6 +22,9 @@ func TestActionsAreWordedAsTheyAreTyped(t *testing.T) {
 		"`snail jobs status 3f --log 50 --host box`": bridge.Command("jobs log", "3f"),
 		"`snail up other`":                           bridge.Command("up", "other"),
 
+		"`snail call render_settings '{\"denoise\":false,\"width\":\"...\"}' --host box`": bridge.
+			Command("call", "render_settings").With(bridge.Option("denoise", false), bridge.Option("width")),
+
 		"`snail transfer pull 'it'\\''s $a.blend' --host box`": bridge.Command("transfer pull", "it's $a.blend"),
 	} {
 		assert.Equal(t, want, Word(action, "box"))

@@ -181,6 +181,8 @@ func (f *Farm) completeDraft(ctx context.Context, fields object) (json.RawMessag
 		Draft
 		Options   json.RawMessage `json:"options"`
 		CheckOnly bool            `json:"check_only"`
+		// Command is the one that saved it.
+		Command string `json:"command"`
 	}
 	if err := (bridge.Reply{Result: fields["draft"]}).Decode(&saved); err != nil {
 		return nil, err
@@ -194,6 +196,7 @@ func (f *Farm) completeDraft(ctx context.Context, fields object) (json.RawMessag
 		}
 	}
 	value, err := f.queueDraft(ctx, request, saved.CheckOnly)
+	adaptHints(saved.Command, value, err)
 	if err != nil {
 		return nil, err
 	}
@@ -229,8 +232,11 @@ func (f *Farm) queueDraft(ctx context.Context, request Request, checkOnly bool) 
 			State State  `json:"state"`
 		}{submitted.ID, submitted.State}, nil
 	}
-	return struct {
-		*Submitted
-		Next bridge.Hint `json:"next"`
-	}{submitted, bridge.Hintf("%s follows it and brings the frames home", bridge.Command("jobs wait", submitted.ID))}, nil
+	next := bridge.Hintf("%s follows it and brings the frames home", bridge.Command("jobs wait", submitted.ID))
+	return queuedDraft{submitted, next}, nil
+}
+
+type queuedDraft struct {
+	*Submitted
+	Next bridge.Hint `json:"next"`
 }

@@ -1,5 +1,7 @@
 """The GPUs that Cycles can use in this Blender."""
 
+from typing import Any
+
 import bpy
 
 from ..errors import Code, CommandError
@@ -52,6 +54,11 @@ def enable(backend: str | None = None) -> str:
     on = {device.id for device in preferences.devices if device.use and device.type == preferences.compute_device_type}
     kept = [gpu for gpu in found if gpu["id"] in on]
     return _named(kept) if kept and backend is None else switch_on(wanted)
+
+
+def for_scene(scene: Any) -> str:
+    """Switch on what Cycles is set to use, and name it. Left alone, it would fall back to the CPU in silence."""
+    return "CPU" if scene.cycles.device == "CPU" else enable()
 
 
 def _named(chosen: list[Json]) -> str:

@@ -17,12 +17,22 @@ from .caller import caller, on_failure
 from .document import DOCUMENT
 
 
-def _project() -> Path:
+def project() -> Path:
     """The folder that output is placed in: the caller's twin, or the workspace that the open file is in."""
     files, root = caller().data.files, caller().root
     if DOCUMENT.file and datadir.inside(files, DOCUMENT.file) and not datadir.inside(root, DOCUMENT.file):
         return files.joinpath(*Path(os.path.realpath(DOCUMENT.file)).relative_to(files.resolve()).parts[:-1][:1])
     return root
+
+
+def open_file() -> Path:
+    """The open file, or the one that stands for it until it is saved."""
+    return Path(DOCUMENT.file or project() / "untitled.blend")
+
+
+def file_in_project() -> str:
+    """The open file as an origin names it: relative to the project, or else by its mirror name."""
+    return mirror_name(str(open_file())).removeprefix(mirror_name(str(project())) + "/")
 
 
 def new_folder(source: Source, batch: bool = False) -> Folder:
@@ -37,7 +47,7 @@ def new_folder(source: Source, batch: bool = False) -> Folder:
 
 def save_copy(options: Json, frames: list[int] | None = None) -> Folder:
     """Freeze the open scene as it is now, unsaved edits included."""
-    scene = mirror_name(DOCUMENT.file or str(_project() / "untitled.blend"))
+    scene = mirror_name(str(open_file()))
     folder = new_folder(Source(scene=scene, options=options, frames=frames))
     copy = below(folder.inputs, scene)
     copy.parent.mkdir(parents=True)
@@ -45,20 +55,21 @@ def save_copy(options: Json, frames: list[int] | None = None) -> Folder:
     return folder
 
 
-def draft(options: Json, lowered: bool = False, check_only: bool = False) -> Json:
+def draft(command: str, options: Json, lowered: bool = False, check_only: bool = False) -> Json:
     """The result of a command that renders in the background. The laptop puts the job's status in its place.
 
+    command is the caller's name, so that hints name the parameters that it has.
     options are render_job's, such as {"output": "renders/cut.mp4", "overrides": {"video": True}}. Any other setting
     travels in the scene itself, so set it for the length of this call; lowered says that it makes the picture worse.
     """
     options = {"scene": bpy.context.scene.name, **{name: value for name, value in options.items() if value is not None}}
     output = options.get("output")
-    if isinstance(output, str) and Path(output).is_relative_to(_project()):
-        options["output"] = output[len(str(_project())) + 1 :]  # Braces in the twin's own path are no template.
+    if isinstance(output, str) and Path(output).is_relative_to(project()):
+        options["output"] = output[len(str(project())) + 1 :]  # Braces in the twin's own path are no template.
     folder = save_copy(options)
     findings = _findings(options, check_only)
-    about = {"id": folder.path.name, "scene": folder.source().scene, "twin": str(_project()), "options": options}
-    return {"draft": {**about, "lowered": lowered, "check_only": check_only, "findings": findings}}
+    about = {"id": folder.path.name, "scene": folder.source().scene, "twin": str(project()), "options": options}
+    return {"draft": {**about, "command": command, "lowered": lowered, "check_only": check_only, "findings": findings}}
 
 
 def _findings(options: Json, check_only: bool) -> list[Json]:

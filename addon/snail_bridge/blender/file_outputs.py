@@ -4,9 +4,10 @@ Up to 4.5 a node has a base path and slots, and the base path of a multilayer fi
 has a directory, a file name and items. Here every node has a folder, and the names of its files in that folder.
 """
 
+import contextlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 MULTILAYER = "OPEN_EXR_MULTILAYER"
@@ -41,6 +42,18 @@ def set_folder(node: Any, path: str) -> None:
         node.directory = path
     else:
         node.base_path = os.path.join(path, _last_part(node.base_path)) if _is_layered(node) else path
+
+
+@contextlib.contextmanager
+def writing_to(node: Any, path: str) -> Iterator[None]:
+    """Set a node's folder for the length of a block."""
+    setting = "directory" if _has_items(node) else "base_path"
+    before = getattr(node, setting)
+    try:
+        set_folder(node, path)
+        yield
+    finally:
+        setattr(node, setting, before)
 
 
 def names(node: Any) -> list[str]:

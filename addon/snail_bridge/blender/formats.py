@@ -1,9 +1,10 @@
-"""The formats in which Blender writes pictures."""
+"""The formats in which Blender writes pictures and movies, and the codecs of each."""
 
 import contextlib
 import os
 from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
 
 from ..errors import Code, CommandError
 from . import compat, rna
@@ -25,23 +26,95 @@ _BY_EXTENSION = {
     ".cin": ("CINEON",),
     ".rgb": ("IRIS",),
 }
-# For each extension of a movie, its container and its usual video and audio codecs.
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A movie's container and codecs, by Blender's names. It calls VP9 WEBM."""
+
+    container: str
+    video: str
+    audio: str
+
+
+@dataclass(frozen=True)
+class Container:
+    name: str
+    # The codecs that it holds, the usual one first.
+    video: str
+    audio: str
+
+
 CONTAINERS = {
-    ".mp4": ("MPEG4", "H264", "AAC"),
-    ".mov": ("QUICKTIME", "H264", "AAC"),
-    ".mkv": ("MKV", "H264", "AAC"),
-    ".avi": ("AVI", "H264", "MP3"),
-    ".webm": ("WEBM", "WEBM", "OPUS"),
-    ".ogv": ("OGG", "THEORA", "VORBIS"),
+    ".mp4": Container("MPEG4", "H264 H265 AV1 MPEG4", "AAC AC3 MP2 MP3"),
+    ".mov": Container("QUICKTIME", "H264 H265 MPEG4 PRORES DNXHD PNG QTRLE", "AAC AC3 MP3 PCM"),
+    ".mkv": Container(
+        "MKV",
+        "H264 H265 AV1 WEBM PRORES DNXHD DV FFV1 FLASH HUFFYUV MPEG1 MPEG2 MPEG4 PNG QTRLE THEORA",
+        "AAC AC3 FLAC MP2 MP3 OPUS PCM VORBIS",
+    ),
+    ".avi": Container("AVI", "H264 MPEG2 MPEG4 FFV1 HUFFYUV PNG", "MP3 AAC AC3 MP2 PCM"),
+    ".webm": Container("WEBM", "WEBM AV1", "OPUS VORBIS"),
+    ".ogv": Container("OGG", "THEORA", "VORBIS OPUS FLAC"),
 }
 # The extension that Blender gives each container.
 MOVIE_EXTENSIONS = {
-    **{container: extension for extension, (container, _, _) in CONTAINERS.items()},
+    **{container.name: extension for extension, container in CONTAINERS.items()},
     "MPEG1": ".mpg",
     "MPEG2": ".dvd",
     "DV": ".dv",
     "FLASH": ".flv",
 }
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def encoding_for(render: Any, path: str = "", video: str | None = None, audio: str | None = None) -> Encoding:
+    """How to encode a scene's movie of this name. The scene's own choices stay, as far as they fit what is asked."""
+    ffmpeg, is_movie = render.ffmpeg, render.image_settings.file_format == "FFMPEG"
+    own = Encoding(ffmpeg.format, ffmpeg.codec, ffmpeg.audio_codec) if is_movie else Encoding("", "", "")
+    extension = _suffix(path) if _suffix(path) in CONTAINERS else MOVIE_EXTENSIONS.get(own.container, ".mp4")
+    if MOVIE_EXTENSIONS.get(own.container) == extension and not (video or audio):
+        return own
+    extension = extension if extension in CONTAINERS else ".mp4"
+    container, video = CONTAINERS[extension], "WEBM" if video == "VP9" else video
+    if video and video not in rna.choices(ffmpeg, "codec"):
+        raise compat.unsupported(f"{video} encoder", "a newer Blender")
+
+    def codec(wanted: str | None, own: str, held: str) -> str:
+        fitting = [*held.split(), "NONE"]
+        if wanted and wanted not in fitting:
+            listing = ", ".join(held.split()).replace("WEBM", "VP9")
+            raise CommandError(Code.BAD_REQUEST, f"{extension} holds only {listing}", ".mkv holds any codec")
+        return wanted or (own if own in fitting else fitting[0])
+
+    return Encoding(container.name, codec(video, own.video, container.video), codec(audio, own.audio, container.audio))
+
+
+def encode_as(render: Any, encoding: Encoding) -> None:
+    """Make a scene's output a movie. One that was none gets a high quality."""
+    ffmpeg, was_movie = render.ffmpeg, render.image_settings.file_format == "FFMPEG"
+    switch(render.image_settings, "FFMPEG")
+    ffmpeg.format, ffmpeg.codec, ffmpeg.audio_codec = encoding.container, encoding.video, encoding.audio
+    if not was_movie:
+        ffmpeg.constant_rate_factor = "HIGH"
+
+
+def ffmpeg_settings(render: Any) -> dict[str, Any]:
+    """All that a scene says of its encoder, in the order in which it must be set: the container leads."""
+    names = (prop.identifier for prop in rna.settable(render.ffmpeg))
+    return {name: value for name in names if (value := getattr(render.ffmpeg, name)) != ""}
+
+
+def eyes(render: Any, settings: Any) -> list[str]:
+    """The suffixes of the views that get a file each with these image settings."""
+    if not render.use_multiview or settings.views_format != "INDIVIDUAL":
+        return []
+    views = render.stereo_views if render.views_format == "STEREO_3D" else render.views
+    suffixes = [view.file_suffix for view in views if view.use]
+    return suffixes if len(suffixes) > 1 else []
 
 
 def extension_of(settings: Any) -> str:
@@ -54,30 +127,45 @@ def extension_of(settings: Any) -> str:
 
 def named_by(path: str) -> tuple[str, ...]:
     """The formats that a file of this name may hold, if its extension says."""
-    extension = os.path.splitext(path)[1].lower()
-    return ("FFMPEG",) if extension in CONTAINERS else _BY_EXTENSION.get(extension, ())
+    return ("FFMPEG",) if _suffix(path) in CONTAINERS else _BY_EXTENSION.get(_suffix(path), ())
+
+
+def called(name: str) -> str:
+    """The format that a user means by its name or its extension, such as OPEN_EXR or exr."""
+    return next(iter(_BY_EXTENSION.get(f".{name.lower()}", ())), "") or rna.choose(name, get_args(FileFormat), "format")
+
+
+def for_path(path: str, settings: Any) -> str:
+    """The format that a name asks for. Where it leaves a choice, that of settings."""
+    fitting = named_by(path)
+    return fitting[0] if fitting and settings.file_format not in fitting else settings.file_format
 
 
 def of_still(path: str, settings: Any) -> str:
-    """The format that a picture's name asks for. Where it leaves a choice, that of settings."""
-    fitting = named_by(path)
-    if fitting in ((), ("FFMPEG",)):
+    """As `for_path`, for a name that must be a picture's."""
+    if _suffix(path) not in _BY_EXTENSION:
         hint = f"end it in one of {', '.join(_BY_EXTENSION)}"
         raise CommandError(Code.BAD_REQUEST, f"{path} does not name a picture file", hint)
-    return settings.file_format if settings.file_format in fitting else fitting[0]
+    return for_path(path, settings)
 
 
-def _restorer(settings: Any) -> Callable[[], None]:
-    """A change of format also changes the colour mode, depth and space to ones that it can hold."""
-    names = ("media_type", "file_format", "color_mode", "color_depth")
-    before = {name: value for name in names if (value := getattr(settings, name, ""))}
+def restorer(settings: Any) -> Callable[[], None]:
+    """What puts a scene's image settings back as they are now.
 
-    space = settings.linear_colorspace_settings.name
+    A change of format also changes the colour mode, depth and space, and choosing FFMPEG loads a preset.
+    """
+    render, space = settings.id_data.render, settings.linear_colorspace_settings.name
+
+    def current(*names: str) -> list[tuple[Any, str, Any]]:
+        return [(settings, name, value) for name in names if (value := getattr(settings, name, ""))]
+
+    encoder = [(render.ffmpeg, name, value) for name, value in ffmpeg_settings(render).items()]
+    before = [*current("media_type", "file_format"), *encoder, *current("color_mode", "color_depth")]
 
     def restore() -> None:
-        for name, value in before.items():
-            if getattr(settings, name) != value:
-                setattr(settings, name, value)
+        for owner, name, value in before:
+            if getattr(owner, name) != value:
+                setattr(owner, name, value)
         if space:
             settings.linear_colorspace_settings.name = space
 
@@ -95,14 +183,14 @@ def switch(settings: Any, file_format: str) -> None:
 
 def choose(settings: Any, file_format: str) -> None:
     """Set the format of some image settings. It is put back if the command goes on to fail."""
-    on_failure(_restorer(settings))
+    on_failure(restorer(settings))
     switch(settings, file_format)
 
 
 @contextlib.contextmanager
 def using(settings: Any, file_format: str) -> Iterator[None]:
     """Set the format of some image settings for the length of a block."""
-    restore = _restorer(settings)
+    restore = restorer(settings)
     try:
         switch(settings, file_format)
         yield

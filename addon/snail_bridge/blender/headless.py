@@ -8,6 +8,7 @@ from .. import declare
 from ..client import Client
 from ..datadir import DataDir
 from ..wire import Json
+from . import printed
 from .document import DOCUMENT
 from .link import Link
 from .recovery import Recovery
@@ -16,6 +17,7 @@ from .recovery import Recovery
 def main() -> None:
     root, instance = sys.argv[sys.argv.index("--") + 1 :]
     data = DataDir(Path(root))
+    printed.send_to(data.blender_log)
     declare.load("commands")
     recovery = Recovery(data.recovery, instance)
     recovered = recovery.restore()

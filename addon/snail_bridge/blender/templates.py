@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import bpy
 
@@ -17,20 +18,20 @@ _NAMES = {
 }
 
 
-def _are_filled_in() -> bool:
+def are_filled_in() -> bool:
     return hasattr(bpy.types.RenderSettings.bl_rna.properties["filepath"], "is_path_supports_templates")
 
 
-def literal(path: str) -> str:
+def literal(path: str | Path) -> str:
     """What to set so that Blender writes to just this path."""
-    return path.replace("{", "{{").replace("}", "}}") if _are_filled_in() else path
+    return str(path).replace("{", "{{").replace("}", "}}") if are_filled_in() else str(path)
 
 
 def require_writable(path: str) -> None:
     """Refuse an output path that leads, or once filled in may lead, where the caller may not write."""
     if caller().python != "off":
         return
-    if _are_filled_in():
+    if are_filled_in():
         path = re.sub(r"^\{blend_dir\}[/\\]+", "//", path)
         for variable in _VARIABLE.findall(path):
             if variable and variable not in _NAMES:

@@ -9,7 +9,6 @@ import bpy
 
 from ..blender import compat, context, drafts, formats, lookup, rna, shots, strip_layout, strips
 from ..blender.caller import caller, on_failure, undone_afterwards
-from ..blender.formats import CONTAINERS
 from ..blender.strip_layout import Span
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -43,14 +42,6 @@ AudioBitrate = Annotated[int | None, "Kilobits a second of sound."]
 SampleRate = Annotated[int | None, "Samples a second, such as 48000."]
 Speakers = Annotated[Literal["MONO", "STEREO", "SURROUND4", "SURROUND51", "SURROUND71"] | None, "The speaker layout."]
 
-# The video and audio codecs that each container holds; Matroska holds them all. Blender calls VP9 WEBM.
-_HOLDS = {
-    "MPEG4": ("H264 H265 AV1 MPEG4", "AAC AC3 MP2 MP3"),
-    "QUICKTIME": ("H264 H265 MPEG4 PRORES DNXHD PNG QTRLE", "AAC AC3 MP3 PCM"),
-    "AVI": ("H264 MPEG2 MPEG4 FFV1 HUFFYUV PNG", "AAC AC3 MP2 MP3 PCM"),
-    "WEBM": ("WEBM AV1", "OPUS VORBIS"),
-    "OGG": ("THEORA", "VORBIS OPUS FLAC"),
-}
 _CRF = {0: "LOSSLESS", 17: "PERC_LOSSLESS", 20: "HIGH", 23: "MEDIUM", 26: "LOW", 29: "VERYLOW", 32: "LOWEST"}
 # The kinds of strip whose colours are already those to be shown.
 _FINISHED_PICTURES = ("TEXT", "COLOR", "MOVIE", "IMAGE", "MOVIECLIP")
@@ -96,7 +87,7 @@ def _format(scene: Any) -> Json:
 def _encoding(render: Any) -> Json:
     ffmpeg = render.ffmpeg
     return {
-        "container": next((end[1:] for end, kind in CONTAINERS.items() if kind[0] == ffmpeg.format), ffmpeg.format),
+        "container": formats.MOVIE_EXTENSIONS[ffmpeg.format][1:],
         "codec": "VP9" if ffmpeg.codec == "WEBM" else ffmpeg.codec,
         "quality": ffmpeg.constant_rate_factor,
         "bitrate": ffmpeg.video_bitrate if ffmpeg.constant_rate_factor == "NONE" else None,
@@ -170,29 +161,10 @@ def _narrow(scene: Any, start: int | None, end: int | None) -> list[str]:
     return [f"the strips run to frame {last}, but the timeline ends at {cut}"] if end is None and last > cut else []
 
 
-def _choose_codecs(render: Any, extension: str | None, codec: str | None, audio_codec: str | None) -> None:
-    """Make the output a movie. Codecs that are not given stay, if they were chosen and fit the container."""
-    image, ffmpeg = render.image_settings, render.ffmpeg
-    stored = image.file_format == "FFMPEG"
-    # Choosing FFMPEG loads a preset over these. Repairs run last first, and the container must lead.
-    for name in reversed([prop.identifier for prop in rna.settable(ffmpeg)]):
-        if getattr(ffmpeg, name) != "":
-            on_failure(partial(setattr, ffmpeg, name, getattr(ffmpeg, name)))
-    formats.choose(image, "FFMPEG")
-    kept = next((end for end, kind in CONTAINERS.items() if stored and kind[0] == ffmpeg.format), ".mp4")
-    container, *defaults = CONTAINERS[extension or kept]
-    codec = "WEBM" if codec == "VP9" else codec
-    if codec is not None and codec not in rna.choices(ffmpeg, "codec"):
-        raise compat.unsupported(f"{codec} encoder", "a newer Blender")
-    chosen = {}
-    for i, (name, wanted) in enumerate((("codec", codec), ("audio_codec", audio_codec))):
-        held = _HOLDS[container][i].split() if container in _HOLDS else rna.choices(ffmpeg, name)
-        fitting = [*held, "NONE"] if name == "audio_codec" else held
-        if wanted is not None and wanted not in fitting:
-            listing = ", ".join(held).replace("WEBM", "VP9")
-            raise CommandError(Code.BAD_REQUEST, f"{extension or kept} holds only {listing}", ".mkv holds any codec")
-        chosen[name] = wanted or (getattr(ffmpeg, name) if stored and getattr(ffmpeg, name) in fitting else defaults[i])
-    rna.put(ffmpeg, format=container, **chosen, constant_rate_factor=None if stored else "HIGH")
+def _choose_codecs(render: Any, path: str, codec: str | None, audio_codec: str | None) -> None:
+    """Make the output a movie of this name's kind."""
+    on_failure(formats.restorer(render.image_settings))
+    formats.encode_as(render, formats.encoding_for(render, path, codec, audio_codec))
 
 
 def _choose_quality(ffmpeg: Any, quality: str | None, crf: int | None, bitrate: int | None) -> None:
@@ -231,7 +203,7 @@ def sequencer_encode(
     """Store how the scene is encoded, which makes its output a movie. Nothing renders until sequencer_render."""
     render = bpy.context.scene.render
     ffmpeg = render.ffmpeg
-    _choose_codecs(render, container and f".{container}", codec, audio_codec)
+    _choose_codecs(render, f"movie.{container}" if container else "", codec, audio_codec)
     _choose_quality(ffmpeg, quality, crf, bitrate)
     if prores_profile is not None:
         if ffmpeg.codec != "PRORES":
@@ -298,7 +270,8 @@ def sequencer_render(
     own_pixels = _pixels(render)
     with undone_afterwards():
         warnings = _narrow(scene, start, end)
-        _choose_codecs(render, _extension(path, CONTAINERS), codec, audio_codec)
+        _extension(path, formats.CONTAINERS)
+        _choose_codecs(render, path, codec, audio_codec)
         _choose_quality(render.ffmpeg, quality, None, bitrate)
         rna.put(render.ffmpeg, audio_bitrate=audio_bitrate)
         strip_layout.refit(scene, width, height)
@@ -312,7 +285,7 @@ def sequencer_render(
         options = {"output": path, "overwrite": overwrite, "overrides": {"video": True}}
         if (start, end) != (None, None):
             options["frames"] = f"{scene.frame_start}-{scene.frame_end}"
-        draft = drafts.draft(options, lowered=_pixels(render) < own_pixels)
+        draft = drafts.draft("sequencer_render", options, lowered=_pixels(render) < own_pixels)
     return {**draft, "path": path, "delivery": delivery, "warnings": warnings}
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypedDict, get_args
 
 import bpy
 
-from ..blender import compat, engines, lookup, rna
+from ..blender import compat, devices, engines, lookup, rna
 from ..blender.caller import created, on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -90,7 +90,7 @@ def set_cycles(
     denoise = True if denoiser and denoise is None else denoise
     set_device_and_denoise(scene, "gpu" if backend else device, denoise, backend)
     if backend or device:
-        applied["devices"] = engines.device_for(scene)
+        applied["devices"] = devices.for_scene(scene)
     return _state(scene, "cycles", {**rna.read(cycles, ("device", "use_denoising", *values)), **applied})
 
 

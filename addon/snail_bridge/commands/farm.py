@@ -13,7 +13,7 @@ def render_job(**options: Any) -> Json:
 
     The job outlives this session and Blender stays free. Follow it with blender_render_job_status.
     """
-    return drafts.draft(options)
+    return drafts.draft("render_job", options)
 
 
 @command(skill="farm", effect=Effect.READ, outside=True)
@@ -23,4 +23,4 @@ def render_check(**options: Any) -> Json:
     It checks the camera, missing files, lights, engine, denoiser, GPU, scripts, simulations, layers, range, codec,
     destination, disk space and unsaved edits, just as a job does before it starts.
     """
-    return drafts.draft(options, check_only=True)
+    return drafts.draft("render_check", options, check_only=True)

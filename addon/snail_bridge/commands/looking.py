@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import context, devices, engines, formats, framing, lookup, pictures, templates
+from ..blender import context, devices, engines, foreground, formats, framing, lookup, pictures, templates
 from ..blender.caller import WithPicture
 from ..blender.pictures import PreviewSize
 from ..declare import Effect, command
@@ -81,10 +81,8 @@ def viewport_capture(size: PreviewSize = 800) -> WithPicture:
 
 
 def _workbench_or_cycles(notes: list[str]) -> str:
-    try:
-        engines.require_graphics()
-    except CommandError as error:
-        notes.append(f"Cycles stands in for Workbench: {error}")
+    if engines.opengl_trouble():
+        notes.append("Cycles stands in for Workbench, which needs a display or a working EGL driver")
         return "cycles"
     return "workbench"
 
@@ -98,8 +96,8 @@ def _quick_render(
     engine: str, size: int, samples: int, camera: Any, frame: int | None, notes: list[str]
 ) -> WithPicture:
     scene = bpy.context.scene
-    with engines.at_frame(scene, frame), contextlib.ExitStack() as stack:
-        copy = stack.enter_context(engines.stand_in(scene, composite=engine != "workbench"))
+    with foreground.at_frame(scene, frame), contextlib.ExitStack() as stack:
+        copy = stack.enter_context(foreground.stand_in(scene, composite=engine != "workbench"))
         for name, value in _sized(scene.render.resolution_x, scene.render.resolution_y, size).items():
             setattr(copy.render, name, value)
         copy.render.engine = engines.identifier(copy, engine)
@@ -107,11 +105,11 @@ def _quick_render(
         copy.camera = camera or _camera_at(scene, copy.frame_current)
         if copy.camera is None:
             notes.append("the scene has no camera, so the picture frames everything")
-            passing = stack.enter_context(engines.passing_camera(copy))
+            passing = stack.enter_context(foreground.passing_camera(copy))
             if len(cloud := framing.points(framing.rendered(bpy.context.view_layer))):
                 framing.fit(passing, copy, cloud, azimuth=35, elevation=25, margin=0.08)
         path = os.path.join(stack.enter_context(pictures.scratch_folder()), "preview.png")
-        used = engines.render(copy, templates.literal(path))
+        used = foreground.run(foreground.checked(copy), templates.literal(path))
         used["notes"] = [*notes, *used["notes"]]
         return pictures.attach({"source": "render", **used, "frame": copy.frame_current}, path, size)
 

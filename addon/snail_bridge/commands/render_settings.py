@@ -5,11 +5,13 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from .. import hints
-from ..blender import compat, devices, engines, formats, lookup, rna, strip_layout
+from ..blender import checks, compat, devices, engines, formats, lookup, rna, strip_layout
 from ..blender.caller import on_failure
+from ..blender.reach import Reach
+from ..blender.rendering import Render
 from ..declare import Effect, command
 from ..errors import Code, CommandError
+from ..hints import Hint, hintf
 from ..schema import Length, ObjectRef, Range, SceneRef
 from ..wire import Json
 
@@ -58,20 +60,17 @@ def editable_scene(scene: Any) -> Any:
 
 def set_device_and_denoise(scene: Any, device: str | None, denoise: bool | None, backend: str | None = None) -> None:
     rna.put(scene.cycles, device=device, use_denoising=denoise)
-    if denoise:
-        engines.require_denoiser(scene)
+    if denoise and scene.cycles.denoiser not in engines.denoisers(scene):
+        raise compat.unsupported("denoiser", "a build with OpenImageDenoise; or leave denoising off")
     if device == "gpu":
         devices.enable(backend)
 
 
-def cycles_problems(scene: Any) -> list[str]:
+def cycles_problems(scene: Any) -> list[Hint]:
     """Why a render with the present settings would be refused."""
-    try:
-        if engines.name_of(scene) == "cycles":
-            engines.prepare(scene)
-    except CommandError as error:
-        return [f"{error}: {hints.plain(error.hint)}"]
-    return []
+    render = Render(scene, Reach(drawn=[scene]))
+    findings = (*checks.denoiser(render), *checks.of_devices(render))
+    return [hintf("{}: {}", finding.message, finding.hint) for finding in findings]
 
 
 @command(skill="rendering", effect=Effect.WRITE)

@@ -3,43 +3,46 @@
 import contextlib
 import os
 import re
-import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import bpy
 
-from ..blender import context, drafts, engines, formats, framing, lookup, pictures, rna, templates
+from ..blender import (
+    checks,
+    context,
+    destinations,
+    drafts,
+    foreground,
+    formats,
+    framing,
+    lookup,
+    pictures,
+    rendering,
+    rna,
+    templates,
+)
 from ..blender.caller import WithPicture, turn_into_edit
+from ..blender.landing import Landing
 from ..blender.pictures import PreviewSize
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..jobs.model import LAST_FRAME, MAX_FRAMES
 from ..schema import Length, ObjectRef, Range, WritePath
-from ..service.tree import stamp_at
 from ..wire import Json
 from .cameras import new_camera
 from .looking import Frame
 from .render_settings import InScene
 
 StillPath = Annotated[WritePath, "Such as renders/shot.png. The extension picks the format; #### is the frame."]
-Overwrite = Annotated[bool | None, "Replace any file there. By default, only one that this Blender rendered."]
+Overwrite = Annotated[bool | None, "Replace any file there. By default, only an untouched render of this scene."]
 Background = Annotated[bool, "Queue it as a render job, which leaves Blender free."]
 Pixels = Annotated[int | None, "In pixels. Without it, the scene's.", Range(4, 65536)]
 
 _FILES_SHOWN = 20
-
-
-# The stamp of each file that was rendered here, to tell it from a texture or other work of the user's.
-_rendered: dict[str, str] = {}
-
-
-def _require_room(path: str, overwrite: bool | None) -> None:
-    if overwrite is None:
-        overwrite = _rendered.get(path) == stamp_at(path)
-    if os.path.isdir(path) or (not overwrite and os.path.lexists(path)):
-        raise CommandError(Code.EXISTS, f"{path} already exists", "choose another name, or set overwrite")
 
 
 def _numbered(path: str, frame: int) -> str:
@@ -47,36 +50,28 @@ def _numbered(path: str, frame: int) -> str:
     return os.path.join(folder, re.sub(r"#+", lambda digits: str(frame).zfill(len(digits[0])), name))
 
 
-@contextlib.contextmanager
-def landing(path: str, overwrite: bool | None = True) -> Iterator[tuple[str, list[str]]]:
-    """Yield where to write a file so that it takes its name only when complete, and a list of the names taken.
-
-    Blender may write several, such as one for each eye.
-    """
-    final, landed = Path(path), list[str]()
-    _require_room(path, overwrite)
-    final.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".snail-", dir=final.parent) as folder:
-        yield os.path.join(folder, final.name), landed
-        for written in sorted(Path(folder).iterdir()):
-            landed.append(str(written.replace(final.parent / written.name)))
-            _rendered[landed[-1]] = stamp_at(landed[-1])
-    if not landed:
-        raise CommandError(Code.FAILED, f"Blender did not write {path}", "check the free space and Blender's log")
-
-
-def _still(scene: Any, path: str, overwrite: bool | None, preview_size: int) -> WithPicture:
-    settings = scene.render.image_settings
+def _still(scene: Any, path: str, landing: Landing, preview_size: int) -> WithPicture:
+    settings, render = scene.render.image_settings, foreground.checked(scene)
     file_format = formats.of_still(path, settings)
-    with (
-        formats.using(settings, file_format),
-        context.temporarily(scene.render, use_file_extension=False),
-        landing(path, overwrite) as (partial, files),
-    ):
-        used = engines.render(scene, templates.literal(partial))
+    with landing, formats.using(settings, file_format), context.temporarily(scene.render, use_file_extension=False):
+        staged = landing.stage(Path(path).parent) / Path(path).name
+        eyes = destinations.each_eye(staged, scene.render, settings)
+        landing.require_room(eyes)
+        with destinations.staging_passes(landing, render, None):
+            used = foreground.run(render, templates.literal(staged))
+        landing.land(rendering.pixel_size(scene))
+    files = _landed(landing, eyes)
     written = {"path": files[0], "files": files, "size_bytes": sum(map(os.path.getsize, files))}
     result = {**written, "file_format": file_format, "frame": scene.frame_current, **used}
     return pictures.attach(result, files[0], preview_size, scene)
+
+
+def _landed(landing: Landing, staged: list[Path]) -> list[str]:
+    files = [str(landing.destination(path)) for path in staged]
+    if missing := set(files).difference(landing.landed):
+        hint = "check the free space and Blender's log"
+        raise CommandError(Code.FAILED, f"Blender did not write {min(missing)}", hint)
+    return files
 
 
 @command(skill="rendering", effect=Effect.DESTRUCTIVE, outside=True, edits=False)
@@ -101,13 +96,14 @@ def render_image(
     if background:
         options = {"scene": scene.name, "frames": str(number), "output": path, "overwrite": bool(overwrite)}
         options.update(layers=[only.name] if only else [], overrides={"format": file_format, "video": False})
-        return drafts.draft(options)
-    with engines.at_frame(scene, frame), contextlib.ExitStack() as stack:
+        return drafts.draft("render_image", options)
+    with foreground.at_frame(scene, frame), contextlib.ExitStack() as stack:
         if only:
-            stack.enter_context(context.temporarily(scene.render, use_single_layer=False))
+            stack.callback(setattr, scene.render, "use_single_layer", scene.render.use_single_layer)
             for layer in scene.view_layers:
-                stack.enter_context(context.temporarily(layer, use=layer == only))
-        return _still(scene, path, overwrite, preview_size)
+                stack.callback(setattr, layer, "use", layer.use)
+            rendering.choose_layer(scene, only.name)
+        return _still(scene, path, Landing(scene, overwrite), preview_size)
 
 
 @command(skill="rendering", effect=Effect.DESTRUCTIVE, outside=True, edits=False)
@@ -138,7 +134,7 @@ def render_object(
     # The dispatcher resolves only the paths that a caller gives, not a default.
     path = _numbered(lookup.write_path(path), scene.frame_current)
     file_format = formats.of_still(path, scene.render.image_settings)
-    with engines.stand_in(scene, composite=False) as copy, engines.passing_camera(copy, lens) as camera:
+    with foreground.stand_in(scene, composite=False) as copy, foreground.passing_camera(copy, lens) as camera:
         _isolate(copy, {camera, *shown, *(item for item in visible if item.type == "LIGHT")})
         copy.render.film_transparent = transparent
         if width or height:
@@ -148,7 +144,7 @@ def render_object(
             copy.render.resolution_percentage = 100
         _match_output(copy, scene, file_format)
         framing.fit(camera, copy, cloud, azimuth, elevation, margin)
-        reply = _still(copy, path, overwrite, preview_size)
+        reply = _still(copy, path, Landing(scene, overwrite), preview_size)
         reply.result.update(camera=_keep(camera) if keep_camera else None, objects=len(shown))
     return reply
 
@@ -208,59 +204,64 @@ def render_animation(
     named = path and formats.named_by(path)
     if named and file_format and file_format not in named:
         raise CommandError(Code.BAD_REQUEST, f"{path} cannot hold {file_format}", "change or drop its extension")
-    chosen = file_format or (named[0] if named and settings.file_format not in named else settings.file_format)
+    chosen = file_format or formats.for_path(path or "", settings)
     if background:
         overrides = {"video": True} if chosen == "FFMPEG" else {"video": False, "format": chosen}
         options = {"scene": scene.name, "output": path, "overwrite": overwrite, "overrides": overrides}
         whole = (start, end, step) == (scene.frame_start, scene.frame_end, scene.frame_step)
-        return drafts.draft(options if whole else {**options, "frames": f"{start}-{end}x{step}"})
-    pattern = path or _own_output(scene)
-    templates.require_writable(pattern)
-    if chosen != "FFMPEG" and formats.named_by(pattern) and "#" not in os.path.basename(pattern):
-        pattern = "####".join(os.path.splitext(pattern))
+        return drafts.draft("render_animation", options if whole else {**options, "frames": f"{start}-{end}x{step}"})
+    landing = Landing(scene, overwrite or None, frames if chosen == "FFMPEG" else None)
     with (
-        engines.at_frame(scene, None),
-        _encoding(scene.render, pattern, chosen),
+        foreground.at_frame(scene, None),
+        _writing(scene.render, path or "", chosen),
         _frame_range(scene, start, end, step),
-        context.temporarily(scene.render, filepath=pattern, use_file_extension=True),
+        landing,
     ):
-        used = engines.render(scene, pattern, animation=True)
-        views = ["left", "right"] if scene.render.use_multiview else []
-        names = (scene.render.frame_path(frame=frame, view=view) for frame in frames for view in ("", *views))
-        files = [name for name in dict.fromkeys(names) if os.path.isfile(name)]
-    if not files:
-        raise CommandError(Code.FAILED, f"Blender wrote nothing to {pattern}", "check the codec and Blender's log")
+        used = _animate(scene, path, frames, landing, skips=not (scene.render.use_overwrite or overwrite))
     return {
-        "files": files[:_FILES_SHOWN],
-        "file_count": len(files),
+        "files": landing.landed[:_FILES_SHOWN],
+        "file_count": len(landing.landed),
         "frames": len(frames),
         "file_format": chosen,
         **used,
     }
 
 
-def _own_output(scene: Any) -> str:
-    """The scene's output path, or renders/ if that is Blender's default or one that the caller may not write to."""
-    with contextlib.suppress(CommandError):
-        if scene.render.filepath.strip("/\\") not in ("", "tmp"):
-            return lookup.write_path(scene.render.filepath)
-    return lookup.write_path("renders/")
+def _animate(scene: Any, path: str | None, frames: range, landing: Landing, skips: bool) -> Json:
+    """skips says to pass over the frames that are there. The others land one by one, and a movie at its end."""
+    render, is_movie = foreground.checked(scene), scene.render.is_movie_format
+    if is_movie:
+        checks.require(checks.of_movie(render, scene.render.ffmpeg.codec, "choose another file_format"))
+    staged = destinations.stage_frames(landing, scene, path)
+    files = destinations.frame_files(scene, staged, frames)
+    skipped = {file for file in files if skips and not is_movie and landing.destination(file).exists()}
+    landing.require_room(file for file in files if file not in skipped)
+    for file in skipped:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    land = partial(landing.land, rendering.pixel_size(scene))
+    with (
+        destinations.staging_passes(landing, render, frames),
+        context.temporarily(scene.render, use_file_extension=True, use_placeholder=False),
+    ):
+        used = foreground.run(render, staged, frames, None if is_movie else land)
+    land()
+    if not (landing.landed or skipped):
+        raise CommandError(Code.FAILED, "Blender wrote nothing", "check the codec and Blender's log")
+    return used
 
 
 @contextlib.contextmanager
-def _encoding(render: Any, pattern: str, file_format: str) -> Iterator[None]:
-    """A movie keeps the scene's codecs, unless the scene makes no movie or the name asks for another container."""
-    named, own = formats.CONTAINERS.get(os.path.splitext(pattern)[1].lower()), render.is_movie_format
-    container, video, audio = named or formats.CONTAINERS[".mp4"]
-    keep = file_format != "FFMPEG" or (own and (not named or container == render.ffmpeg.format))
-    codecs = {} if keep else {"format": container, "codec": video, "audio_codec": audio if bpy.data.sounds else "NONE"}
-    # Choosing FFMPEG loads a preset over these. They go back last first, and the container must lead.
-    names = reversed([prop.identifier for prop in rna.settable(render.ffmpeg)])
-    before = {name: value for name in names if (value := getattr(render.ffmpeg, name)) != ""}
-    with context.temporarily(render.ffmpeg, **before), formats.using(render.image_settings, file_format):
-        for name, value in codecs.items():
-            setattr(render.ffmpeg, name, value)
+def _writing(render: Any, path: str, file_format: str) -> Iterator[None]:
+    """Set the scene's format, and a movie's codecs, for the length of a block."""
+    restore, encoding = formats.restorer(render.image_settings), formats.encoding_for(render, path)
+    try:
+        if file_format == "FFMPEG":
+            formats.encode_as(render, encoding if bpy.data.sounds else replace(encoding, audio="NONE"))
+        formats.switch(render.image_settings, file_format)
         yield
+    finally:
+        restore()
 
 
 @contextlib.contextmanager

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import context, engines, lookup, nodes, pictures
+from ..blender import context, devices, engines, lookup, nodes, pictures
 from ..blender.caller import WithPicture, caller
+from ..blender.landing import Landing
 from ..blender.pictures import PreviewSize
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import ObjectRef, Range, WritePath
-from .renders import Overwrite, landing
+from .renders import Overwrite
 
 Pass = Literal[
     "COMBINED", "AO", "SHADOW", "POSITION", "NORMAL", "UV", "ROUGHNESS", "EMIT", "ENVIRONMENT", "DIFFUSE", "GLOSSY",
@@ -60,15 +61,17 @@ def bake_texture(
         context.temporarily(scene.render.bake, use_selected_to_active=False),
         pictures.borrowed(bpy.data.images, bpy.data.images.new("baked", size, size, is_data=type in _DATA)) as image,
         _baking_into(item, image, uvs if type == "UV" else None),
-        landing(path, overwrite) as (partial, _),
+        Landing(scene, overwrite) as landing,
     ):
-        device = engines.device_for(scene)
+        partial = landing.stage_file(path)
+        device = devices.for_scene(scene)
         caller().progress(0, 1, f"baking {item.name}")
         options = {"target": "IMAGE_TEXTURES", "save_mode": "INTERNAL", "normal_space": "TANGENT", "use_clear": True}
         baked = "EMIT" if type == "UV" else type
         context.operate(bpy.ops.object.bake, type=baked, pass_filter=parts, margin=margin, uv_layer=uvs, **options)
         image.file_format = "PNG"
         image.save(filepath=partial)
+        landing.land()
     result = {"path": path, "type": type, "uv_map": uvs, "engine": "cycles", "samples": samples, "device": device}
     return pictures.attach({**result, "seconds": round(time.monotonic() - started, 2)}, path, preview_size)
 

@@ -166,6 +166,7 @@ def job_start(
             for known in order["renders"]:
                 path = below(_under_files(call, publish_to), known["name"])
                 rendered.remember(queue.data, path, known["id"], known["origin"], just_written=False)
+            rendered.note_order(queue.data, order["job"]["header"]["order"])
             progress = Progress(part, tasks, held=len(order["job"]["header"]["hosts"]) > 1)
             progress.twin, progress.publishes = publish_to or twin_of(call), bool(publish_to)
             folder.save("job", order["job"])

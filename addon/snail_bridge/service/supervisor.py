@@ -57,7 +57,7 @@ class Supervisor(Blender):
     def __init__(self, data: DataDir, binary: str, code: Path) -> None:
         super().__init__(HEADLESS)
         self._data, self._binary, self._code = data, binary, code
-        self._log, self._temp = data.state / "blender.log", data.state / "temp" / HEADLESS
+        self._log, self._temp = data.blender_log, data.state / "temp" / HEADLESS
         self._run: _Run | None = None
         self._death: Json = {}
         self._restart: Json = {}

@@ -5,14 +5,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..blender import templates
 from ..jobs.folder import mirror_name, original_path
 from ..wire import Json
-from . import movie, outputs, overrides
+from . import movie, overrides
 from .stage import Stage
 
 
 def of(stage: Stage) -> Json:
-    scene, used = stage.scene, overrides.quality(stage.scene, stage.reach)
+    scene, used = stage.scene, overrides.quality(stage.render)
     settings = scene.render.image_settings
     raw = used.width * used.height * len(settings.color_mode) * used.depth // 8
     return {
@@ -26,14 +27,14 @@ def of(stage: Stage) -> Json:
         "picture": stage.outputs.picture,
         "nodes": stage.outputs.nodes,
         "movie": movie.extension(stage) if stage.outputs.movie else "",
-        "templates": outputs.has_templates(),
+        "templates": templates.are_filled_in(),
         "project": _project(stage.source.scene) if stage.source.open_scene else None,
         "raw_bytes": raw,
         # Pictures seldom shrink to under a tenth, except as JPEG.
         "least_bytes": raw // (100 if settings.file_format == "JPEG" else 10),
         "free_bytes": shutil.disk_usage(stage.folder.path).free,
         "sequential": bool(stage.unbaked),
-        "gpus": 0 if stage.source.slurm else len(stage.gpus()),
+        "gpus": 0 if stage.source.slurm else len(stage.render.gpus()),
         "needs": [{"name": name, "kind": kind} for name, kind in stage.mirror.needs],
     }
 

@@ -2,24 +2,10 @@
 
 from pathlib import Path
 
-import bpy
-import imbuf
-
+from ..blender import rendering
 from ..errors import Code, CommandError
-from ..jobs.complete import is_complete
 from ..jobs.model import Take
 from .stage import Stage
-
-
-def is_whole(path: Path) -> bool:
-    verdict = is_complete(path)
-    if verdict is not None:
-        return verdict
-    try:
-        imbuf.load(str(path)).free()
-    except (ValueError, OSError):
-        return False
-    return True
 
 
 class Renderer:
@@ -38,11 +24,10 @@ class Renderer:
         for number, take in enumerate(takes):
             if take.camera:
                 scene.camera = scene.objects[take.camera]
-            for layer in scene.view_layers if take.layer else ():
-                layer.use = layer.name == take.layer
+            if take.layer:
+                rendering.choose_layer(scene, take.layer)
             stage.outputs.aim(root / str(number))
-            if "FINISHED" not in bpy.ops.render.render(write_still=True, scene=scene.name):
-                raise CommandError(Code.FAILED, "Blender did not finish the render")
+            rendering.draw(scene)
 
     def _simulate(self, frame: int) -> None:
         """Play an unbaked simulation up to frame, so that the frame is the same whichever came before it."""

@@ -10,20 +10,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import system, wire
+from ..blender import printed
 from ..errors import explain
 from ..jobs.folder import Folder
 from ..jobs.model import Kind, Take, Task
 from ..wire import Json
 from . import facts, packing, preflight, tasks
 from .frames import Renderer
-from .log import Log
 from .stage import Stage
 
 
 class Worker:
     def __init__(self, folder: Folder, name: str, channel: int | None, renders: bool = True) -> None:
         self._folder, self._name, self._channel = folder, name, channel
-        self._log = Log(folder.of_worker(name, "log") if renders else folder.path / "sheet.log")
+        printed.send_to(folder.of_worker(name, "log") if renders else folder.path / "sheet.log")
         self._scratch = folder.of_worker(name, "scratch")
         self._loaded: Stage | None = None
 
@@ -38,13 +38,13 @@ class Worker:
         self.say()
 
     def _stage(self) -> Stage:
-        self._loaded = self._loaded or Stage(self._folder, self._log)
+        self._loaded = self._loaded or Stage(self._folder)
         return self._loaded
 
     def inspect(self, order: Json) -> Json:
         self.say({"doing": "opening the scene", "hint": "check that this version of Blender opens the file"})
         self._loaded = None
-        return {**facts.of(self._stage()), **preflight.report(self._stage(), order["proven"], self.say)}
+        return {**facts.of(self._stage()), **preflight.report(self._stage(), order["proven"])}
 
     def pack(self, _: Json) -> Json:
         return packing.pack(self._stage())

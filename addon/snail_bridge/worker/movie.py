@@ -2,41 +2,30 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 import imbuf
 
-from ..blender import formats, rna, strip_layout
+from ..blender import context, formats, rendering, rna, strip_layout, templates
 from ..errors import Code, CommandError
 from ..jobs.folder import below, freeze
 from ..jobs.model import Output
-from .frames import is_whole
-from .outputs import literal, set_format
 from .stage import Stage
 
 
 def has_sound(stage: Stage) -> bool:
-    silenced = stage.outputs.own_movie and stage.scene.render.ffmpeg.audio_codec == "NONE"
-    return not silenced and any(isinstance(block, bpy.types.Sound) for block in stage.blocks)
+    return stage.outputs.encoding.audio != "NONE" and any(isinstance(block, bpy.types.Sound) for block in stage.blocks)
 
 
 def is_unbroken(frames: list[int]) -> bool:
     return frames[-1] - frames[0] + 1 == len(frames)
 
 
-def codec(stage: Stage) -> tuple[str, str, str]:
-    """The container and the video and audio codecs: the scene's, unless it has none or the name asks for others."""
-    ffmpeg = stage.scene.render.ffmpeg
-    named = formats.CONTAINERS.get(os.path.splitext(stage.outputs.asked)[1].lower())
-    if stage.outputs.own_movie and not (named and named[0] != ffmpeg.format):
-        return ffmpeg.format, ffmpeg.codec, ffmpeg.audio_codec
-    return named or formats.CONTAINERS[".mp4"]
-
-
 def extension(stage: Stage) -> str:
-    return formats.MOVIE_EXTENSIONS[codec(stage)[0]]
+    return formats.MOVIE_EXTENSIONS[stage.outputs.encoding.container]
 
 
 def encode(stage: Stage, movies: tuple[Output, ...], root: Path) -> list[Path]:
@@ -58,7 +47,7 @@ def _gather(stage: Stage, movie: Output, folder: Path) -> list[Path]:
     paths, gaps = [], []
     for number, picture in enumerate(movie.pictures):
         places = (below(area, picture.name) for area in (stage.folder.supplied, stage.folder.out))
-        if found := next((path for path in places if path.is_file() and is_whole(path)), None):
+        if found := next((path for path in places if path.is_file() and rendering.is_whole(path)), None):
             paths.append(folder / f"{number:06}{found.suffix}")
             freeze(found, paths[-1])
         else:
@@ -73,42 +62,38 @@ def _encode_one(scene: Any, paths: list[Path], prefix: Path) -> Path:
     strip = strips.new_image("frames", str(paths[0]), 2, 1)
     for path in paths[1:]:
         strip.elements.append(path.name)
-    scene.render.filepath = literal(prefix)
+    scene.render.filepath = templates.literal(prefix)
     made = Path(scene.render.frame_path(frame=1))
-    bpy.ops.render.render(animation=True, scene=scene.name)
+    rendering.draw(scene, animation=True)
     strips.remove(strip)
-    clip = bpy.data.movieclips.load(str(made))
-    if clip.frame_duration < len(paths):
-        raise CommandError(Code.CORRUPT, f"the movie has {clip.frame_duration} of {len(paths)} frames")
-    bpy.data.movieclips.remove(clip)
+    rendering.require_whole_movie(made, len(paths))
     return made
 
 
 def _mix(stage: Stage, frames: list[int], path: Path) -> Path:
     scene = stage.scene
     scene.frame_start, scene.frame_end = frames[0], frames[-1]
-    bpy.ops.sound.mixdown(filepath=str(path), relative_path=False, container="WAV", codec="PCM", format="F32")
+    wav = {"container": "WAV", "codec": "PCM", "format": "F32"}
+    with context.explaining(bpy.ops.sound.mixdown):
+        bpy.ops.sound.mixdown(filepath=str(path), relative_path=False, **wav)
     return path
 
 
 def _cutting_room(stage: Stage, pictures: list[Path], sound: Path | None) -> Any:
     """A scene that passes pictures through untouched: they have had their look, stamp and dither."""
     source, scene = stage.scene.render, bpy.data.scenes.new("movie")
-    render, (container, video, audio) = scene.render, codec(stage)
+    render, encoding = scene.render, stage.outputs.encoding
     first = imbuf.load(str(pictures[0])).size
     (render.resolution_x, render.resolution_y), render.resolution_percentage = first, 100
     render.fps, render.fps_base, render.dither_intensity = source.fps, source.fps_base, 0
     scene.frame_start, scene.frame_end = 1, len(pictures)
     views = rna.choices(scene.view_settings, "view_transform")
     scene.view_settings.view_transform = next((view for view in ("Standard", "Raw") if view in views), views[0])
-    set_format(render.image_settings, "FFMPEG")
     if stage.outputs.own_movie:
-        for prop in source.ffmpeg.bl_rna.properties:
-            if not prop.is_readonly and getattr(source.ffmpeg, prop.identifier) != "":
-                setattr(render.ffmpeg, prop.identifier, getattr(source.ffmpeg, prop.identifier))
-    else:
-        render.ffmpeg.constant_rate_factor = "HIGH"
-    render.ffmpeg.format, render.ffmpeg.codec, render.ffmpeg.audio_codec = container, video, audio if sound else "NONE"
+        formats.switch(render.image_settings, "FFMPEG")
+        for name, value in formats.ffmpeg_settings(source).items():
+            setattr(render.ffmpeg, name, value)
+    formats.encode_as(render, encoding if sound else replace(encoding, audio="NONE"))
     render.ffmpeg.use_autosplit, render.ffmpeg.audio_volume = False, 1
     for name, value in zip(("color_mode", "color_depth"), stage.outputs.movie_colour, strict=True):
         if stage.outputs.own_movie and value in rna.choices(render.image_settings, name):

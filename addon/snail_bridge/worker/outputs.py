@@ -8,24 +8,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-import bpy
-
-from ..blender import compat, file_outputs, formats, rna
+from ..blender import file_outputs, formats, rna, templates
 from ..errors import Code, CommandError
 from ..jobs.model import Output
 from ..wire import Json
 from .references import Mirror, nodes_of
 
-_FORMATS = {"JPG": "JPEG", "EXR": "OPEN_EXR", "TIF": "TIFF", "TGA": "TARGA"}
 _FOR_MOVIES = ("PNG", "JPEG", "TIFF")
 # Where the nodes write that the render was not known to reach.
 _UNPLANNED = "unplanned"
-
-
-def set_format(settings: Any, name: str) -> None:
-    for attribute, value in compat.media_type(settings, name).items():
-        setattr(settings, attribute, value)
-    settings.file_format = rna.choose(name, rna.choices(settings, "file_format"), "the format")
 
 
 class Outputs:
@@ -34,13 +25,16 @@ class Outputs:
         self._scene, self._nodes = scene, file_outputs.among(nodes)
         render, overrides = scene.render, options.get("overrides", {})
         # Only its extension matters here.
-        self.asked: str = options.get("output", "")
-        named = formats.named_by(self.asked)
-        self.movie: bool = overrides.get("video", render.is_movie_format or named == ("FFMPEG",))
+        asked: str = options.get("output", "")
+        names_movie = formats.named_by(asked) == ("FFMPEG",)
+        self.movie: bool = overrides.get("video", render.is_movie_format or names_movie)
         # Kept for the encoder, since the frames are pictures.
-        self.own_movie = render.image_settings.file_format == "FFMPEG"
+        self.own_movie, self.encoding = (
+            render.image_settings.file_format == "FFMPEG",
+            formats.encoding_for(render, asked),
+        )
         self.movie_colour = render.image_settings.color_mode, render.image_settings.color_depth
-        self._choose_format(overrides, () if named == ("FFMPEG",) else named)
+        self._choose_format(overrides, "" if names_movie else asked)
         self.picture = self._writer(render.filepath, render.image_settings)
         self.nodes = [self._describe(node, mirror) for node in self._nodes]
         everywhere = file_outputs.among(node for block in blocks for node in nodes_of(block))
@@ -49,16 +43,15 @@ class Outputs:
         for node in (*self._nodes, *self._others):
             file_outputs.take_over(node, [f"{slot}_#_" for slot in range(len(file_outputs.names(node)))])
 
-    def _choose_format(self, overrides: Json, named: tuple[str, ...]) -> None:
+    def _choose_format(self, overrides: Json, path: str) -> None:
         render, settings = self._scene.render, self._scene.render.image_settings
-        wanted = overrides.get("format", "").upper()
-        if wanted:
-            set_format(settings, _FORMATS.get(wanted, wanted))
-        elif named:
-            set_format(settings, settings.file_format if settings.file_format in named else named[0])
+        if "format" in overrides:
+            formats.switch(settings, formats.called(overrides["format"]))
+        elif formats.named_by(path):
+            formats.switch(settings, formats.for_path(path, settings))
         elif render.is_movie_format or (self.movie and settings.file_format not in _FOR_MOVIES):
             deep = self.own_movie and settings.color_depth not in ("", "8")
-            set_format(settings, "PNG")
+            formats.switch(settings, "PNG")
             settings.color_depth = "16" if deep else "8"
         if render.is_movie_format or (self.movie and settings.file_format not in _FOR_MOVIES):
             hint = "for a movie, ask for video and leave the frames as PNG, JPEG or TIFF"
@@ -68,16 +61,8 @@ class Outputs:
             settings.color_depth = rna.choose(overrides["color_depth"], depths, "color_depth")
 
     def _writer(self, path: str, settings: Any) -> Json:
-        return {"path": path, "extension": formats.extension_of(settings), "views": self._views(settings)}
-
-    def _views(self, settings: Any) -> list[str]:
-        """The suffixes of the eyes that get a file each."""
-        render = self._scene.render
-        if not render.use_multiview or settings.views_format != "INDIVIDUAL":
-            return []
-        views = render.stereo_views if render.views_format == "STEREO_3D" else render.views
-        suffixes = [view.file_suffix for view in views if view.use]
-        return suffixes if len(suffixes) > 1 else []
+        views = formats.eyes(self._scene.render, settings)
+        return {"path": path, "extension": formats.extension_of(settings), "views": views}
 
     def _describe(self, node: Any, mirror: Mirror) -> Json:
         library = node.id_data.library
@@ -90,20 +75,11 @@ class Outputs:
 
     def aim(self, root: Path) -> None:
         """Have the next render write its picture and its passes below root."""
-        self._scene.render.filepath = literal(root / "0" / f"0_0_{self.picture['extension']}")
+        self._scene.render.filepath = templates.literal(root / "0" / f"0_0_{self.picture['extension']}")
         for number, node in enumerate(self._nodes, 1):
-            file_outputs.set_folder(node, literal(root / str(number)) + os.sep)
+            file_outputs.set_folder(node, templates.literal(root / str(number)) + os.sep)
         for number, node in enumerate(self._others):
-            file_outputs.set_folder(node, literal(root / _UNPLANNED / str(number)) + os.sep)
-
-
-def literal(path: Path) -> str:
-    """A path as an output setting takes it, with nothing in it read as a template."""
-    return str(path).replace("{", "{{").replace("}", "}}") if has_templates() else str(path)
-
-
-def has_templates() -> bool:
-    return bool(bpy.app.version >= (4, 5))
+            file_outputs.set_folder(node, templates.literal(root / _UNPLANNED / str(number)) + os.sep)
 
 
 def find(root: Path, output: Output) -> Path | None:

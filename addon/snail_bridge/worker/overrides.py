@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..blender import compat, engines, rna, strip_layout
-from ..blender.reach import Reach
+from ..blender import engines, rendering, strip_layout
+from ..blender.rendering import Render
 from ..wire import Json
 
 
-def apply(scene: Any, reach: Reach, overrides: Json) -> None:
+def apply(job: Render, overrides: Json) -> None:
     """The format and the device are set elsewhere: see `outputs` and `stage`."""
-    render = scene.render
-    for drawn in reach.drawn:
+    scene, render = job.scene, job.scene.render
+    for drawn in job.reach.drawn:
         _apply_to_drawn(drawn, overrides)
     if "width" in overrides or "height" in overrides:
         width, height = overrides.get("width", render.resolution_x), overrides.get("height", render.resolution_y)
@@ -21,23 +21,19 @@ def apply(scene: Any, reach: Reach, overrides: Json) -> None:
     if "percent" in overrides:
         render.resolution_percentage = overrides["percent"]
     if "denoise" in overrides:
-        for node in denoise_nodes(reach):
+        for node in job.denoise_nodes:
             node.mute = not overrides["denoise"]
 
 
 def _apply_to_drawn(scene: Any, overrides: Json) -> None:
     if "engine" in overrides:
-        scene.render.engine = compat.render_engine(overrides["engine"], rna.choices(scene.render, "engine"))
+        scene.render.engine = engines.identifier(scene, overrides["engine"])
     if "samples" in overrides:
         scene.eevee.taa_render_samples = scene.cycles.samples = overrides["samples"]
         for layer in scene.view_layers:
             layer.samples = 0
     if "denoise" in overrides:
         scene.cycles.use_denoising = overrides["denoise"]
-
-
-def denoise_nodes(reach: Reach) -> list[Any]:
-    return [node for node in reach.nodes if node.type == "DENOISE" and not node.mute and node.outputs[0].is_linked]
 
 
 @dataclass(frozen=True)
@@ -52,17 +48,15 @@ class Quality:
     denoise: bool
 
 
-def quality(scene: Any, reach: Reach) -> Quality:
-    render = scene.render
-    width, height = (side * render.resolution_percentage // 100 for side in (render.resolution_x, render.resolution_y))
-    cycles_denoises = any(each.render.engine == "CYCLES" and each.cycles.use_denoising for each in reach.drawn)
+def quality(job: Render) -> Quality:
+    width, height = rendering.pixel_size(job.scene)
     return Quality(
-        engine=" + ".join(dict.fromkeys(each.render.engine for each in reach.drawn)) or "sequencer",
+        engine=" + ".join(job.engines) or "sequencer",
         width=width,
         height=height,
-        samples=max(map(_samples, reach.drawn), default=0),
-        depth=int(render.image_settings.color_depth or 8),
-        denoise=cycles_denoises or bool(denoise_nodes(reach)),
+        samples=max(map(_samples, job.reach.drawn), default=0),
+        depth=int(job.scene.render.image_settings.color_depth or 8),
+        denoise=any(scene.cycles.use_denoising for scene in job.cycles_scenes) or bool(job.denoise_nodes),
     )
 
 

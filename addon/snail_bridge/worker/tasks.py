@@ -1,6 +1,5 @@
 """Running one task, and deciding whether its result counts."""
 
-import re
 import shutil
 import sys
 import time
@@ -8,24 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import content, rendered, system
+from ..blender import printed, rendering
 from ..datadir import DataDir
 from ..errors import Code, CommandError
 from ..jobs.folder import below
 from ..jobs.model import OUTSIDE, Kind, Output, Take, Task
 from ..wire import Json
 from . import movie, outputs, unplanned
-from .frames import Renderer, is_whole
+from .frames import Renderer
 from .stage import Stage
-
-# After these Blender may still write a picture and report success.
-_TROUBLE = re.compile(
-    r"^.*(?:(?:CUDA|OptiX|HIP|Metal|oneAPI) (?:\w+ )?error|OPTIX_ERROR|out of (?:GPU |host |device )?memory"
-    r"|illegal address in|launch failed|cannot save|can't write|error writing).*$",
-    re.IGNORECASE | re.MULTILINE,
-)
-# An error as Blender prints it: "Error: ...", "ERROR (area): ..." or, from 5.0, "00:01.234  area | ERROR ...".
-_ERROR = re.compile(r"^(?:Error: |ERROR[ :]+|[0-9:.]+ +\S+ +\| ERROR )(.+)$", re.MULTILINE)
-_MAX_COMPLAINTS = 5
 
 
 def peak_memory_mb() -> int:
@@ -50,24 +40,21 @@ class Runner:
         self._header, self._takes = description["header"], [Take(**take) for take in description["takes"]]
         progress = stage.folder.load("progress")
         self._twin = Path(progress["twin"]) if progress["publishes"] else None
+        # A driver that fails as the file loads is not tried again, so no task would tell of it.
+        self._dead_drivers = [error for error in printed.errors_in(stage.complaints) if "driver" in error.lower()]
 
     def run(self, task: Task) -> Json:
         """Do the task, check what it wrote and move that to out/. Returns its result."""
         stage, began = self._stage, time.monotonic()
         planned = task.outputs or unplanned.Names(stage, self._header, self._takes).outputs(task)
-        stage.log.news()
-        try:
+        with printed.transcript() as said:
             written = self._encode(planned) if task.kind is Kind.ENCODE else self._draw(task.frame, planned)
-        except RuntimeError as error:
-            raise _failure(str(error).strip()) from None
-        printed = stage.log.news()
-        if trouble := _TROUBLE.search(printed):
-            raise _failure(f"Blender reported: {trouble[0].strip()}")
+            said.check()
         if stage.folder.cancel.exists():
             raise CommandError(Code.CANCELLED, "cancelled")
-        complaints = [line.strip()[:300] for line in dict.fromkeys(_ERROR.findall(printed))]
+        complaints = [*said.errors, *self._dead_drivers]
         if task.kind is Kind.FRAME:
-            complaints += _check(task, planned, written, complaints)
+            complaints += _check(task, planned, written, said.errors)
         system.sync_files([str(each.path) for each in written])
         files = [self._keep(each) for each in written]
         unpublished = [file["name"] for file in files if self._twin and not self._publish(self._twin, file)]
@@ -76,7 +63,7 @@ class Runner:
             "key": task.key,
             "files": files,
             "published": bool(self._twin) and not unpublished,
-            "complaints": complaints[:_MAX_COMPLAINTS],
+            "complaints": complaints[: printed.MAX_ERRORS],
             "seconds": round(time.monotonic() - began, 3),
             "memory_mb": peak_memory_mb(),
         }
@@ -112,18 +99,13 @@ class Runner:
         return ["Blender wrote files that the scene as it was saved does not, and they were not kept"]
 
 
-def _failure(message: str) -> CommandError:
-    return CommandError(Code.DISK_FULL if "No space left" in message else Code.FAILED, message)
-
-
 def _check(task: Task, planned: tuple[Output, ...], written: list[_Written], errors: list[str]) -> list[str]:
     """Fail a frame that lacks its picture, or a pass after an error. Blender skips a pass that it has nothing for."""
     for each in written:
-        if not is_whole(each.path):
-            raise CommandError(Code.CORRUPT, f"{Path(each.output.name).name} was not written to its end")
+        rendering.require_whole(each.path, Path(each.output.name).name)
     present = {each.output for each in written}
     missing = [output for output in planned if output not in present]
     for output in missing:
         if output.node == 0 or errors:
-            raise _failure("; ".join([f"Blender did not write {Path(output.name).name}", *errors[:2]]))
+            raise printed.failure("; ".join([f"Blender did not write {Path(output.name).name}", *errors[:2]]))
     return [f"Blender had nothing to write to {output.name} in {task}" for output in missing]

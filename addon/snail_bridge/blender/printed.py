@@ -1,0 +1,115 @@
+"""What Blender prints while it works. Some failures are only ever printed, so it is read back."""
+
+import contextlib
+import ctypes
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import Code, CommandError
+
+_C = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
+
+# After these Blender may still write a picture and report success.
+_TROUBLE = re.compile(
+    r"(?:CUDA|OptiX|HIP|Metal|oneAPI) (?:\w+ )?error|OPTIX_ERROR|out of (?:GPU |host |device )?memory"
+    r"|(?:illegal address|launch failed) in |cannot save|can't write|error writing",
+    re.IGNORECASE,
+)
+# The user's names may read like trouble. They are in lines of progress, and elsewhere in quotes.
+_NAMES = re.compile(r"""^(?:[0-9:.]+ +\S+ +\| )?Fra: ?-?[0-9]+ .*|"[^"]*"|(?<!\w)'.*'""")
+_ERROR = re.compile(
+    r"""^(?:
+        Error:\ | (?=Error\ in\ | lib\w+\ error:\ )  # A report, a script that has failed, or a picture's decoder.
+        | ERROR\ \(\S+\):\ (?:\S+:[0-9]+\ \w+:\ )?   # The log up to 4.5, which names the place in Blender's source.
+        | ERROR[ :]+
+        | [0-9:.]+\ +\S+\ +\|\ (?:ERROR\ | WARNING\ (?=.*failed\ to\ open))  # The log from 5.0.
+    )(.+)$""",
+    re.MULTILINE | re.VERBOSE,
+)
+MAX_ERRORS = 5
+
+# The file that this process prints to, if it has said so.
+_log: Path | None = None
+
+
+def _flush() -> None:
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    _C.fflush(None)
+
+
+def _redirect(path: Path) -> None:
+    _flush()
+    with path.open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+
+
+def send_to(path: Path) -> None:
+    """Append all that this process prints to a file from now on."""
+    global _log
+    _redirect(path)
+    _log = path
+
+
+def failure(message: str) -> CommandError:
+    """An error for something that Blender said."""
+    return CommandError(Code.DISK_FULL if "No space left" in message else Code.FAILED, message)
+
+
+def errors_in(text: str) -> list[str]:
+    return [line.strip()[:300] for line in _ERROR.findall(text)]
+
+
+class Transcript:
+    """What has been printed since it was begun."""
+
+    def __init__(self, reader: BinaryIO) -> None:
+        self._reader, self._trouble = reader, ""
+        # Each error once, in Blender's words.
+        self.errors: list[str] = []
+
+    def news(self) -> str:
+        """What has been printed since the last call."""
+        _flush()
+        return self._reader.read().decode(errors="replace")
+
+    def check(self) -> None:
+        """Gather the errors so far, and fail if anything says that no picture can be trusted."""
+        text = self.news()
+        self.errors = list(dict.fromkeys([*self.errors, *errors_in(text)]))[:MAX_ERRORS]
+        troubles = (line.strip() for line in text.splitlines() if _TROUBLE.search(_NAMES.sub("", line)))
+        self._trouble = self._trouble or next(troubles, "")
+        if self._trouble:
+            raise failure(f"Blender reported: {self._trouble}")
+
+
+@contextlib.contextmanager
+def transcript() -> Iterator[Transcript]:
+    with contextlib.nullcontext(_log) if _log else _held_back() as path, path.open("rb") as reader:
+        _flush()
+        reader.seek(0, os.SEEK_END)
+        yield Transcript(reader)
+
+
+@contextlib.contextmanager
+def _held_back() -> Iterator[Path]:
+    """A Blender with a window prints to its user's console, which gets a block's output when that has ended."""
+    with tempfile.TemporaryDirectory(prefix="snail-") as folder:
+        path, consoles = Path(folder, "printed"), {1: os.dup(1), 2: os.dup(2)}
+        try:
+            _redirect(path)
+            yield path
+        finally:
+            _flush()
+            for stream, console in consoles.items():
+                os.dup2(console, stream)
+                os.close(console)
+            with contextlib.suppress(OSError), open(1, "wb", closefd=False) as output:
+                output.write(path.read_bytes())

@@ -1,0 +1,141 @@
+"""The render core. A job's worker and the commands that render in the open Blender both draw through it.
+
+`checks` says what stands in a render's way, and `printed` what Blender said of it. Where the files go is the caller's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+import imbuf
+
+from ..errors import Code, CommandError
+from ..hints import Command, Option
+from ..jobs.complete import is_complete
+from ..wire import Json
+from . import compositing, context, devices, engines, printed
+from .reach import Reach
+
+
+@dataclass
+class Render:
+    """A scene with all that its render reaches, and what is asked of it beyond its own settings."""
+
+    scene: Any
+    reach: Reach
+    is_job: bool = False
+    cameras: Sequence[str] = ()
+    layers: Sequence[str] = ()
+    # CPU, GPU or a backend, in place of each scene's own device.
+    device: str = ""
+    # The backend that the host uses for a GPU.
+    backend: str = ""
+    # OpenGL is known to work on this machine.
+    has_opengl: bool = False
+
+    def setting(self, name: str, value: str | bool | None = None) -> Option | Command:
+        """For a hint: how the user changes a setting of this render."""
+        if self.is_job:
+            return Option(f"overrides.{name}", value)
+        return Command("call", "render_settings").with_options(Option(name, value))
+
+    @property
+    def engines(self) -> list[str]:
+        """The engines that draw. For an edit they are those of its scene strips, and there may be none."""
+        return list(dict.fromkeys(scene.render.engine for scene in self.reach.drawn))
+
+    @property
+    def cycles_scenes(self) -> list[Any]:
+        return [scene for scene in self.reach.drawn if scene.render.engine == "CYCLES"]
+
+    @property
+    def gpu_composited(self) -> list[Any]:
+        """The scenes whose compositor is set to run on the GPU."""
+        return [scene for scene in self.reach.composited if compositing.device(scene) == "GPU"]
+
+    @property
+    def denoise_nodes(self) -> list[Any]:
+        nodes = (node for node in self.reach.nodes if node.type == "DENOISE")
+        return [node for node in nodes if not node.mute and node.outputs[0].is_linked]
+
+    def opengl_trouble(self) -> str:
+        """Why OpenGL does not work here, or nothing if it does. Finding out may start another Blender."""
+        trouble = "" if self.has_opengl else engines.opengl_trouble()
+        self.has_opengl = not trouble
+        return trouble
+
+    def reason_for_cpu_compositor(self) -> str:
+        """Why a compositor that is set to the GPU must run on the CPU, or nothing if none must."""
+        if not self.gpu_composited:
+            return ""
+        if self.device == "CPU":
+            return "the job's device is the CPU"
+        return "this machine has no working EGL driver" if self.opengl_trouble() else ""
+
+    def device_of(self, scene: Any) -> str:
+        return self.device or scene.cycles.device
+
+    @property
+    def wanted_device(self) -> str:
+        """What Cycles is to use: CPU, GPU for the best there is, or a backend."""
+        wanted = next((device for device in map(self.device_of, self.cycles_scenes) if device != "CPU"), "CPU")
+        if wanted != "GPU" or self.backend in ("", "AUTO") or (self.backend == "CPU" and self.device):
+            return wanted
+        return self.backend
+
+    def gpus(self) -> list[Json]:
+        """The GPUs of the wanted backend, or of the best one."""
+        wanted = self.wanted_device
+        return [] if wanted == "CPU" else devices.of_backend(None if wanted == "GPU" else wanted)
+
+
+def pixel_size(scene: Any) -> tuple[int, int]:
+    render = scene.render
+    width, height = (side * render.resolution_percentage // 100 for side in (render.resolution_x, render.resolution_y))
+    return width, height
+
+
+def choose_layer(scene: Any, name: str) -> None:
+    """Have renders of the scene draw only this view layer."""
+    scene.render.use_single_layer = False
+    for layer in scene.view_layers:
+        layer.use = layer.name == name
+
+
+def draw(scene: Any, animation: bool = False) -> None:
+    """Render the current frame, or the scene's range, to the scene's output path."""
+    # A newer Blender lets a scene render its frames and save none of them.
+    saving = {"save_output": True} if hasattr(scene.render, "save_output") else {}
+    try:
+        with context.temporarily(scene.render, **saving), context.in_window():
+            outcome = bpy.ops.render.render(animation=animation, write_still=not animation, scene=scene.name)
+    except RuntimeError as error:
+        raise printed.failure(str(error).strip().removeprefix("Error: ")) from None
+    if "FINISHED" not in outcome:
+        raise CommandError(Code.FAILED, "Blender did not finish the render")
+
+
+def is_whole(picture: Path) -> bool:
+    verdict = is_complete(picture)
+    if verdict is not None:
+        return verdict
+    try:
+        imbuf.load(str(picture)).free()
+    except (ValueError, OSError):
+        return False
+    return True
+
+
+def require_whole(picture: Path, name: str) -> None:
+    if not is_whole(picture):
+        raise CommandError(Code.CORRUPT, f"{name} was not written to its end")
+
+
+def require_whole_movie(movie: Path, frames: int) -> None:
+    clip = bpy.data.movieclips.load(str(movie))
+    found = clip.frame_duration
+    bpy.data.movieclips.remove(clip)
+    if found < frames:
+        raise CommandError(Code.CORRUPT, f"the movie has {found} of {frames} frames")
