@@ -178,7 +178,12 @@ func (l *Ledger) write(origin Origin, files []File, durable bool) error {
 	for b, indexes := range groups {
 		entries := make([]entry, len(indexes))
 		for n, i := range indexes {
-			entries[n] = entry{Name: filepath.Base(files[i].Path), ID: files[i].ID, Size: files[i].Size, Stamp: files[i].Stamp}
+			entries[n] = entry{
+				Name:  filepath.Base(files[i].Path),
+				ID:    files[i].ID,
+				Size:  files[i].Size,
+				Stamp: files[i].Stamp,
+			}
 		}
 		if err := b.append(origin, entries, durable); err != nil {
 			return err

@@ -156,11 +156,9 @@ func TestImportedFilesAreKnownToTheNextProcess(t *testing.T) {
 }
 
 func TestLookKnowsWhoseFileItIsWhateverHasHappened(t *testing.T) {
-	root := t.TempDir()
+	tempDir := t.TempDir
 	rapid.Check(t, func(t *rapid.T) {
-		folder, err := os.MkdirTemp(root, "")
-		require.NoError(t, err)
-		l := laptop{t, filepath.Join(folder, "ledger"), folder}
+		l := laptop{t, tempDir(), tempDir()}
 		ledgers, owners := []*Ledger{l.open(), l.open()}, map[string]string{"1.png": "", "2.png": ""}
 		for order := range rapid.IntRange(1, maxHistory).Draw(t, "events") {
 			process, name := rapid.IntRange(0, 1).Draw(t, "process"), rapid.StringMatching(`[12]\.png`).Draw(t, "name")
@@ -290,7 +288,8 @@ func TestProcessesThatWriteAtOnceLoseNothing(t *testing.T) {
 			paths = append(paths, l.path(fmt.Sprint(writer, i)))
 		}
 		g.Go(func() error {
-			output, err := exec.CommandContext(t.Context(), os.Args[0], "record", l.directory, l.frames, writer).CombinedOutput()
+			output, err := exec.CommandContext(t.Context(), os.Args[0], "record", l.directory, l.frames, writer).
+				CombinedOutput()
 			assert.Empty(t, string(output))
 			return err
 		})

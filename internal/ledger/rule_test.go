@@ -63,7 +63,10 @@ func TestTheLastSubmissionWinsInWhateverOrderFilesArrive(t *testing.T) {
 		for order := range rapid.IntRange(1, 8).Draw(t, "jobs") {
 			job := jobOf(order, rapid.SampledFrom([]string{"a.blend", "b.blend"}).Draw(t, "file"))
 			job.Lowered, job.Overwrite = rapid.Bool().Draw(t, "lowered"), rapid.Bool().Draw(t, "overwrite")
-			if !slices.ContainsFunc(accepted, func(claim Origin) bool { return Judge(job, untouched(claim)).Forbids() }) {
+			if !slices.ContainsFunc(
+				accepted,
+				func(claim Origin) bool { return Judge(job, untouched(claim)).Forbids() },
+			) {
 				accepted = append(accepted, job)
 			}
 		}

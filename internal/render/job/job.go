@@ -147,7 +147,8 @@ func (j *Job) IsSound(id string) bool {
 	}
 	for t, task := range j.Tasks {
 		needsLater := slices.ContainsFunc(task.Needs, func(need int) bool { return need < 0 || need >= t })
-		if needsLater || slices.ContainsFunc(task.Outputs, func(output Output) bool { return !IsOutputName(output.Name) }) {
+		if needsLater ||
+			slices.ContainsFunc(task.Outputs, func(output Output) bool { return !IsOutputName(output.Name) }) {
 			return false
 		}
 	}

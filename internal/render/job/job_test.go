@@ -16,7 +16,14 @@ import (
 func TestASetHoldsWhatWasPutInIt(t *testing.T) {
 	someTasks := rapid.SliceOf(rapid.IntRange(0, 100))
 	rapid.Check(t, func(t *rapid.T) {
-		first, second, count := someTasks.Draw(t, "first"), someTasks.Draw(t, "second"), rapid.IntRange(0, 120).Draw(t, "count")
+		first, second, count := someTasks.Draw(
+			t,
+			"first",
+		), someTasks.Draw(
+			t,
+			"second",
+		), rapid.IntRange(0, 120).
+			Draw(t, "count")
 		set := SetOf(first)
 		set.AddAll(SetOf(second))
 		want := []int{}

@@ -80,7 +80,12 @@ func (p *planner) judge(name string, site Site) (ledger.Verdict, string) {
 			if !slices.Contains(p.Blockers, claim.Job) {
 				p.Blockers = append(p.Blockers, claim.Job)
 			}
-			return verdict, fmt.Sprintf("%s is still to come from job %s, and %s", shown, claim.Job, Why(verdict, coming))
+			return verdict, fmt.Sprintf(
+				"%s is still to come from job %s, and %s",
+				shown,
+				claim.Job,
+				Why(verdict, coming),
+			)
 		}
 	}
 	return ledger.Free, ""
@@ -110,7 +115,10 @@ func (p *planner) checkFolder(name string, folder Folder) {
 	case !inProject && !chosen && !p.inOutputFolder(folder.Real):
 		p.refuse(
 			bridge.Hintf("list that folder under output_folders in hosts.yaml, or give %s", bridge.Option("output")),
-			"%s on this machine leads through a link to %s, outside the project", job.Shown(name), job.OriginalPath(folder.Real))
+			"%s on this machine leads through a link to %s, outside the project",
+			job.Shown(name),
+			job.OriginalPath(folder.Real),
+		)
 	case folder.Trouble != "":
 		p.refuse(
 			bridge.Hintf("set that right, or render to another place with %s", bridge.Option("output")),
@@ -133,7 +141,14 @@ func (p *planner) checkSpace() {
 }
 
 // Space says whether so many frames fit in the free bytes of a machine's disk. It finds nothing if they surely do.
-func Space(facts job.Facts, options job.Options, frames int, machine string, free int64, hint bridge.Hint) []job.Finding {
+func Space(
+	facts job.Facts,
+	options job.Options,
+	frames int,
+	machine string,
+	free int64,
+	hint bridge.Hint,
+) []job.Finding {
 	pictures := float64(frames * len(options.Takes()))
 	raw, least := pictures*float64(facts.RawBytes), pictures*float64(facts.LeastBytes)
 	if raw <= float64(free) {

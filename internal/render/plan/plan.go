@@ -147,7 +147,12 @@ func (p *planner) addTasks(frames []int, movies []job.Output) error {
 	recipe := keyOf(p.Snapshot, p.Options.Deciding(), p.Facts.Scene, p.Facts.Used, p.Facts.Picture.Extension)
 	encode := job.Task{Kind: job.Encode, Outputs: movies}
 	for i, frame := range frames {
-		task := job.Task{Kind: job.Frame, Frame: frame, Key: keyOf(recipe, job.Frame, frame), Outputs: p.outputs(frame, alone)}
+		task := job.Task{
+			Kind:    job.Frame,
+			Frame:   frame,
+			Key:     keyOf(recipe, job.Frame, frame),
+			Outputs: p.outputs(frame, alone),
+		}
 		p.Job.Tasks = append(p.Job.Tasks, task)
 		encode.Needs = append(encode.Needs, i)
 	}
@@ -211,9 +216,14 @@ func (p *planner) noteDisplaced() {
 	})
 	if chosen >= 0 {
 		p.Findings = append(p.Findings, job.Finding{
-			Level: job.Info, Check: "output",
-			Message: fmt.Sprintf("%s is outside the project, so its files go to %s/", p.displaced[chosen], p.fallback()),
-			Hint:    bridge.Hintf("a folder that is listed under output_folders in hosts.yaml is followed"),
+			Level: job.Info,
+			Check: "output",
+			Message: fmt.Sprintf(
+				"%s is outside the project, so its files go to %s/",
+				p.displaced[chosen],
+				p.fallback(),
+			),
+			Hint: bridge.Hintf("a folder that is listed under output_folders in hosts.yaml is followed"),
 		})
 	}
 }

@@ -94,7 +94,9 @@ func (s *studio) render(t require.TestingT, in Input) Plan {
 	if refusal(p) == "" {
 		for _, name := range names(p.Job.Tasks...) {
 			content := sha256.Sum256([]byte(p.Job.Header.Job + name))
-			s.sites[name] = Site{Here: ledger.Occupant{Exists: true, ID: content, Origin: &p.Job.Header.Origin, Untouched: true}}
+			s.sites[name] = Site{
+				Here: ledger.Occupant{Exists: true, ID: content, Origin: &p.Job.Header.Origin, Untouched: true},
+			}
 		}
 	}
 	return p

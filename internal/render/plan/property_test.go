@@ -19,7 +19,8 @@ import (
 
 var (
 	someFolder = rapid.StringMatching(
-		`(//|//\.\./\.\./|/tmp/|/mnt/listed/|/home/ann/film/|[CD]:\\|\\\\nas\\x\\|)((a|b|\.\.|\{camera\}|\{layer\})[/\\]){0,3}`)
+		`(//|//\.\./\.\./|/tmp/|/mnt/listed/|/home/ann/film/|[CD]:\\|\\\\nas\\x\\|)((a|b|\.\.|\{camera\}|\{layer\})[/\\]){0,3}`,
+	)
 	someFile   = rapid.StringMatching(`(|x|X|x_##|#x|\{file\}_|\{camera_name\}|x_#\.png)`)
 	someFrames = rapid.Custom(func(t *rapid.T) string {
 		frames := rapid.SliceOfNDistinct(rapid.IntRange(1, 12), 1, 12, rapid.ID).Draw(t, "frames")
@@ -29,8 +30,14 @@ var (
 	somePath = rapid.Custom(func(t *rapid.T) string { return someFolder.Draw(t, "folder") + someFile.Draw(t, "file") })
 	someShot = rapid.Custom(func(t *rapid.T) Input {
 		in := shot(somePath.Draw(t, "output"), rapid.SliceOfN(somePath, 0, 3).Draw(t, "passes")...)
-		in.Facts.Range.End, in.OutputFolders, in.AnyFolder = 12, []string{"root/mnt/listed"}, rapid.Bool().Draw(t, "cli")
-		in.Facts.Cameras = []job.CameraCut{{Frame: 1, Name: "A"}, {Frame: rapid.IntRange(2, 20).Draw(t, "cut"), Name: "B"}}
+		in.Facts.Range.End, in.OutputFolders, in.AnyFolder = 12, []string{
+			"root/mnt/listed",
+		}, rapid.Bool().
+			Draw(t, "cli")
+		in.Facts.Cameras = []job.CameraCut{
+			{Frame: 1, Name: "A"},
+			{Frame: rapid.IntRange(2, 20).Draw(t, "cut"), Name: "B"},
+		}
 		in.Facts.Movie = rapid.SampledFrom([]string{"", ".mp4"}).Draw(t, "movie")
 		if in.Facts.Movie == "" {
 			in.Facts.Picture.Views = rapid.SampledFrom([][]string{nil, {"_L", "_R"}}).Draw(t, "views")
@@ -141,7 +148,8 @@ func checkReplacements(t *rapid.T, in Input, p Plan, before map[string]Site) {
 			continue
 		}
 		sameScene := old.Origin != nil && old.Origin.File == path.Base(in.Scene)
-		protected = protected || !sameScene || !old.Untouched || (in.Facts.Used != in.Facts.Saved && !old.Origin.Lowered)
+		protected = protected || !sameScene || !old.Untouched ||
+			(in.Facts.Used != in.Facts.Saved && !old.Origin.Lowered)
 		require.True(t, old.Origin == nil || own.Order > old.Origin.Order)
 		if sameScene && path.Ext(name) == ".mp4" {
 			oldFrames, err := job.ParseFrames(old.Origin.MovieFrames)
@@ -231,7 +239,15 @@ func TestMemoryGrowsLinearlyWithFrames(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		plan()
 		runtime.ReadMemStats(&after)
-		return float64(after.Mallocs-before.Mallocs) / float64(frames), float64(after.TotalAlloc-before.TotalAlloc) / float64(frames)
+		return float64(
+				after.Mallocs-before.Mallocs,
+			) / float64(
+				frames,
+			), float64(
+				after.TotalAlloc-before.TotalAlloc,
+			) / float64(
+				frames,
+			)
 	}
 	fewAllocations, fewBytes := perFrame(1000)
 	manyAllocations, manyBytes := perFrame(job.MaxFrames)

@@ -93,7 +93,15 @@ func TestLittleIsWastedWhenNothingGoesWrong(t *testing.T) {
 
 		// Nothing is known of a host's pace before its first frame, and a frame that has begun is left to run.
 		slowest := slices.MaxFunc(w.machines, func(a, b machine) int { return int(1000 * (a.seconds - b.seconds)) })
-		require.Less(t, w.now, 1.1*w.bestSeconds()+slowest.seconds+5, "job %d of -seed %d: %+v", job, *seed, &w.scenario)
+		require.Less(
+			t,
+			w.now,
+			1.1*w.bestSeconds()+slowest.seconds+5,
+			"job %d of -seed %d: %+v",
+			job,
+			*seed,
+			&w.scenario,
+		)
 		frames, rendered, best, taken = frames+w.frames, rendered+w.rendered, best+w.bestSeconds(), taken+w.now
 	}
 	t.Logf("%d frames took %d renders, and %.3f times the best possible time", frames, rendered, taken/best)
