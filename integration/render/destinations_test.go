@@ -29,7 +29,11 @@ func TestOutputOutsideTheProjectIsKeptApart(t *testing.T) {
 	s.run("File Output nodes", func(t *testing.T, s *shoot) {
 		s.save("red-strays", "a.blend")
 		s.render("a.blend", "-f", "1")
-		files := listing{"0001.png": "red 1", "beauty/Image0001.png": "red pass 1", "normal/Image0001.png": "red pass 1"}
+		files := listing{
+			"0001.png":             "red 1",
+			"beauty/Image0001.png": "red pass 1",
+			"normal/Image0001.png": "red pass 1",
+		}
 		s.expect("renders/a", files)
 
 		elsewhere := filepath.Join(t.TempDir(), "a client's disk")

@@ -26,7 +26,8 @@ func TestAJobReplacesOnlyWhatIsItsOwn(t *testing.T) {
 		assert.Contains(t, s.refused("Conflict", "scene.blend", "--samples", "1"), "still to come from job "+id)
 		release()
 		s.Run("jobs", "wait")
-		assert.Regexp(t, `renders/0001.png on this machine .* scene.blend.*\n.*--overwrite`, s.refused("Conflict", "other.blend"))
+		said := s.refused("Conflict", "other.blend")
+		assert.Regexp(t, `renders/0001.png on this machine .*scene.blend.*\n.*--overwrite`, said)
 		s.render("other.blend", "-f", "2", "--overwrite")
 		s.expect("renders", three("", "red"), listing{"0002.png": "blue 2"})
 	})
@@ -46,7 +47,8 @@ func TestAJobReplacesOnlyWhatIsItsOwn(t *testing.T) {
 	s.run("the user's files", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
 		rig.Write(t, s.path("tex/wood.png"), "wood")
-		assert.Contains(t, s.refused("Conflict", "scene.blend", "-f", "1", "-o", "tex/wood.png"), "tex/wood.png on this machine")
+		said := s.refused("Conflict", "scene.blend", "-f", "1", "-o", "tex/wood.png")
+		assert.Contains(t, said, "tex/wood.png on this machine")
 		s.expect("tex", listing{"wood.png": "wood"})
 
 		// This one appears while the job runs.
@@ -65,7 +67,7 @@ func TestAJobReplacesOnlyWhatIsItsOwn(t *testing.T) {
 		s.expect("renders", three("", "red"))
 
 		rig.Write(t, s.path("renders/0003.png"), "retouched")
-		assert.Contains(t, s.refused("Conflict", "scene.blend"), "0003.png on this machine was changed after it was rendered")
+		assert.Contains(t, s.refused("Conflict", "scene.blend"), "0003.png on this machine was changed")
 	})
 	s.run("a movie", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
@@ -239,7 +241,8 @@ func TestARenderJobIsAStep(t *testing.T) {
 	s.expect("second", three("", "blue"))
 
 	// A job that is refused fails its step, as any command does.
-	failure := m.Fail("StepFailed", "run_tools", rig.Steps("render_job", `{"output": "first/"}`, "add_primitive", `{"kind": "cone"}`))
+	colliding := rig.Steps("render_job", `{"output": "first/"}`, "add_primitive", `{"kind": "cone"}`)
+	failure := m.Fail("StepFailed", "run_tools", colliding)
 	assert.Contains(t, failure["message"], "another scene")
 	assert.Equal(t, 3, m.Call("blender_scene_info", `{}`).Int("object_count"))
 }

@@ -108,7 +108,8 @@ func TestDamagedStateIsNamedAndItsHintWorks(t *testing.T) {
 			s.awaitEnd(id)
 			file := filepath.Join(state, folder, id+".json")
 			require.NoError(t, os.Truncate(file, 40))
-			assert.Regexp(t, "(?s)this machine, "+file+" is damaged.*move that file away", s.refused("Corrupt", "scene.blend"))
+			said := s.refused("Corrupt", "scene.blend")
+			assert.Regexp(t, "(?s)this machine, "+file+" is damaged.*move that file away", said)
 			s.Fail("Corrupt", "jobs", "prune", id)
 			require.NoError(t, os.Remove(file))
 			assert.Contains(t, s.said("jobs", "wait"), verified)
@@ -125,7 +126,8 @@ func TestDamagedStateIsNamedAndItsHintWorks(t *testing.T) {
 			}
 		}
 		rig.Write(t, book, "garbage\n")
-		assert.Regexp(t, "(?s)"+book+", this machine's record.*move that file away", s.refused("Corrupt", "scene.blend"))
+		said := s.refused("Corrupt", "scene.blend")
+		assert.Regexp(t, "(?s)"+book+", this machine's record.*move that file away", said)
 		s.Fail("Corrupt", "jobs", "prune", id)
 		require.NoError(t, os.Remove(book))
 		assert.Contains(t, s.said("jobs", "fetch", id), verified)

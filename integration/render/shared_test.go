@@ -3,6 +3,7 @@ package render
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,7 +20,7 @@ import (
 var sharing = []string{"--host", "box,second", "-f", "1-8"}
 
 func (s *shoot) startShared(args ...string) *rig.Process {
-	return s.Start(append(append([]string{"render", "scene.blend", "--allow-scripts"}, sharing...), args...)...)
+	return s.Start(slices.Concat([]string{"render", "scene.blend", "--allow-scripts"}, sharing, args)...)
 }
 
 func eight(colour string) listing { return sequence("%04d.png", colour, upTo(8)...) }
@@ -30,6 +31,11 @@ func (s *shoot) awaitFilesIn(folder string, count int) {
 		found, err := filepath.Glob(s.path(folder) + "/[0-9]*.png")
 		return err == nil && len(found) == count
 	})
+}
+
+func awaitNotice(t *testing.T, p *rig.Process, text string) {
+	t.Helper()
+	rig.Eventually(t, "snail says "+text, func() bool { return strings.Contains(p.Stderr.String(), text) })
 }
 
 func TestASharedJobIsFinishedByWhoeverFollowsIt(t *testing.T) {
@@ -116,7 +122,7 @@ func TestASharedJobOutlastsOneOfItsHosts(t *testing.T) {
 		s.signOn(second, "full")
 		release := s.signOn(s.Server, "hold")
 		p := s.startShared()
-		rig.Eventually(t, "the host is named", func() bool { return strings.Contains(p.Stderr.String(), "second has stopped") })
+		awaitNotice(t, p, "second has stopped")
 		release()
 		assert.Regexp(t, "second has stopped: the disk .* is full", p.Expect(0).Stderr.String())
 		s.expect("renders", eight("red"))
@@ -135,7 +141,7 @@ func TestASharedJobOutlastsOneOfItsHosts(t *testing.T) {
 				slow = b
 			}
 		}
-		rig.Eventually(t, "it is noticed", func() bool { return strings.Contains(p.Stderr.String(), "stood stopped") })
+		awaitNotice(t, p, "stood stopped")
 		assert.True(t, rig.Alive(slow.pid), "a frame that is only slow was killed")
 		release()
 		assert.Regexp(t, "on second, frame . failed: the worker stood stopped", p.Expect(0).Stderr.String())

@@ -15,7 +15,10 @@ PATHS = {
     "red-strays": ["/tmp/", "/tmp/show/beauty/", "/tmp/show/normal/"],
     "red-above": ["//../../renders/sh010/"],
     "red-disk": ["//../disk/out/", "//../disk/passes/"],
-    "red-templates": ["//out/{blend_name}/{{{scene_name}}}_{resolution_x}_{fps:###}_{camera_name}_##", "//out/{node_name}/"],
+    "red-templates": [
+        "//out/{blend_name}/{{{scene_name}}}_{resolution_x}_{fps:###}_{camera_name}_##",
+        "//out/{node_name}/",
+    ],
     "blue-variables": ["{project_root}/out/{project_name}/{sequence}_v{version:###}_", "{cache}/{blend_name}/"],
 }
 

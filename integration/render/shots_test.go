@@ -150,7 +150,8 @@ func (s *shoot) expectMovie(name, colours string) {
 
 // traces lists what jobs have left on the laptop and on box, apart from the store of inputs.
 func (s *shoot) traces() (names []string) {
-	for _, pattern := range []string{s.Home + "/.snail/state/jobs/*.json", s.Home + "/.snail/state/plans/*", s.Data + "/jobs/[^.]*"} {
+	state := filepath.Join(s.Home, ".snail/state")
+	for _, pattern := range []string{state + "/jobs/*.json", state + "/plans/*", s.Data + "/jobs/[^.]*"} {
 		found, err := filepath.Glob(pattern)
 		require.NoError(s.T, err)
 		names = append(names, found...)
