@@ -207,8 +207,12 @@ func (v *view) status() Status {
 	unheard := slices.ContainsFunc(v.parts, func(p *part) bool { return p.report == nil || p.trouble != nil })
 	allHere := s.Rendered > 0 && s.Fetched == s.Rendered && s.Unfetched == 0
 	movieReplaced := v.header.Movie && v.placeOf(v.header.Frames) == superseded
-	nothingLacks := undone == 0 || (s.State != Finished && !unheard)
-	s.Verified = v.places != nil && !s.State.Active() && allHere && !movieReplaced && nothingLacks
+	// A task without a result was either never rendered, or its host has been pruned and its file here deleted.
+	neverRendered := s.State != Finished && !unheard && len(v.parts) >= len(v.header.Hosts)
+	s.Verified = v.places != nil && !s.State.Active() && allHere && !movieReplaced && (undone == 0 || neverRendered)
+	if s.State == Finished && undone > 0 && v.places != nil {
+		s.Reason = "some of its files are no longer here, nor on a host that answered"
+	}
 	return s
 }
 

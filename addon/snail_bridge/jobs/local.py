@@ -82,11 +82,17 @@ class Blender:
         """Give an order and wait for its result. If Blender dies, the error says what it was doing."""
         self.tell(folder, do, **order)
         doing = {"doing": "starting", "hint": "check that Blender starts on that machine"}
+        watchdog = Watchdog()
         while not cancelled.is_set():
             self.used = time.monotonic()
             try:
                 answer = self._answers.get(timeout=0.5)
             except queue.Empty:
+                if trouble := watchdog.trouble(self.process.pid):
+                    self.process.kill()
+                    raise CommandError(
+                        Code.UNAVAILABLE, f"Blender {trouble} while {doing['doing']}", "try again"
+                    ) from None
                 continue
             if answer is None:
                 words = system.tail(folder.of_worker(self.name, "log"), 4) or " ".join(self._said)
@@ -196,7 +202,9 @@ class Local:
 
     def end_hung(self, job: Job) -> None:
         for worker in job.living():
-            if worker.pid and not worker.error and (trouble := self._watchdog.trouble(worker.pid)):
+            own = self._rendering.get(worker.name)
+            pid = worker.pid or (own.process.pid if own else 0)
+            if pid and not worker.error and (trouble := self._watchdog.trouble(pid)):
                 worker.error = CommandError(Code.FAILED, f"the worker {trouble}, and was ended").to_json()
                 job.folder.note(worker.name, error=worker.error)
                 self._kill(worker)

@@ -98,16 +98,13 @@ def _scripts(stage: Stage) -> Iterator[Finding]:
         for owner in (block, getattr(block, "node_tree", None)):
             curves = getattr(getattr(owner, "animation_data", None), "drivers", ())
             blocked += [f"the driver of {c.data_path} on {block.name}" for c in curves if _needs_python(c)]
-    hint = hintf(
-        "if you trust the file, render with {}; {} renders without them",
-        Option("allow_scripts"),
-        Option("accept", "scripts"),
-    )
+    trust = hintf("if you trust the file, render with {}", Option("allow_scripts"))
+    hint = hintf("{}; {} renders without them", trust, Option("accept", "scripts"))
     if blocked:
         more = f" and {len(blocked) - 3} more" if len(blocked) > 3 else ""
         yield Finding("error", "scripts", f"scripts are blocked, which stops {', '.join(blocked[:3])}{more}", hint)
     elif texts := [text.name for text in bpy.data.texts if text.use_module]:
-        yield Finding("warning", "scripts", f"scripts are blocked, so {', '.join(texts[:5])} does not run", hint)
+        yield Finding("warning", "scripts", f"scripts are blocked, so {', '.join(texts[:5])} does not run", trust)
 
 
 def _needs_python(curve: Any) -> bool:

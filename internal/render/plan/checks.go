@@ -69,10 +69,10 @@ func (p *planner) checkDestinations() {
 func (p *planner) judge(name string, site Site) (ledger.Verdict, string) {
 	own, shown := p.Job.Header.Origin, job.Shown(name)
 	if verdict := ledger.Judge(own, site.Here); verdict.Forbids() {
-		return verdict, fmt.Sprintf("%s on this machine %s", shown, Why(verdict, site.Here))
+		return verdict, fmt.Sprintf("%s on this machine %s", shown, Why(verdict, own, site.Here))
 	}
 	if verdict := ledger.Judge(own, site.Twin); verdict.Forbids() {
-		return verdict, fmt.Sprintf("%s in the twin on %s %s", shown, p.Header.Hosts[0], Why(verdict, site.Twin))
+		return verdict, fmt.Sprintf("%s in the twin on %s %s", shown, p.Header.Hosts[0], Why(verdict, own, site.Twin))
 	}
 	for _, claim := range site.Claims {
 		coming := ledger.Occupant{Exists: true, Origin: &claim, Untouched: true}
@@ -80,23 +80,21 @@ func (p *planner) judge(name string, site Site) (ledger.Verdict, string) {
 			if !slices.Contains(p.Blockers, claim.Job) {
 				p.Blockers = append(p.Blockers, claim.Job)
 			}
-			return verdict, fmt.Sprintf(
-				"%s is still to come from job %s, and %s",
-				shown,
-				claim.Job,
-				Why(verdict, coming),
-			)
+			return verdict, fmt.Sprintf("%s is still to come from job %s, and %s", shown, claim.Job, Why(verdict, own, coming))
 		}
 	}
 	return ledger.Free, ""
 }
 
 // Why completes a sentence about a file that a verdict protects.
-func Why(verdict ledger.Verdict, there ledger.Occupant) string {
+func Why(verdict ledger.Verdict, own ledger.Origin, there ledger.Occupant) string {
 	switch verdict {
 	case ledger.Edited:
 		return "was changed after it was rendered"
 	case ledger.OtherScene:
+		if other := there.Origin; other.Project != "" && other.Project != own.Project {
+			return fmt.Sprintf("is a render of another scene (%s of the project %s)", other.File, other.Project)
+		}
 		return fmt.Sprintf("is a render of another scene (%s in %s)", there.Origin.Scene, there.Origin.File)
 	case ledger.BetterQuality:
 		return "is a render at the scene's own quality, which this job lowers"
