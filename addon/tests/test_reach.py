@@ -38,8 +38,7 @@ class ReachCase(RenderCase):
 
     def other_scene(self):
         other = self.scene.copy()
-        # Up to 4.5 Blender keeps a strip's render by its scene's name, and crashes on it in the next file.
-        other.name = self.id()[-60:]
+        other.name = "Other"
         return other
 
     def show_as_strip(self, scene, edit):
@@ -107,6 +106,9 @@ class Writers(ReachCase):
 
     def test_in_an_effect_that_is_off_and_in_a_scene_that_is_only_drawn(self):
         other = self.other_scene()
+        # Blender keeps what is left of a scene strip's render in an earlier file, and a Render Layers node may crash
+        # on it. A render of the scene itself replaces it.
+        bpy.ops.render.render(scene=other.name)
         self.add_plain_writer(other)
         self.graph_of(self.scene).nodes["Render Layers"].scene = other
         self.assert_harmless()

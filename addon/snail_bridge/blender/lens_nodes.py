@@ -10,6 +10,7 @@ from . import compat, nodes, rna
 from .caller import created
 from .compositor_graph import calculate
 
+_FOG_GROUP = "Lens fog glow"
 _GRAINS_ACROSS = 1000
 # A Clouds texture strays this many times as far from 0.5 as a Noise node does.
 _NOISE_CONTRAST = 1.55
@@ -37,7 +38,8 @@ def glow(tree: Any, picture: Any, kind: str, threshold: float, size: float) -> A
     """The light that highlights spill, without the picture. size is the reach of fog_glow and bloom."""
     node = nodes.add(tree, "CompositorNodeGlare", inputs={"Image": picture, "Quality": "High", "Threshold": threshold})
     if kind == "fog_glow" and "Kernel Data Type" in node.inputs:
-        nodes.configure(node, {"Type": "Kernel", "Float Kernel": _fog_kernel(tree, picture, size)}, None)
+        group = nodes.add(tree, "CompositorNodeGroup", inputs={"Image": picture, "Size": size}, node_tree=_fog_group())
+        nodes.configure(node, {"Type": "Kernel", "Float Kernel": nodes.output(group)}, None)
         return nodes.output(node, "Glare")
     if "Glare" not in node.outputs:
         if kind.upper() not in rna.choices(node, "glare_type"):
@@ -48,7 +50,23 @@ def glow(tree: Any, picture: Any, kind: str, threshold: float, size: float) -> A
     return nodes.output(node, "Glare")
 
 
-def _fog_kernel(tree: Any, picture: Any, size: float) -> Any:
+def _fog_group() -> Any:
+    """A node group that makes the kernel. A file needs only one."""
+    groups = bpy.data.node_groups
+    if _FOG_GROUP in groups:
+        return groups[_FOG_GROUP]
+    tree = created(groups, groups.new(_FOG_GROUP, "CompositorNodeTree"))
+    compat.new_group_socket(tree, "INPUT", "NodeSocketColor", "Image")
+    compat.new_group_socket(tree, "INPUT", "NodeSocketFloat", "Size")
+    compat.new_group_socket(tree, "OUTPUT", "NodeSocketFloat", "Kernel")
+    start = nodes.add(tree, "NodeGroupInput")
+    kernel = _fog_kernel(tree, nodes.output(start, "Image"), nodes.output(start, "Size"))
+    nodes.add(tree, "NodeGroupOutput", inputs={"Kernel": kernel})
+    nodes.arrange(tree, list(tree.nodes))
+    return tree
+
+
+def _fog_kernel(tree: Any, picture: Any, size: Any) -> Any:
     """How the Fog Glow of 4.5 spreads one pixel's light. That of 5.0 imitates an eye, and leaves nearly all in place.
 
     In a kernel n pixels wide, the weight at distance d is exp(-9 (d² / n) ^ (1 / 8)), faded out towards the rim.

@@ -5,6 +5,7 @@ From 4.4 to 5.0 Blender turned most properties of compositor nodes, and some of 
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import bpy
@@ -67,10 +68,15 @@ def input_name(node: Any, property_name: str) -> str:
     return renamed.get(property_name, property_name.removeprefix("use_"))
 
 
+@cache
+def common_settings() -> set[str]:
+    """What every node has, such as its label and the colour of its box."""
+    return {prop.identifier for prop in rna.settable(bpy.types.Node)}
+
+
 def properties(node: Any) -> list[Any]:
     """The properties of this kind of node, without those that 4.5 keeps only as another way to an input."""
-    common = bpy.types.Node.bl_rna.properties
-    own = [prop for prop in rna.settable(node) if prop.identifier not in common]
+    own = [prop for prop in rna.settable(node) if prop.identifier not in common_settings()]
     return [prop for prop in own if "(Deprecated" not in prop.description]
 
 

@@ -109,7 +109,10 @@ def add(tree: Any, kind: str, name: str | None = None, inputs: Json | None = Non
         lookup.require_free_name(name, tree.nodes, "node")
     node = _new(tree, kind)
     on_failure(lambda: tree.nodes.remove(node))
-    node.name, node.select = name or node.name, False
+    node.select = False
+    # Blender looks through the whole file for animation to rename, even if the name stays.
+    if name:
+        node.name = name
     configure(node, inputs, properties)
     return node
 
@@ -300,7 +303,7 @@ def _set_property(node: Any, name: str, value: Any) -> None:
     elif prop := node_options.property_or_none(node, name):
         items = [(item.identifier, item.name) for item in getattr(prop, "enum_items", ())]
         rna.apply(node, {prop.identifier: node_options.choice(value, items)})
-    elif name not in _common_settings() and (target := _input_for(node, name, value)):
+    elif name not in node_options.common_settings() and (target := _input_for(node, name, value)):
         set_input(target, value)
     elif name.partition(".")[0] in node.bl_rna.properties:
         rna.apply(node, {name: value})
@@ -310,12 +313,6 @@ def _set_property(node: Any, name: str, value: Any) -> None:
         has = f"the properties {', '.join(settings) or '(none)'} and the inputs {', '.join(names) or '(none)'}"
         message = f'{node.name} has no setting "{name}"; it has {has}'
         raise CommandError(Code.BAD_REQUEST, message, nearest(name, [*settings, *names]))
-
-
-@functools.cache
-def _common_settings() -> set[str]:
-    """What every node has, such as its label and the colour of its box."""
-    return {prop.identifier for prop in rna.settable(bpy.types.Node)}
 
 
 def _input_for(node: Any, key: str, value: Any) -> Any:
