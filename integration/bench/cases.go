@@ -28,8 +28,8 @@ var cases = []benchCase{
 type benchCase struct {
 	profile      string // of the link; see the lab script
 	name         string
-	atLeast, aim float64 // targets for the best peer's time divided by snail's
-	trials       func(*lab) []trial
+	atLeast, aim float64            // targets for the best peer's time divided by snail's
+	trials       func(*lab) []trial // snail's comes first
 }
 
 func (c benchCase) String() string { return c.profile + ", " + c.name }
@@ -44,13 +44,13 @@ type trial struct {
 
 const snailName = "snail"
 
-func (t trial) isSnail() bool { return t.tool == snailName }
+func (t trial) isSnail() bool { return t.tool == ours.name || t.tool == theirs.name }
 
 func ping(l *lab) []trial {
 	// Each fails by its exit status, and leaves nothing to verify.
 	prepare, verify := func(context.Context) error { return nil }, func() error { return nil }
 	return []trial{
-		{snailName, prepare, []string{l.snail(), "call", "ping", "--host", "box"}, verify},
+		{snailName, prepare, l.snail("call", "ping", "--host", "box"), verify},
 		{"ssh box true", prepare, []string{"ssh", "box", "true"}, verify},
 	}
 }

@@ -4,11 +4,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -34,7 +36,7 @@ var tour = []stop{
 	{"transfer push --delete, folder renamed", "mv assets parts", "snail transfer push --delete"},
 	{"transfer pull", "rm -r parts", "snail transfer pull"},
 	{"transfer pull, nothing changed", "", "snail transfer pull"},
-	{"call open_file", "", `snail call open_file '{"path": "scene.blend"}'`},
+	{"call open_file", "snail transfer push scene.blend", `snail call open_file '{"path": "scene.blend"}'`},
 	{"call scene_info", "", "snail call scene_info"},
 	{"diagnose", "", "snail diagnose"},
 	{"render, one frame", "", "snail render scene.blend --frames 1"},
@@ -47,6 +49,10 @@ var tour = []stop{
 	{"render --detach", "", "snail render long.blend --detach --json >../job"},
 	{"jobs cancel", "", "snail jobs cancel " + lastJob},
 	{"jobs prune", "", "snail jobs prune --force"},
+	{"call render_check", "", `snail call render_check '{"frames": "1", "output": "job/"}'`},
+	{"call render_job", "", `snail call render_job '{"frames": "1", "output": "job/"}' >../job`},
+	{"jobs wait, the open scene's frame", "", "snail jobs wait " + lastJob},
+	{"call render_job_cancel, ended", "", `snail call render_job_cancel '{"id": "'` + lastJob + `'"}'`},
 	{"storage", "", "snail storage"},
 	{"storage list", "", "snail storage list files"},
 	{"storage clean", "", `snail storage clean "files/${PWD##*/}/parts"`},
@@ -61,42 +67,92 @@ var tour = []stop{
 
 const lastJob = `"$(grep -om1 '"[0-9a-f]\{8\}"' ../job | tr -d \")"`
 
-// timeCommands makes the tour with each project on each link that the pattern matches, and prints a table.
+// timeCommands makes the tour with each project on each link that -cases matches, and prints the medians.
 func timeCommands(ctx context.Context, w io.Writer, l *lab, o options) error {
-	chosen, err := regexp.Compile(o.cases)
-	if err != nil {
-		return fmt.Errorf("-cases: %w", err)
+	chosen, casesErr := regexp.Compile(o.cases)
+	wanted, stopsErr := regexp.Compile(o.stops)
+	if err := errors.Join(casesErr, stopsErr); err != nil {
+		return err
 	}
+	// The first stop sets the host up.
+	stops := slices.DeleteFunc(slices.Clone(tour), func(s stop) bool { return s != tour[0] && !wanted.MatchString(s.name) })
 	projects := l.workloads + "-sizes"
 	if err := generate(ctx, "integration/bench/sizes.py", projects, o.seed); err != nil {
 		return err
 	}
-	head, rule, rows := "| Command |", "| --- |", make([]string, len(tour))
+	head, rule, rows := "| Command |", "| --- |", make([]string, len(stops))
+	var duels []duel
 	for _, project := range []string{"modest", "vast"} {
 		for _, profile := range []string{"lan", "cloud"} {
-			column := profile + ", " + project
-			if !chosen.MatchString(column) {
+			t := trip{profile: profile, project: filepath.Join(projects, project), stops: stops}
+			if !chosen.MatchString(t.String()) {
 				continue
 			}
-			if err := l.startAfresh(ctx, profile, filepath.Join(projects, project)); err != nil {
+			column, err := t.repeat(ctx, l, o)
+			if err != nil {
 				return err
 			}
-			head, rule = head+" "+column+" |", rule+" ---: |"
-			for i, s := range tour {
-				elapsed, err := l.visit(ctx, l.project(project), s)
-				if err != nil {
-					return fmt.Errorf("%s: %s: %w", column, s.name, err)
-				}
-				log.Printf("%s: %s %.2f s", column, s.name, elapsed.Seconds())
-				rows[i] += fmt.Sprintf(" %.2f |", elapsed.Seconds())
+			head, rule, duels = head+" "+t.String()+" |", rule+" ---: |", append(duels, column...)
+			for i, d := range column {
+				rows[i] += fmt.Sprintf(" %.2f |", d.ours.median().Seconds())
 			}
 		}
 	}
 	fmt.Fprintf(w, "%s\n%s\n", head, rule)
-	for i, s := range tour {
+	for i, s := range stops {
 		fmt.Fprintf(w, "| %s |%s\n", s.name, rows[i])
 	}
+	if o.against != "" {
+		printDuels(w, duels)
+	}
 	return nil
+}
+
+// A trip is the tour with one project on one link.
+type trip struct {
+	profile, project string
+	stops            []stop
+}
+
+func (t trip) String() string { return t.profile + ", " + filepath.Base(t.project) }
+
+// repeat returns the times of each stop. With -against, the two snails take turns.
+func (t trip) repeat(ctx context.Context, l *lab, o options) ([]duel, error) {
+	duels := make([]duel, len(t.stops))
+	for range o.runs {
+		times, err := t.run(ctx, l)
+		if err != nil {
+			return nil, err
+		}
+		for i, elapsed := range times {
+			duels[i].name, duels[i].ours = t.String()+", "+t.stops[i].name, append(duels[i].ours, elapsed)
+		}
+		if o.against == "" {
+			continue
+		}
+		if times, err = t.run(ctx, l.with(theirs)); err != nil {
+			return nil, err
+		}
+		for i, elapsed := range times {
+			duels[i].theirs = append(duels[i].theirs, elapsed)
+		}
+	}
+	return duels, nil
+}
+
+func (t trip) run(ctx context.Context, l *lab) (times []time.Duration, err error) {
+	if err := l.startAfresh(ctx, t.profile, t.project); err != nil {
+		return nil, err
+	}
+	for _, s := range t.stops {
+		elapsed, err := l.visit(ctx, l.project(filepath.Base(t.project)), s)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s %s: %w", t, l.name, s.name, err)
+		}
+		log.Printf("%s: %s %s %.2f s", t, l.name, s.name, elapsed.Seconds())
+		times = append(times, elapsed)
+	}
+	return times, nil
 }
 
 // startAfresh makes a laptop with the project, and a box that has never seen snail.
@@ -109,15 +165,15 @@ func (l *lab) startAfresh(ctx context.Context, profile, project string) error {
 			return err
 		}
 	}
-	return nil
+	return l.writeHosts()
 }
 
 func (l *lab) visit(ctx context.Context, project string, s stop) (time.Duration, error) {
 	shell := func(script string) error {
 		limited, cancel := context.WithTimeout(ctx, hung)
 		defer cancel()
-		_, err := l.run(limited, "env", "-C", project, "SNAIL_MCP_BLENDER_BRIDGE__TUNNEL__HOST=box",
-			"sh", "-c", strings.Replace(script, "snail", `"$0"`, 1), l.snail())
+		_, err := l.run(limited, "env", "-C", project, "SNAIL_MCP_BLENDER_BRIDGE__TUNNEL__HOST=box", l.dataVariable(),
+			"sh", "-c", strings.Replace(script, "snail", `"$0"`, 1), l.binary())
 		return err
 	}
 	if err := shell(s.before); err != nil {

@@ -23,7 +23,7 @@ type copier struct {
 
 var (
 	snail = copier{snailName, func(l *lab, d direction, project string) []string {
-		return []string{l.snail(), "transfer", string(d), "--host", "box", "--project", l.project(project)}
+		return l.snail("transfer", string(d), "--host", "box", "--project", l.project(project))
 	}}
 	scp = copier{"scp", func(l *lab, d direction, project string) []string {
 		from, to := ends(l, d, project)

@@ -26,6 +26,23 @@ type lab struct {
 	dir       string
 	workloads string
 	lock      *os.File
+	install
+}
+
+// An install is one snail in the lab. Each has its own data directory at both ends, and so its own service.
+type install struct {
+	// name is also that of its binary and, after a dot, of its data directory.
+	name string
+	port int
+}
+
+var ours, theirs = install{snailName, 9876}, install{"other-snail", 9878}
+
+// with returns the same lab as another snail sees it.
+func (l *lab) with(snail install) *lab {
+	view := *l
+	view.install = snail
+	return &view
 }
 
 // openLab claims the lab, and removes what an earlier run left.
@@ -45,6 +62,7 @@ func openLab(ctx context.Context, seed int) (*lab, error) {
 	// Each Blender writes its own kind of .blend.
 	writer := strings.ReplaceAll(firstLine("blender", "--version"), " ", "-")
 	l := &lab{dir: dir, workloads: filepath.Join(dir, "workloads", writer, strconv.Itoa(seed)), lock: lock}
+	l.install = ours
 	if _, err = output(ctx, labScript, "down"); err != nil {
 		lock.Close()
 		return nil, err
@@ -80,9 +98,33 @@ func runBlender(ctx context.Context, args ...string) error {
 	return err
 }
 
-func (l *lab) snail() string              { return filepath.Join(l.dir, "snail") }
+func (l *lab) binary() string { return filepath.Join(l.dir, l.name) }
+
+// data is a path in snail's data directory on "laptop" or "box".
+func (l *lab) data(machine, name string) string {
+	return filepath.Join(l.dir, machine, "."+l.name, name)
+}
+
+// snail is the command line that runs snail on the laptop.
+func (l *lab) snail(args ...string) []string {
+	return append([]string{"env", l.dataVariable(), l.binary()}, args...)
+}
+
+func (l *lab) dataVariable() string {
+	return "SNAIL_MCP_BLENDER_DATA_DIRECTORY=" + l.data("laptop", "")
+}
+
+// writeHosts gives snail its place on the box.
+func (l *lab) writeHosts() error {
+	hosts := fmt.Appendf(nil, "version: 1\nhosts:\n  box: {data_directory: ~/.%s, port: %d}\n", l.name, l.port)
+	if err := os.MkdirAll(l.data("laptop", ""), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(l.data("laptop", "hosts.yaml"), hosts, 0o600)
+}
+
 func (l *lab) project(name string) string { return filepath.Join(l.dir, "laptop/projects", name) }
-func (l *lab) twin(name string) string    { return filepath.Join(l.dir, "box/.snail/files", name) }
+func (l *lab) twin(name string) string    { return l.data("box", "files/"+name) }
 
 // link brings the lab up with this profile, or changes to it.
 func (l *lab) link(ctx context.Context, profile string) error {
@@ -108,16 +150,17 @@ func (l *lab) reset(ctx context.Context) error {
 	}
 	for _, path := range append(twins,
 		l.project(""),
-		filepath.Join(l.dir, "box/.snail/jobs/.inputs"),
-		filepath.Join(l.dir, "laptop/.snail/state/sync"),
-		filepath.Join(l.dir, "laptop/.snail/state/projects.json"),
-		filepath.Join(l.dir, "box/.snail/state/twins.json"),
+		l.data("box", "jobs/.inputs"),
+		l.data("laptop", "state/sync"),
+		l.data("laptop", "state/ledger"),
+		l.data("laptop", "state/projects.json"),
+		l.data("box", "state/twins.json"),
 	) {
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
 	}
-	if err := os.Mkdir(l.project(""), 0o755); err != nil {
+	if err := errors.Join(os.Mkdir(l.project(""), 0o755), l.writeHosts()); err != nil {
 		return err
 	}
 	_, err = output(ctx, "install", "-d", "-o", boxUser, "-m", "700", filepath.Dir(l.twin("")), l.twin(""))

@@ -30,7 +30,9 @@ type options struct {
 	onlySnail bool
 	onlyPeers bool
 	commands  bool
+	stops     string
 	binary    string
+	against   string
 }
 
 func main() {
@@ -43,9 +45,11 @@ func main() {
 	flag.BoolVar(&o.onlySnail, "only-snail", false, "leave out the peers")
 	flag.BoolVar(&o.onlyPeers, "only-peers", false, "leave out snail")
 	flag.BoolVar(&o.commands, "commands", false, "time every command instead, on a small and a large project")
+	flag.StringVar(&o.stops, "only-commands", "", "with -commands, run only those that match this `regexp`")
 	flag.StringVar(&o.binary, "snail", "", "time this `binary` instead of building one")
+	flag.StringVar(&o.against, "against", "", "also time this other `binary` of snail, in turns, and compare the two")
 	flag.Parse()
-	if flag.NArg() > 0 || o.runs < 1 || o.onlySnail && o.onlyPeers {
+	if flag.NArg() > 0 || o.runs < 1 || o.onlyPeers && (o.onlySnail || o.against != "") {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -63,12 +67,17 @@ func run(o options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, l.close()) }()
-	provide := []string{"go", "build", "-o", l.snail(), "./cmd/snail"}
+	provide := []string{"go", "build", "-o", l.binary(), "./cmd/snail"}
 	if o.binary != "" {
-		provide = []string{"install", o.binary, l.snail()}
+		provide = []string{"install", o.binary, l.binary()}
 	}
 	if _, err := output(ctx, provide...); err != nil {
 		return err
+	}
+	if o.against != "" {
+		if _, err := output(ctx, "install", o.against, l.with(theirs).binary()); err != nil {
+			return err
+		}
 	}
 	if o.commands {
 		return timeCommands(ctx, os.Stdout, l, o)
@@ -96,11 +105,17 @@ func compareCases(ctx context.Context, l *lab, chosen []benchCase, o options) er
 		return err
 	}
 	var rows []row
+	var duels []duel
 	var failures []error
 	for _, c := range chosen {
 		trials := slices.DeleteFunc(c.trials(l), func(t trial) bool {
 			return t.isSnail() && o.onlyPeers || !t.isSnail() && o.onlySnail
 		})
+		if o.against != "" {
+			other := c.trials(l.with(theirs))[0]
+			other.tool = theirs.name
+			trials = slices.Insert(trials, 1, other)
+		}
 		r, err := compare(ctx, l, c, trials, o.runs)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", c, err))
@@ -110,10 +125,13 @@ func compareCases(ctx context.Context, l *lab, chosen []benchCase, o options) er
 			log.Printf("%s: failed", c)
 			continue
 		}
-		rows = append(rows, r)
+		rows, duels = append(rows, r), append(duels, r.duel)
 	}
 	if len(rows) > 0 {
 		printTable(os.Stdout, rows)
+		if o.against != "" {
+			printDuels(os.Stdout, duels)
+		}
 		printSetup(os.Stdout, o)
 	}
 	return errors.Join(failures...)

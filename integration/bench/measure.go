@@ -33,6 +33,7 @@ type row struct {
 	benchCase
 	snail *sample  // nil if it was left out
 	peers []sample // fastest first
+	duel  duel
 }
 
 // compare runs the trials in rounds, so that a slow minute on this machine falls on every tool.
@@ -52,7 +53,11 @@ func compare(ctx context.Context, l *lab, c benchCase, trials []trial, runs int)
 			if t.isSnail() || len(samples[i]) > 0 {
 				limit = hung
 			}
-			s, err := measure(ctx, l, t, limit)
+			view := l
+			if t.tool == theirs.name {
+				view = l.with(theirs)
+			}
+			s, err := measure(ctx, view, t, limit)
 			if err == nil && s.capped && limit == hung {
 				err = fmt.Errorf("still running after %s", hung)
 			}
@@ -67,13 +72,20 @@ func compare(ctx context.Context, l *lab, c benchCase, trials []trial, runs int)
 		}
 	}
 
-	r := row{benchCase: c}
+	r := row{benchCase: c, duel: duel{name: c.String()}}
 	for i, t := range trials {
 		slices.SortFunc(samples[i], byTime)
 		median := samples[i][len(samples[i])/2]
-		if t.isSnail() {
-			r.snail = &median
-		} else {
+		var times spread
+		for _, s := range samples[i] {
+			times = append(times, s.elapsed)
+		}
+		switch t.tool {
+		case ours.name:
+			r.snail, r.duel.ours = &median, times
+		case theirs.name:
+			r.duel.theirs = times
+		default:
 			r.peers = append(r.peers, median)
 		}
 	}
@@ -130,7 +142,7 @@ func setUp(ctx context.Context, l *lab, t trial) error {
 	}
 	if t.isSnail() {
 		// The peers find sshd running, so snail finds its service running.
-		if _, err := l.run(ctx, l.snail(), "up", "--host", "box"); err != nil {
+		if _, err := l.run(ctx, l.snail("up", "--host", "box")...); err != nil {
 			return err
 		}
 	}
@@ -150,7 +162,8 @@ func watchService(ctx context.Context, l *lab) ([]string, error) {
 	// The stand-in for Blender is a Python too.
 	service := slices.DeleteFunc(pythons, func(proc string) bool {
 		commandLine, _ := os.ReadFile(proc + "/cmdline") // It may have ended since.
-		return !bytes.Contains(commandLine, []byte("snail_bridge.service"))
+		return !bytes.Contains(commandLine, []byte("snail_bridge.service")) ||
+			!bytes.Contains(commandLine, []byte(l.data("box", "addon")))
 	})
 	if len(service) == 0 {
 		return nil, errors.New("`snail up` left no service on the box")

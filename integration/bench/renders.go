@@ -30,9 +30,7 @@ func (l *lab) placeScene(ctx context.Context, workload string) error {
 }
 
 func (l *lab) snailRender(workload string, flags ...string) []string {
-	return append(
-		[]string{l.snail(), "render", workload + ".blend", "--host", "box", "--project", l.project(workload)},
-		flags...)
+	return append(l.snail("render", workload+".blend", "--host", "box", "--project", l.project(workload)), flags...)
 }
 
 func (l *lab) blenderOnBox(workload string, flags ...string) []string {

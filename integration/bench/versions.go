@@ -42,7 +42,7 @@ func compareBlenders(ctx context.Context, l *lab, o options) error {
 		}
 	}
 	cmd := command(ctx, labScript, "run", calls, "-against", "baseline", "-runs", strconv.Itoa(o.runs),
-		"-sections", o.sections, l.snail(), "mcp", "--hosts", hosts, "--host", "box")
+		"-sections", o.sections, l.binary(), "mcp", "--hosts", hosts, "--host", "box")
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("%s: %w", sceneCommands, err)
