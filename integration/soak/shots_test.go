@@ -35,7 +35,8 @@ type shots struct {
 	faults int64
 }
 
-const stepsInSequence = 16
+// A sequence opens with some submissions in a row, so that even one that is cut short has jobs that meet.
+const openingSteps, stepsInSequence = 3, 16
 
 func newShots(s *soak, f *farm) *shots {
 	u := &shots{soak: s, farm: f, rng: dice("shots"), scenes: s.T.TempDir(), project: f.laptop.Project}
@@ -59,7 +60,7 @@ func (u *shots) act() {
 		u.finish()
 		return
 	}
-	if len(known) == 0 || u.rng.IntN(3) == 0 {
+	if u.steps <= openingSteps || len(known) == 0 || u.rng.IntN(3) == 0 {
 		u.submit()
 		return
 	}
