@@ -182,7 +182,7 @@ func TestMovedOutputsKeepTheFoldersThatTellThemApart(t *testing.T) {
 		{[]string{"/x/beauty/a", "/x/normal/b"}, []string{"a0001.png", "b0001.png"}},
 		{[]string{"/x/beauty/a", "/x/normal/a"}, []string{"beauty/a0001.png", "normal/a0001.png"}},
 		{[]string{"/x/1/exr/a", "/x/2/exr/A"}, []string{"1/exr/a0001.png", "2/exr/A0001.png"}},
-		{[]string{"/exr/a", "/x/exr/a"}, []string{"exr/a0001.png", "x/exr/a0001.png"}},
+		{[]string{"/exr/a", "/x/exr/a"}, []string{"root/exr/a0001.png", "x/exr/a0001.png"}},
 		{[]string{`C:\exr\a`, `D:\exr\a`}, []string{"C/exr/a0001.png", "D/exr/a0001.png"}},
 		{[]string{"/x/depth/"}, []string{"depth/0001.png"}},
 	} {

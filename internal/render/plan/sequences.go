@@ -34,14 +34,6 @@ func (s *sequence) destination() string {
 	return path.Join(s.under, path.Join(parts[len(parts)-s.kept:]...))
 }
 
-// depth counts the parts of the sequence's folder that can be kept. A drive is one, and the root of Unix is none.
-func (s *sequence) depth() int {
-	if strings.HasPrefix(s.folder, "root") {
-		return strings.Count(s.folder, "/")
-	}
-	return strings.Count(s.folder, "/") + 1
-}
-
 // A layout knows where each file of a job goes.
 type layout struct {
 	Input
@@ -231,7 +223,7 @@ func inTheWay(group []*sequence) (moving []*sequence) {
 		clashes := slices.ContainsFunc(group, func(other *sequence) bool {
 			return other.folder != s.folder && (s.node != 0 || other.node == 0)
 		})
-		if clashes && s.moved && s.kept < s.depth() {
+		if clashes && s.moved && s.kept <= strings.Count(s.folder, "/") {
 			moving = append(moving, s)
 		}
 	}
