@@ -32,6 +32,8 @@ type report struct {
 	Part   int    `json:"part"`
 	State  State  `json:"state"`
 	Reason string `json:"reason"`
+	// Full says that a worker has run out of room.
+	Full bool `json:"full"`
 	// Held says that the host can be given more tasks, and Revision counts how often its tasks were changed.
 	Held     bool    `json:"held"`
 	Revision int     `json:"revision"`
@@ -137,8 +139,8 @@ func (c call) on(ctx context.Context, h *host.Host) error {
 		request.Payload = [][]byte{packed.Bytes()}
 	}
 	reply, err := h.Send(ctx, request)
-	if bridge.Is(err, bridge.Corrupt) {
-		return fmt.Errorf("on %s, %w", h.Settings.Name, err)
+	if bridge.Is(err, bridge.Corrupt) || bridge.Is(err, bridge.DiskFull) {
+		return onHost(h, err)
 	}
 	if err == nil && c.result != nil {
 		err = reply.Decode(c.result)
@@ -155,6 +157,17 @@ func (c call) on(ctx context.Context, h *host.Host) error {
 	}
 	return nil
 }
+
+// onHost names the machine in an error that came from a host.
+func onHost(h *host.Host, err error) error {
+	named := bridge.Explain(fmt.Errorf("on %s, %w", h.Settings.Name, err))
+	if named.Type == bridge.DiskFull {
+		named.Hint = freeSpace
+	}
+	return named
+}
+
+var freeSpace = bridge.Hintf("free some space with %s or %s", bridge.Command("jobs prune"), bridge.Command("storage"))
 
 // watchPulse pings a host until stop is called, and calls lost whenever it does not answer.
 func watchPulse(ctx context.Context, h *host.Host, lost func(why error)) (stop func()) {

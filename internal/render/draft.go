@@ -150,7 +150,7 @@ func (d *draft) rememberNeeds() error {
 // greet has the host start a Blender while the files travel, and stops them if that Blender is too old.
 func (d *draft) greet(ctx context.Context) error {
 	var warm struct{ Version string }
-	if err := d.host.Call(ctx, "job_warm", nil, &warm); err != nil {
+	if err := (call{command: "job_warm", result: &warm}).on(ctx, d.host); err != nil {
 		return err
 	}
 	d.blender = parseVersion(warm.Version)

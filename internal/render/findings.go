@@ -38,11 +38,8 @@ func (d *draft) findings() []job.Finding {
 		frames = (whole.End-whole.Start)/max(1, whole.Step) + 1
 	}
 	share := (frames + len(d.drafts) - 1) / len(d.drafts)
-	hint := bridge.Hintf("free some with %s or %s", bridge.Command("jobs prune"), bridge.Command("storage"))
-	return slices.Concat(
-		d.facts.Findings,
-		plan.Space(d.facts, d.Options, share, d.host.Settings.Name, d.facts.FreeBytes, hint),
-	)
+	space := plan.Space(d.facts, d.Options, share, d.host.Settings.Name, d.facts.FreeBytes, freeSpace)
+	return slices.Concat(d.facts.Findings, space)
 }
 
 func isError(finding job.Finding) bool { return finding.Level == job.Error }

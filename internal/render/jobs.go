@@ -266,9 +266,14 @@ func (f *Farm) RequireAllHome(ctx context.Context, h *host.Host) error {
 		return err
 	}
 	for _, s := range jobs {
-		if s.forLaptop && s.Unfetched > 0 && !s.State.Active() {
+		own := s
+		if i := slices.IndexFunc(s.Parts, func(part Status) bool { return part.Host == h.Settings.Name }); i >= 0 {
+			own = s.Parts[i]
+		}
+		// A host that is still rendering refuses by itself.
+		if s.forLaptop && own.Unfetched > 0 && own.Workers == nil {
 			return bridge.Errorf(bridge.InUse, "%s has %s of job %s that this machine does not",
-				h.Settings.Name, english.Plural(s.Unfetched, "file", ""), s.ID).
+				h.Settings.Name, english.Plural(own.Unfetched, "file", ""), s.ID).
 				WithHint("run %s first, or go on regardless with %s", bridge.Command("jobs fetch", s.ID), bridge.Option("force"))
 		}
 	}

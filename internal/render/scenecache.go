@@ -136,9 +136,9 @@ func (b *blend) checkRoom(size, room int64) error {
 		return bridge.Errorf(bridge.TooLarge, "%s unpacks to over %d GB", b.file.Name(), maxSceneBytes>>30)
 	}
 	if size > room {
-		return bridge.Errorf(bridge.DiskFull, "the disk of this machine has no room for a copy of %s, which takes over %s",
-			b.file.Name(),
-			humanize.Bytes(uint64(size))).
+		free, spare := humanize.Bytes(uint64(max(0, room+spareBytes))), humanize.Bytes(spareBytes)
+		return bridge.Errorf(bridge.DiskFull,
+			"the disk of this machine has %s free, too little for a copy of %s and %s to spare", free, b.file.Name(), spare).
 			WithHint("free some space on the disk of snail's data directory")
 	}
 	return nil

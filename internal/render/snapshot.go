@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -121,6 +122,9 @@ func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[
 		}
 		g.Go(func() error {
 			summary, err := transfer.Push(ctx, h.Link, push)
+			if bridge.Is(err, bridge.DiskFull) && !strings.Contains(err.Error(), "this machine") {
+				return onHost(h, err)
+			}
 			if err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -85,18 +86,16 @@ type Worker struct {
 
 // Err says why an ended job did not finish, or is nil.
 func (s Status) Err() error {
+	got := fmt.Sprintf("with %d of %d frames rendered", s.Rendered, s.Total)
 	switch s.State {
 	case Failed:
-		return bridge.Errorf(bridge.Failed, "job %s failed with %d of %d frames rendered: %s", s.ID, s.Rendered, s.Total, s.Reason).
-			WithHint("%s shows what Blender printed", bridge.Command("jobs log", s.ID))
+		err := bridge.Errorf(bridge.Failed, "job %s failed %s: %s", s.ID, got, s.Reason)
+		if err.Hint = s.Hint; err.Hint.IsZero() {
+			err.Hint = bridge.Hintf("%s shows what Blender printed", bridge.Command("jobs log", s.ID))
+		}
+		return err
 	case Cancelled:
-		return bridge.Errorf(
-			bridge.Cancelled,
-			"job %s was cancelled with %d of %d frames rendered",
-			s.ID,
-			s.Rendered,
-			s.Total,
-		)
+		return bridge.Errorf(bridge.Cancelled, "job %s was cancelled %s", s.ID, got)
 	}
 	return nil
 }
@@ -201,6 +200,9 @@ func (v *view) status() Status {
 	undone := v.count(&s)
 	v.addParts(&s)
 	s.State, s.Reason, s.Hint = v.state(undone, undone == 1 && v.header.Movie && s.Rendered == s.Total)
+	if s.State == Failed && slices.ContainsFunc(v.parts, func(p *part) bool { return p.report != nil && p.report.Full }) {
+		s.Hint = freeSpace
+	}
 	if s.State.Active() {
 		s.ETA, s.Ended = s.SecondsPerFrame*float64(s.Total-s.Rendered), 0
 	}
@@ -282,6 +284,11 @@ func (v *view) statusOf(p *part) Status {
 			if where := v.placeOf(t); where == home {
 				s.Fetched++
 			} else if where != superseded {
+				s.Unfetched++
+			}
+		}
+		if movie := v.header.Frames; v.header.Movie && p.rendered.Has(movie) {
+			if where := v.placeOf(movie); where == away || where == blocked {
 				s.Unfetched++
 			}
 		}

@@ -1,6 +1,5 @@
 """This host's part in one job. What has been done is read from the workers' events, never kept only here."""
 
-import platform
 import shutil
 import time
 from collections import Counter
@@ -243,7 +242,8 @@ class Job:
     def full_disk(self) -> str:
         """Says so if a worker has run out of room."""
         if any(worker.error and worker.error["type"] == Code.DISK_FULL for worker in self.casualties()):
-            return f"the disk of {self.folder.path.parent} on {platform.node()} is full"
+            name = self.header["hosts"][self.progress.part :][:1] or ["the host"]
+            return f"the disk of {name[0]}, with {self.folder.path.parent}, is full"
         return ""
 
     def why_lost(self, task: int | None) -> str:

@@ -19,6 +19,7 @@ def summary(job: Job) -> Json:
     return {
         **progress,
         "header": job.header,
+        "full": bool(job.full_disk()),
         "left": len(job.left),
         "pace": round(sum(seconds) / len(seconds) / max(1, len(busy)), 3) if seconds else 0,
         "peak_memory_mb": job.peak_memory_mb,
