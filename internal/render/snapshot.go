@@ -122,7 +122,7 @@ func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[
 		}
 		g.Go(func() error {
 			summary, err := transfer.Push(ctx, h.Link, push)
-			if bridge.Is(err, bridge.DiskFull) && !strings.Contains(err.Error(), "this machine") {
+			if bridge.Is(err, bridge.DiskFull) && !strings.Contains(err.Error(), "the disk of") {
 				return onHost(h, err)
 			}
 			if err != nil {
