@@ -42,6 +42,8 @@ type jobs struct {
 	submitted int
 	// open are the jobs whose frames have not been checked, by their folder in the project.
 	open map[string]job
+	// checked are the folders to remove once their jobs are pruned, which needs their frames to be here.
+	checked []string
 }
 
 type job struct {
@@ -120,7 +122,7 @@ func (j *jobs) collect() bool {
 		for folder, each := range j.open {
 			if strings.Contains(fmt.Sprint(status["output"]), folder+"/") {
 				j.inspect(folder, each)
-				j.ok(os.RemoveAll(filepath.Join(j.Project, folder)))
+				j.checked = append(j.checked, folder)
 				j.count("jobs: finished and checked")
 				delete(j.open, folder)
 			}
@@ -129,6 +131,10 @@ func (j *jobs) collect() bool {
 			return false
 		}
 	}
+	for _, folder := range j.checked {
+		j.ok(os.RemoveAll(filepath.Join(j.Project, folder)))
+	}
+	j.checked = nil
 	return true
 }
 
