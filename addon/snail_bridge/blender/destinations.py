@@ -111,11 +111,11 @@ def _displace(outside: dict[Any, _Folder]) -> None:
 
 def _pass_files(scene: Any, node: Any, frames: range | None) -> list[Path]:
     """What a node will write. A name that turns out otherwise is still judged, when its file lands."""
-    files, node_name = [], re.sub(r'[/\\?*:|"<>]', "_", node.name)
+    files = []
     with formats.using(scene.render.image_settings, "PNG"):
         for path, settings in zip(file_outputs.paths(node), file_outputs.written_formats(node), strict=True):
             for frame in (frames or [scene.frame_current]) if settings else ():
-                name = str(_named(scene, path.replace("{node_name}", templates.literal(node_name)), frame))
+                name = str(_named(scene, templates.of_node(path, node.name), frame))
                 # Since 5.0 a single render gives its passes a number only where their name asks for one.
                 if not frames and bpy.app.version >= (5, 0) and "#" not in os.path.basename(path):
                     name = name.removesuffix(f"{frame:04}")

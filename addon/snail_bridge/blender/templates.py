@@ -27,6 +27,11 @@ def literal(path: str | Path) -> str:
     return str(path).replace("{", "{{").replace("}", "}}") if are_filled_in() else str(path)
 
 
+def of_node(path: str, name: str) -> str:
+    """A File Output node's path as a scene's output can take it, which knows no {node_name}."""
+    return path.replace("{node_name}", literal(re.sub(r'[/\\?*:|"<>]', "_", name))) if are_filled_in() else path
+
+
 def require_writable(path: str) -> None:
     """Refuse an output path that leads, or once filled in may lead, where the caller may not write."""
     if caller().python != "off":
