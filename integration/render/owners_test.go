@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -126,7 +127,8 @@ func TestTheLaterSubmissionWins(t *testing.T) {
 		other.save("blue", "scene.blend")
 		s.Run("jobs", "wait", other.detach("-f", "2-3"))
 		s.Run("jobs", "wait")
-		other.Run("jobs", "wait")
+		said := other.said("jobs", "wait")
+		assert.Equal(t, 1, strings.Count(said, verified), "the earlier job's second frame is not here:\n%s", said)
 		for _, laptop := range []*shoot{s, other} {
 			laptop.expect("renders", three("", "blue"), listing{"0001.png": "red 1"})
 		}
