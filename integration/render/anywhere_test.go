@@ -29,5 +29,8 @@ func TestPruningOneHostOfAJobDoesNotHideTheOther(t *testing.T) {
 	id := s.detach("--host", "box,second")
 	rig.Eventually(t, "the job ends", func() bool { return s.status(id)["state"] == "finished" })
 	assert.Equal(t, []any{id}, s.Run("jobs", "prune", "--force", "--host", "box", "--json").JSON()["removed"])
-	assert.Equal(t, "second", s.Run("jobs", "--json").JSON().Get("jobs.0.host"))
+	listed := s.Run("jobs", "--json").JSON()
+	assert.Contains(t, listed.Get("jobs.0.parts.0.reason"), "box no longer has the job")
+	assert.Equal(t, "second", listed.Get("jobs.0.parts.1.host"))
+	assert.Positive(t, listed.Int("jobs.0.unfetched"))
 }

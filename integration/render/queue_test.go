@@ -32,15 +32,15 @@ func TestRenderingAgainReplacesOnlySnailsOwnFrames(t *testing.T) {
 	assert.Equal(t, []int{3, 2, 1}, []int{status.Int("rendered"), status.Int("fetched"), status.Int("unfetched")})
 
 	pruned := s.Run("jobs", "prune", "--json").JSON()
-	assert.Len(t, pruned["removed"], 1)
-	assert.Equal(t, id, pruned.Get("kept.0.id"))
+	assert.Empty(t, pruned["removed"], "each job has the only copy of its frame 2")
+	assert.Equal(t, id, pruned.Get("kept.1.id"))
 	s.Fail("InUse", "jobs", "prune", id)
 	s.Fail("InUse", "storage", "clean", "jobs/"+id)
 
 	require.NoError(t, os.Remove(s.path("renders/0003.png")))
 	s.Run("jobs", "fetch", id, "--overwrite")
 	s.expectFrames(s.reference("scene.blend"), 1, 2, 3)
-	s.Run("jobs", "prune", id)
+	assert.Len(t, s.Run("jobs", "prune", "--json").JSON()["removed"], 2)
 	s.Fail("NotFound", "jobs", "status", id)
 	s.Fail("BadRequest", "jobs", "status", "../files")
 }

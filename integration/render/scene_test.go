@@ -226,7 +226,7 @@ func passesAndOverrides(t *testing.T, s *studio) {
 	)
 	assert.Equal(t, "(20,10)", side.Bounds().Size().String())
 	assert.NotEqual(t, front, side)
-	assert.Contains(t, job["arrived"], "passes/Side/Image0002.exr")
+	assert.Contains(t, job["arrived"], "out/Side/Image0002.exr")
 
 	s.render("scene.blend", "--frames", "1", "--size", "50%", "--output", "still.jpg")
 	assert.True(t, strings.HasPrefix(rig.Read(t, s.path("still.jpg")), "\xff\xd8"))
