@@ -23,7 +23,7 @@ func (s *shoot) startShared(args ...string) *rig.Process {
 	return s.Start(slices.Concat([]string{"render", "scene.blend", "--allow-scripts"}, sharing, args)...)
 }
 
-func eight(colour string) listing { return sequence("%04d.png", colour, upTo(8)...) }
+var eightRed = sequence("%04d.png", "red", upTo(8)...)
 
 func (s *shoot) awaitFilesIn(folder string, count int) {
 	s.T.Helper()
@@ -55,7 +55,7 @@ func TestASharedJobIsFinishedByWhoeverFollowsIt(t *testing.T) {
 	s.run("a healthy movie", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
 		assert.NotContains(t, s.startShared("-o", "shot.mp4").Expect(0).Stderr.String(), "interrupted")
-		s.expect("shot_frames", eight("red"))
+		s.expect("shot_frames", eightRed)
 	})
 	s.run("after a kill", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
@@ -70,7 +70,7 @@ func TestASharedJobIsFinishedByWhoeverFollowsIt(t *testing.T) {
 		release()
 		assert.Equal(t, []any{"renders/0008.png"}, s.Run("jobs", "wait", id, "--json").JSON()["arrived"])
 		assert.Subset(t, []int{8}, s.framesBegun()[begun:])
-		s.expect("renders", eight("red"))
+		s.expect("renders", eightRed)
 	})
 	s.run("two followers", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
@@ -82,7 +82,7 @@ func TestASharedJobIsFinishedByWhoeverFollowsIt(t *testing.T) {
 		assert.Contains(t, one.Expect(0).Stdout.String(), verified)
 		assert.Contains(t, two.Expect(0).Stdout.String(), verified)
 		assert.NotRegexp(t, "interrupted|queued: [1-8]", one.Stderr.String()+two.Stderr.String())
-		s.expect("shot_frames", eight("red"))
+		s.expect("shot_frames", eightRed)
 		s.expectMovie("shot.mp4", strings.TrimSpace(strings.Repeat("red ", 8)))
 	})
 	s.run("another laptop that knows one host", func(t *testing.T, s *shoot) {
@@ -92,10 +92,10 @@ func TestASharedJobIsFinishedByWhoeverFollowsIt(t *testing.T) {
 		other := s.otherLaptop()
 		assert.Contains(t, other.said("jobs"), id)
 		assert.Contains(t, other.said("jobs", "wait"), verified)
-		other.expect("renders", eight("red"))
+		other.expect("renders", eightRed)
 
 		assert.Contains(t, s.said("jobs", "wait", id), verified)
-		s.expect("renders", eight("red"))
+		s.expect("renders", eightRed)
 	})
 	s.run("another laptop cancels", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
@@ -125,7 +125,7 @@ func TestASharedJobOutlastsOneOfItsHosts(t *testing.T) {
 		awaitNotice(t, p, "second has stopped")
 		release()
 		assert.Regexp(t, "second has stopped: the disk .* is full", p.Expect(0).Stderr.String())
-		s.expect("renders", eight("red"))
+		s.expect("renders", eightRed)
 	})
 	s.run("its worker is stopped", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
@@ -145,7 +145,7 @@ func TestASharedJobOutlastsOneOfItsHosts(t *testing.T) {
 		assert.True(t, rig.Alive(slow.pid), "a frame that is only slow was killed")
 		release()
 		assert.Regexp(t, "on second, frame . failed: the worker stood stopped", p.Expect(0).Stderr.String())
-		s.expect("renders", eight("red"))
+		s.expect("renders", eightRed)
 	})
 	s.run("its result is damaged", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
@@ -154,7 +154,7 @@ func TestASharedJobOutlastsOneOfItsHosts(t *testing.T) {
 		out := filepath.Join(data, "jobs", id, "out")
 		flipByte(t, filepath.Join(out, filesIn(t, out)[0]))
 		assert.Contains(t, s.said("jobs", "wait"), "damaged or gone on second")
-		s.expect("renders", eight("red"))
+		s.expect("renders", eightRed)
 	})
 	s.run("it is replaced", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
@@ -164,7 +164,7 @@ func TestASharedJobOutlastsOneOfItsHosts(t *testing.T) {
 		require.NoError(t, os.RemoveAll(data))
 		assert.NotRegexp(t, "finished:|verified", s.said("jobs", "fetch"))
 		assert.Contains(t, s.said("jobs", "wait"), verified)
-		s.expect("renders", eight("red"))
+		s.expect("renders", eightRed)
 	})
 }
 
@@ -180,7 +180,7 @@ func TestASlowLinkNeitherMixesVersionsNorHoldsUpAnotherHost(t *testing.T) {
 	s.save("blue", "scene.blend")
 	relay.Mend()
 	p.Expect(0)
-	s.expect("renders", eight("red"))
+	s.expect("renders", eightRed)
 
 	// A texture is not set aside as a scene is, so the job starts again with the new one.
 	s.save("poster", "scene.blend")
