@@ -53,7 +53,7 @@ linters:
         host:
           list-mode: lax
           files: ["${base-path}/internal/host/**", "!$test"]
-          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/config, snail/internal/version]
+          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/config, snail/internal/ledger, snail/internal/version]
           deny: [{ pkg: snail/, desc: "host knows nothing of render or the fronts" }]
         render:
           list-mode: lax

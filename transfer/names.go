@@ -22,6 +22,8 @@ type place struct {
 	Folds bool `json:"folds"`
 	// Birth differs between twins, and changes when one is made anew. Other folders have none.
 	Birth string `json:"birth"`
+	// RenderFolders are those of a twin's changed folders in which the host has recorded renders, in order.
+	RenderFolders []string `json:"render_folders"`
 }
 
 var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)`)

@@ -10,6 +10,8 @@ type side struct {
 	tree tree
 	// ids holds the contents that were read in this round.
 	ids map[string]digest
+	// rulings are on the destination's files.
+	rulings map[string]Ruling
 }
 
 // A past is a path's entry in the record, turned to face the direction of the transfer.
@@ -60,6 +62,7 @@ const (
 	bothChanged clash = iota
 	onlyDestinationChanged
 	neverSynced
+	refused // by a ruling
 	wouldDeleteUnsynced
 	inTheWay
 	sourceUnreadable
@@ -79,6 +82,8 @@ type plan struct {
 	unchanged int
 	clashes   map[string]clash
 	skipped   []Remark
+	// passedOver are kept by a ruling.
+	passedOver []Remark
 }
 
 // A licence is what a plan may do to the destination's files, beyond replacing those that are as last synced.
@@ -175,6 +180,9 @@ func (p *planner) decideFile(name string, src, dst stamp, last past) {
 			}
 			return
 		}
+	}
+	if p.obey(name) {
+		return
 	}
 	switch safe, known := p.replaceable(name); {
 	case !known:

@@ -75,10 +75,13 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if p, err = r.arbitrate(ctx, p, src, dst); err != nil {
+		return false, err
+	}
 	if err := r.checkDeletion(ctx, p, src, dst); err != nil {
 		return false, err
 	}
-	r.report(p, src)
+	r.report(p, src, dst)
 	if err := r.checkSpace(p.sends, dst); err != nil || r.DryRun {
 		return false, err
 	}
@@ -234,14 +237,15 @@ func (r *run) note(name string, id digest, src, dst stamp) {
 }
 
 // report puts what the plan leaves alone, or in a dry run everything, into the summary.
-func (r *run) report(p plan, src *view) {
+func (r *run) report(p plan, src, dst *view) {
 	for name, why := range p.clashes {
-		r.fail(name, r.explain(why))
+		r.fail(name, r.explain(why, dst.rulings[name]))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := &r.summary
-	s.Skipped = append(append(s.Skipped[:0], src.skipped...), p.skipped...)
+	s.Skipped = append(s.Skipped[:0], slices.Concat(src.skipped, p.skipped, p.passedOver)...)
+	s.passedOver = p.passedOver
 	s.Unchanged = max(0, p.unchanged-len(r.copied))
 	if r.DryRun {
 		for _, file := range p.sends {
@@ -258,7 +262,7 @@ func (r *run) report(p plan, src *view) {
 	}
 }
 
-func (r *run) explain(why clash) error {
+func (r *run) explain(why clash, ruling Ruling) error {
 	from, to := r.machines()
 	_, back := oriented(r, "push", "pull")
 	overwrite := bridge.Option("overwrite")
@@ -274,6 +278,8 @@ func (r *run) explain(why clash) error {
 			WithHint("%s it to take that change, or use %s to undo it", back, overwrite)
 	case neverSynced:
 		return conflict("%s has a different file of this name that was never synced", to)
+	case refused:
+		return conflict("%s", ruling.Reason)
 	case wouldDeleteUnsynced:
 		return conflict("the copy on %s is new or changed, so it was not deleted", to).
 			WithHint("%s it first, or add %s to delete it anyway", back, overwrite)

@@ -55,6 +55,9 @@ type Job struct {
 	// MissingOK passes over a path that the source lacks.
 	MissingOK bool
 
+	// Arbitrate, if set, gives a ruling on each of the files that differ between the project and its twin.
+	Arbitrate func(ctx context.Context, push bool, files []Difference) ([]Ruling, error)
+
 	// Progress, if set, is told how many bytes have landed, from any goroutine. It must not block.
 	Progress func(done, total int64)
 	// Notice, if set, is told why the transfer is waiting.
@@ -94,6 +97,9 @@ type Summary struct {
 	Failed    []Failure `json:"failed"`
 	// Contents has those of the files in [Job.Expect] that are now the same on both sides.
 	Contents map[string]Content `json:"-"`
+
+	// passedOver are those of Skipped that a ruling kept.
+	passedOver []Remark
 }
 
 // A Remark gives the reason for something about one path.

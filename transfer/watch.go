@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -34,6 +35,7 @@ func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Sum
 		defer changes.close()
 	}
 	job.mostSynced = new(int)
+	passedOver := map[Remark]bool{}
 	for next, first := job, true; ; first = false {
 		start := time.Now()
 		summary, err := transfer(ctx, link, next, push)
@@ -51,6 +53,9 @@ func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Sum
 			return err
 		}
 		report(summary, err)
+		if news := firstSeen(summary.passedOver, passedOver); len(news) > 0 && !first && job.Notice != nil {
+			job.Notice(fmt.Sprintf("passed over %d of the files; the first is %s: %s", len(news), news[0].Path, news[0].Reason))
+		}
 		job.MissingOK = true
 		job.Confirm = nil // Nobody is looking at a watch that has started, and a refusal repeats in every round.
 		if next = job; changes.working() {
@@ -63,6 +68,17 @@ func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Sum
 			return nil
 		}
 	}
+}
+
+// firstSeen returns the remarks that are not in seen, and adds them to it.
+func firstSeen(remarks []Remark, seen map[Remark]bool) (news []Remark) {
+	for _, remark := range remarks {
+		if !seen[remark] {
+			seen[remark] = true
+			news = append(news, remark)
+		}
+	}
+	return news
 }
 
 // A watcher collects the paths that change in a project.

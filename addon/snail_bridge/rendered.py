@@ -11,7 +11,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,14 +29,30 @@ class Occupant:
     # A folder, a link, or anything else that is no file.
     irregular: bool = False
     id: str | None = None
+    size: int = 0
     # The render that last put a file here, if any did, and whether this is still that file.
     origin: Json | None = None
     untouched: bool = False
 
 
+def _hash(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
+
+
+def _records_of(data: DataDir, folder: Path) -> Path:
+    return data.state / "rendered" / _hash(os.path.realpath(folder))
+
+
 def _record_of(data: DataDir, path: Path) -> Path:
-    name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
-    return data.state / "rendered" / name[:2] / f"{name}.json"
+    return _records_of(data, path.parent) / f"{_hash(path.name)}.json"
+
+
+def folders_with_renders(data: DataDir, twin: Path, names: Iterable[str]) -> list[str]:
+    """The folders of those of a twin's names that a render has been put beside, in order."""
+    if not (data.state / "rendered").exists():
+        return []
+    folders = {name.rpartition("/")[0] for name in names}
+    return sorted(folder for folder in folders if _records_of(data, twin / folder).exists())
 
 
 def _stamp(status: os.stat_result) -> list[int]:
@@ -56,7 +72,8 @@ def look(data: DataDir, path: Path) -> Occupant:
     with contextlib.suppress(CommandError):  # Without its record, the file counts as the user's.
         record = datadir.load(_record_of(data, path))
     held = record["id"] if record.get("stamp") == _stamp(status) else content.identify(path)
-    return Occupant(exists=True, id=held, origin=record.get("origin"), untouched=held == record.get("id"))
+    untouched = held == record.get("id")
+    return Occupant(exists=True, id=held, size=status.st_size, origin=record.get("origin"), untouched=untouched)
 
 
 def remember(data: DataDir, path: Path, held: str, origin: Json, just_written: bool = True) -> None:

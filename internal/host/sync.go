@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"snail/bridge"
+	"snail/internal/ledger"
 	"snail/transfer"
 )
 
@@ -21,13 +22,14 @@ func (h *Host) Job(dryRun bool) (transfer.Job, error) {
 		return transfer.Job{}, err
 	}
 	return transfer.Job{
-		Folder:  project.Folder,
-		Far:     transfer.Place{Host: h.Settings.Name, Agent: h.Agent, Project: &project.Project},
-		Record:  h.config.State("sync", project.ID+"-"+h.Key()),
-		Bases:   h.config.State("bases"),
-		Private: []string{h.config.DataDirectory},
-		DryRun:  dryRun,
-		Notice:  h.passOn,
+		Folder:    project.Folder,
+		Far:       transfer.Place{Host: h.Settings.Name, Agent: h.Agent, Project: &project.Project},
+		Record:    h.config.State("sync", project.ID+"-"+h.Key()),
+		Bases:     h.config.State("bases"),
+		Private:   []string{h.config.DataDirectory},
+		DryRun:    dryRun,
+		Notice:    h.passOn,
+		Arbitrate: arbiter{h, ledger.Open(h.config.State("ledger")), project.Folder, dryRun}.arbitrate,
 	}, nil
 }
 

@@ -37,7 +37,7 @@ type Occupant struct {
 	Origin    *Origin `json:"origin,omitempty"`
 	Untouched bool    `json:"untouched,omitempty"`
 	Stamp     string  `json:"-"`
-	Size      int64   `json:"-"`
+	Size      int64   `json:"size,omitempty"`
 }
 
 // A Verdict says what a job may do at a destination, or why it may do nothing.

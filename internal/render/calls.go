@@ -1,15 +1,11 @@
 package render
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"sync"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 
 	"snail/bridge"
 	"snail/internal/host"
@@ -19,11 +15,8 @@ import (
 
 // This is how the queue on a host is spoken to. docs/protocol.md lists its commands.
 
-const (
-	// A host that answers no ping for this long is lost, until it answers again.
-	lostAfter        = 15 * time.Second
-	maxDocumentBytes = 512 << 20
-)
+// A host that answers no ping for this long is lost, until it answers again.
+const lostAfter = 15 * time.Second
 
 // A report is what one host says of a job.
 type report struct {
@@ -129,33 +122,14 @@ type call struct {
 
 func (c call) on(ctx context.Context, h *host.Host) error {
 	request := bridge.Request{Command: c.command, Params: c.params, Repeatable: true}
-	if c.send != nil {
-		var packed bytes.Buffer
-		packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is a valid one.
-		if err := json.NewEncoder(packer).Encode(c.send); err != nil {
-			return err
-		}
-		packer.Close()
-		request.Payload = [][]byte{packed.Bytes()}
-	}
-	reply, err := h.Send(ctx, request)
+	reply, err := h.SendDocument(ctx, request, c.send, c.receive)
 	if bridge.Is(err, bridge.Corrupt) || bridge.Is(err, bridge.DiskFull) {
 		return onHost(h, err)
 	}
-	if err == nil && c.result != nil {
-		err = reply.Decode(c.result)
-	}
-	if err != nil || c.receive == nil {
+	if err != nil || c.result == nil {
 		return err
 	}
-	document, err := gzip.NewReader(bytes.NewReader(reply.Payload))
-	if err == nil {
-		err = json.NewDecoder(io.LimitReader(document, maxDocumentBytes)).Decode(c.receive)
-	}
-	if err != nil {
-		return bridge.Errorf(bridge.Corrupt, "%s answered %s with something else: %w", h.Settings.Name, c.command, err)
-	}
-	return nil
+	return reply.Decode(c.result)
 }
 
 // onHost names the machine in an error that came from a host.

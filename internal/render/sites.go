@@ -71,11 +71,16 @@ func (f *siteFinder) look(ctx context.Context, names []string, into map[string]p
 	return nil
 }
 
-func (f *siteFinder) lookHere(names []string, sites []plan.Site) error {
+func (f *siteFinder) paths(names []string) []string {
 	paths := make([]string, len(names))
 	for i, name := range names {
 		paths[i] = destination(f.project.Folder, name)
 	}
+	return paths
+}
+
+func (f *siteFinder) lookHere(names []string, sites []plan.Site) error {
+	paths := f.paths(names)
 	occupants, err := f.planned.delivery.ledger.Look(paths)
 	if err != nil {
 		return err
@@ -128,10 +133,16 @@ func (f *siteFinder) lookInTwin(ctx context.Context, names []string, sites []pla
 	if len(theirs) != len(names) {
 		return errImpostor(h, "other destinations than it was asked about")
 	}
+	histories := make([][]ledger.Render, len(names))
+	if f.project != nil {
+		var err error
+		if histories, err = f.planned.delivery.ledger.History(f.paths(names)); err != nil {
+			return err
+		}
+	}
 	pulled := map[ledger.Origin][]ledger.File{}
 	for i, name := range names {
-		site, twin := &sites[i], theirs[i].Twin
-		twin.Untouched = twin.Untouched && twin.Origin != nil
+		site, twin := &sites[i], theirs[i].Twin.Recognise(histories[i])
 		if strings.HasPrefix(name, job.Outside) {
 			continue
 		}
@@ -144,8 +155,7 @@ func (f *siteFinder) lookInTwin(ctx context.Context, names []string, sites []pla
 		if f.Draft == nil {
 			continue
 		}
-		if site.Here.Untouched && !twin.Untouched && twin.ID == site.Here.ID {
-			twin.Origin, twin.Untouched = site.Here.Origin, true
+		if twin.Untouched && !theirs[i].Twin.Untouched {
 			f.planned.knownRenders = append(f.planned.knownRenders, knownRender{name, twin.ID, *twin.Origin})
 		}
 		site.Twin, site.Claims = twin, append(site.Claims, theirs[i].Claims...)

@@ -12,9 +12,10 @@ import shutil
 import struct
 import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
-from .. import system
+from .. import rendered, system
 from ..datadir import AREAS
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
@@ -60,7 +61,7 @@ def _root(call: Call, ask: Json) -> Root:
     if not ask.get("area"):
         project = call.request.frame.get("project")
         twin = call.service.twins.folder(project, ask.get("claim", False), ask.get("share", False))
-        return Root(twin, call.service.twins.birth(twin) if project else "")
+        return Root(twin, call.service.twins.birth(twin) if project else "", call.service.data)
     if ask["area"] not in AREAS:
         raise CommandError(Code.BAD_REQUEST, f"the areas are {', '.join(AREAS)}")
     return Root(call.service.data.root.joinpath(ask["area"], *tree.split(ask.get("folder", ""))))
@@ -111,6 +112,8 @@ def file_tree(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
         "windows": os.name == "nt",
         "folds": system.folds_case(existing),
     }
+    if root.twin_in:
+        place["render_folders"] = rendered.folders_with_renders(root.twin_in, Path(root.folder), tree.names_in(listing))
     return {"place": place, "changed": changed}, [listing]
 
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from ..datadir import parts_of
+from ..datadir import DataDir, parts_of
 from ..errors import Code, CommandError
 from ..jobs.folder import STORE
 
@@ -78,8 +78,9 @@ def split(escaped: str) -> list[str]:
 class Root:
     """Turns names into paths, never through a link. It lives for one request."""
 
-    def __init__(self, folder: Path, birth: str = "") -> None:
-        self.folder, self.birth = str(folder), birth
+    def __init__(self, folder: Path, birth: str = "", twin_in: DataDir | None = None) -> None:
+        """twin_in is the data directory, if the folder is a twin."""
+        self.folder, self.birth, self.twin_in = str(folder), birth, twin_in
         # Where this request began to read each file that it uses as a base.
         self.first_read: dict[str, int] = {}
         self._checked: dict[tuple[str, ...], str] = {}
@@ -158,3 +159,8 @@ def differences(entries: dict[str, str], known: list[str]) -> tuple[list[int], b
     joined = [b"".join(sorted(bucket)) for bucket in buckets]
     changed = [i for i, content in enumerate(joined) if hashlib.sha256(content).hexdigest()[:16] != known[i]]
     return changed, b"".join(joined[i] for i in changed)
+
+
+def names_in(listing: bytes) -> Iterator[str]:
+    """Those of the entries that `differences` gave."""
+    yield from map(os.fsdecode, listing.split(b"\0")[:-1:2])
