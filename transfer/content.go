@@ -37,7 +37,11 @@ func FreeBytes(folder string) int64 { return freeBytes(folder) }
 
 // TryWriting reports why no file can be made in a folder that exists, or is nil. A watcher passes over what it makes.
 func TryWriting(folder string) error {
-	file, err := os.OpenFile(filepath.Join(folder, partialName(rand.Text(), "")), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(
+		filepath.Join(folder, partialName(rand.Text(), "")),
+		os.O_WRONLY|os.O_CREATE|os.O_EXCL,
+		0o600,
+	)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return failure.Err
 	}

@@ -54,7 +54,14 @@ func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Sum
 		}
 		report(summary, err)
 		if news := firstSeen(summary.passedOver, passedOver); len(news) > 0 && !first && job.Notice != nil {
-			job.Notice(fmt.Sprintf("passed over %d of the files; the first is %s: %s", len(news), news[0].Path, news[0].Reason))
+			job.Notice(
+				fmt.Sprintf(
+					"passed over %d of the files; the first is %s: %s",
+					len(news),
+					news[0].Path,
+					news[0].Reason,
+				),
+			)
 		}
 		job.MissingOK = true
 		job.Confirm = nil // Nobody is looking at a watch that has started, and a refusal repeats in every round.

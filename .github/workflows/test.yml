@@ -25,6 +25,8 @@ jobs:
       options: --privileged --init
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # integration/upgrade builds the first release.
       - uses: actions/setup-node@v5
         with:
           node-version: 22

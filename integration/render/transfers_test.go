@@ -108,12 +108,20 @@ func TestWatchFollowsTheLaterRender(t *testing.T) {
 	s.open("scene.blend")
 	watch := s.Start("transfer", "pull", "--watch")
 	arrives := func(frames []string) {
-		rig.Eventually(t, "the frames are pulled", func() bool { return assert.ObjectsAreEqual(frames, s.rendersIn(s.Project)) })
+		rig.Eventually(
+			t,
+			"the frames are pulled",
+			func() bool { return assert.ObjectsAreEqual(frames, s.rendersIn(s.Project)) },
+		)
 	}
 	_, first := s.renderInTwin(3)
 	arrives(first)
 	second := s.renderHere(4)
-	rig.Eventually(t, "the watch says so", func() bool { return strings.Contains(watch.Stderr.String(), "passed over") })
+	rig.Eventually(
+		t,
+		"the watch says so",
+		func() bool { return strings.Contains(watch.Stderr.String(), "passed over") },
+	)
 	s.expectRenders(second, first)
 	_, third := s.renderInTwin(5)
 	arrives(third)

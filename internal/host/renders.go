@@ -68,7 +68,10 @@ func (a arbiter) lookHere(push bool, files []transfer.Difference) (pairs []*pair
 	histories, err := a.ledger.History(paths)
 	for i, file := range files {
 		if occupants[i].Origin != nil || (file.FarRenders && !push) {
-			pairs = append(pairs, &pair{index: i, path: paths[i], name: file.Far, history: histories[i], here: occupants[i]})
+			pairs = append(
+				pairs,
+				&pair{index: i, path: paths[i], name: file.Far, history: histories[i], here: occupants[i]},
+			)
 		}
 	}
 	return pairs, err
@@ -95,7 +98,9 @@ func (a arbiter) lookInTwin(ctx context.Context, pairs []*pair) error {
 // rule treats copying a render as its job's delivery. machine is the destination's.
 func rule(source, there ledger.Occupant, push bool, machine string) transfer.Ruling {
 	if !source.Untouched && there.Untouched && source.Origin != nil && source.Origin.Job == there.Origin.Job {
-		return transfer.Ruling{Decision: transfer.Replace} // The job gave both sides this file, and one has retouched it.
+		return transfer.Ruling{
+			Decision: transfer.Replace,
+		} // The job gave both sides this file, and one has retouched it.
 	}
 	if !source.Untouched || !there.Exists {
 		return transfer.Ruling{}
@@ -115,5 +120,8 @@ func rule(source, there ledger.Occupant, push bool, machine string) transfer.Rul
 	case ledger.Superseded:
 		return transfer.Ruling{Decision: transfer.PassOver, Reason: machine + " has a later render of it"}
 	}
-	return transfer.Ruling{Decision: transfer.Refuse, Reason: machine + " has a render of another scene or quality under this name"}
+	return transfer.Ruling{
+		Decision: transfer.Refuse,
+		Reason:   machine + " has a render of another scene or quality under this name",
+	}
 }

@@ -23,7 +23,10 @@ func TestOnlyRendersAreLookedUpInTheTwin(t *testing.T) {
 	frame := filepath.Join(a.project, "frame.png")
 	content, err := transfer.Identify(frame)
 	require.NoError(t, err)
-	require.NoError(t, a.ledger.Record(ledger.Origin{Job: "a"}, []ledger.File{{Path: frame, ID: content.ID, Stamp: content.Near}}))
+	require.NoError(
+		t,
+		a.ledger.Record(ledger.Origin{Job: "a"}, []ledger.File{{Path: frame, ID: content.ID, Stamp: content.Near}}),
+	)
 
 	for push, want := range map[bool][]string{true: {"frame.png"}, false: {"frame.png", "among renders.png"}} {
 		pairs, err := a.lookHere(push, files)

@@ -48,6 +48,9 @@ type tally struct {
 // Follow reports on a job and, as asked, fetches its frames and waits for it, through any outage.
 // The outcome is there whenever a host was heard, even with an error. A job that failed is no error: see [Status.Err].
 func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, error) {
+	if how.Fetch {
+		f.adoptOldJobs(ctx, id)
+	}
 	got := &tally{kept: map[string]error{}, spoiled: map[int]error{}}
 	status, err := f.followToEnd(ctx, id, how, got)
 	if ctx.Err() != nil {

@@ -1,7 +1,9 @@
 package render
 
 import (
+	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
@@ -16,8 +18,9 @@ import (
 // The first release had no ledger and no plans. A host migrates its own jobs (jobs/migration.py), and this machine
 // then adopts them as it does another laptop's. What is left to do here is the record of the frames that came home.
 
-// That release knew only when a file was rendered or a job queued. Such times are moved below every count.
-const oldOrderOffset = 1 << 40
+// That release knew only when a file was rendered or a job queued. Such times, in milliseconds, are moved below
+// every count.
+const oldOrderOffset = 1 << 50
 
 // migrateFrameRecord moves a project's record of fetched frames into the ledger. It does not say what scene each is of.
 func (f *Farm) migrateFrameRecord(ctx context.Context, project *config.Project) error {
@@ -31,9 +34,12 @@ func (f *Farm) migrateFrameRecord(ctx context.Context, project *config.Project) 
 	}
 	deliveries := map[ledger.Origin][]ledger.File{}
 	for name, file := range fetched {
-		origin := ledger.Origin{Order: file.Modified.Unix() - oldOrderOffset, Project: project.Folder}
+		origin := ledger.Origin{Order: file.Modified.UnixMilli() - oldOrderOffset, Project: project.Folder}
 		path := filepath.Join(project.Folder, filepath.FromSlash(name))
-		deliveries[origin] = append(deliveries[origin], ledger.File{Path: path, ID: file.ID, Size: file.Size, Stamp: file.Near})
+		deliveries[origin] = append(
+			deliveries[origin],
+			ledger.File{Path: path, ID: file.ID, Size: file.Size, Stamp: file.Near},
+		)
 	}
 	if err := f.ledger.Import(deliveries); err != nil {
 		return err
@@ -44,6 +50,35 @@ func (f *Farm) migrateFrameRecord(ctx context.Context, project *config.Project) 
 		}
 	}
 	return nil
+}
+
+// adoptOldJobs comes before a fetch of a job that has a ticket of the first release. Listing its hosts' jobs
+// adopts them all, which tells the ledger what job and scene each recorded frame is of.
+func (f *Farm) adoptOldJobs(ctx context.Context, id string) {
+	t, _ := f.ticket(id) // Whatever fails here fails again, and is reported, when the job is followed.
+	if t == nil || (t.ProjectID != "" && !t.Adopted) {
+		return
+	}
+	if j, _ := f.plan(id); j != nil && j.Header.Order >= 0 {
+		return
+	}
+	if hosts, err := f.hosts(t.Hosts); err == nil {
+		_, _ = f.listOn(ctx, hosts)
+	}
+}
+
+// completeOld adds what the first release did not store to a job that is being adopted, and to its ticket.
+func completeOld(t *ticket, j *job.Job) {
+	if _, err := hex.DecodeString(j.Header.ProjectID); err == nil {
+		t.ProjectID = cmp.Or(t.ProjectID, j.Header.ProjectID)
+	}
+	if j.Header.Movie && j.Header.MovieFrames == "" {
+		frames := make([]int, j.Header.Frames)
+		for i := range frames {
+			frames[i] = j.Tasks[i].Frame
+		}
+		j.Header.MovieFrames = job.FormatFrames(frames)
+	}
 }
 
 // oldMovieTask stood for the encoding among a job's frames.

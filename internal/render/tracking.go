@@ -166,6 +166,7 @@ func (f *Farm) adopt(ctx context.Context, t *ticket, h *host.Host) (*tracked, er
 	// What another laptop's user allowed is nothing that this one's has.
 	j.Header.Overwrite = j.Header.Overwrite && !t.Unconfirmed
 	t.Adopted = true
+	completeOld(t, &j)
 	d, err := f.newDelivery(ctx, t, &j)
 	if err == nil {
 		err = d.claimOldHome(t.OldHome)

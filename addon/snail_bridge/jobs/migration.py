@@ -15,21 +15,22 @@ import signal
 from dataclasses import asdict
 from pathlib import Path
 
-from .. import content, system
+from .. import content, rendered, system
+from ..datadir import DataDir
 from ..errors import CommandError
 from ..wire import Json
 from . import slurm
+from .complete import is_complete
 from .folder import Folder, below, original_path
 from .job import Progress, State
 from .model import Kind, Source, pack_set
 
 _MOVIE = 2_000_000
-# Those jobs had only their time of submission. It is moved below every count that a laptop will give out.
-_ORDER_OFFSET = 1 << 40
+# Those jobs had only their time of submission. In milliseconds, it is moved below every count that a laptop gives out.
+_ORDER_OFFSET = 1 << 50
 _WORKER = "migrated"
 _RENAMED = {"scripts": "allow_scripts", "workers": "chunks", "parallel": "max_parallel"}
 _OVERRIDES = ("samples", "width", "height", "percent", "engine", "denoise", "device", "format", "color_depth", "video")
-_LOWERING = ("samples", "width", "height", "percent", "engine")
 
 
 def migrate(folder: Folder) -> None:
@@ -75,14 +76,17 @@ def _migrate_job(folder: Folder) -> None:
             gpus=report["gpus"],
         )
     )
-    _carry_results_over(folder, tasks, places, published=spec["publish"])
+    publishes = spec["publish"] and not spec["options"].get("private")
+    twin = original_path(spec["project"]) if publishes else ""
+    done = _carry_results_over(folder, tasks, places, twin, header)
     fetched = folder.load("fetched").get("tasks", ())
     folder.save("home", {"tasks": pack_set([places[number] for number in fetched if number in places])})
     assigned = [places[number] for number in (*state["frames"], *([_MOVIE] if state["encode"] else []))]
-    progress = Progress(part=0, assigned=pack_set(assigned), held=state["held"], publishes=spec["publish"])
-    progress.twin = original_path(spec["project"]) if spec["publish"] else ""
+    progress = Progress(part=0, assigned=pack_set(assigned), held=state["held"], twin=twin, publishes=publishes)
     progress.state, progress.reason = state["state"], state.get("reason") or ""
     progress.created, progress.started, progress.ended = state["created"], state.get("started"), state.get("ended")
+    if State(progress.state) is State.FINISHED and not done.issuperset(assigned):
+        progress.state, progress.reason = State.FAILED.value, "some of its files are damaged or gone on the host"
     if State(progress.state).active:
         folder.cancel.unlink(missing_ok=True)
     folder.save("progress", asdict(progress))
@@ -90,6 +94,7 @@ def _migrate_job(folder: Folder) -> None:
 
 def _stop_workers(folder: Folder, spec: Json) -> None:
     """They know only the old files. Each loses the frame that it is in, which a new worker renders again."""
+    folder.file("tasks").unlink(missing_ok=True)  # One that is only starting then finds nothing to take.
     if spec["slurm"]:
         with contextlib.suppress(CommandError):
             slurm.run(["scancel", f"--name=snail-{folder.path.name}"])
@@ -129,10 +134,11 @@ def _header(job_id: str, spec: Json, state: Json) -> Json:
     options, report = spec["options"], spec["report"]
     return {
         "job": job_id,
-        "order": int(state["created"]) - _ORDER_OFFSET,
+        "order": int(state["created"] * 1000) - _ORDER_OFFSET,
         "file": posixpath.relpath(spec["scene"], spec["project"]),
         "scene": options.get("scene", ""),
-        "lowered": any(name in options for name in _LOWERING),
+        # Whether another option made the picture worse is not known. In doubt the frames are finals, which are kept.
+        "lowered": options.get("percent", 100) < 100,
         "size": report["size"],
         "path": original_path(spec["scene"]),
         "project_id": "" if spec["publish"] else spec["owner"],
@@ -147,30 +153,51 @@ def _header(job_id: str, spec: Json, state: Json) -> Json:
     }
 
 
-def _carry_results_over(folder: Folder, tasks: list[Json], places: dict[int, int], published: bool) -> None:
-    """A frame whose files are no longer there is left without a result."""
-    lines = []
+def _carry_results_over(folder: Folder, tasks: list[Json], places: dict[int, int], twin: str, header: Json) -> set[int]:
+    """Returns the tasks that have a result."""
+    lines, done = [], set()
     for journal in sorted(folder.workers.glob("*.journal")):
         for event in _events(journal):
             if "device" in event:
                 lines.append({"device": event["device"]})
-            paths = {name: below(folder.out, name) for name in event.get("files", ())}
-            if paths and all(path.is_file() for path in paths.values()):
+            if files := _files_of(folder, event):
                 place = places[event["task"]]
-                files = [{"name": n, "id": content.identify(p), "size": p.stat().st_size} for n, p in paths.items()]
-                result = {"task": place, "key": tasks[place]["key"], "files": files, "published": published}
+                in_twin = [_adopt_copy(folder, below(Path(twin), f["name"]), f["id"], header) for f in files if twin]
+                result = {"task": place, "key": tasks[place]["key"], "files": files}
+                result["published"] = bool(twin) and all(in_twin)
                 costs = {"seconds": event["seconds"], "memory_mb": event["memory_mb"], "complaints": []}
                 lines.append({"result": {**result, **costs}})
+                done.add(place)
     text = "".join(json.dumps(line) + "\n" for line in [*lines, {"left": True}])
     folder.of_worker(_WORKER, "events").write_text(text)
     system.sync_files([str(folder.of_worker(_WORKER, "events"))])
+    return done
+
+
+def _files_of(folder: Folder, event: Json) -> list[Json]:
+    """Nothing, if one of a task's files has since been removed or cut short: the task is then left without a result."""
+    paths = {name: below(folder.out, name) for name in event.get("files", ())}
+    if not all(path.is_file() and is_complete(path) is not False for path in paths.values()):
+        return []
+    return [{"name": name, "id": content.identify(path), "size": path.stat().st_size} for name, path in paths.items()]
+
+
+def _adopt_copy(folder: Folder, path: Path, held: str, header: Json) -> bool:
+    """Say whether the twin still has a job's file at path. If so, a later render may replace it."""
+    data = DataDir(folder.path.parents[1])
+    there = rendered.look(data, path)
+    if there.id != held:
+        return False
+    if there.origin is None or there.origin["order"] < header["order"]:
+        rendered.remember(data, path, held, header)
+    return True
 
 
 def _remove_old_files(folder: Folder) -> None:
     for scratch in (folder.path / "claims", *folder.workers.glob("*.frame")):
         shutil.rmtree(scratch, ignore_errors=True)
     # While spec.json is there, the next service comes here again.
-    for path in (*folder.workers.glob("*.journal"), *map(folder.file, ("tasks", "fetched", "sheet", "state", "spec"))):
+    for path in (*folder.workers.glob("*.journal"), *map(folder.file, ("fetched", "sheet", "state", "spec"))):
         path.unlink(missing_ok=True)
 
 

@@ -57,7 +57,12 @@ class Names:
             for slot, writer in enumerate(node["files"]):
                 if writer:
                     pattern = self._fill(self._in_project(writer["path"]), take)
-                    stems.append((number, slot, writer, _numbered(pattern, frame)))
+                    stem = _numbered(pattern, frame)
+                    if any((stem, writer["extension"]) == (taken, other["extension"]) for *_, other, taken in stems):
+                        # That release wrote both files to one name. The second gets a folder, so that neither is lost.
+                        folder, name = posixpath.split(stem)
+                        stem = posixpath.join(folder, f"node{number}", name)
+                    stems.append((number, slot, writer, stem))
         return [
             Output(stem + view + writer["extension"], take, node, slot, view)
             for node, slot, writer, stem in stems
