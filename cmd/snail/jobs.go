@@ -26,7 +26,8 @@ import (
 type farm struct {
 	render.Farm
 	sending, rendering meter
-	lastLine           string
+	// shown is the job whose progress is on show.
+	shown, lastLine string
 	// hosts are those that have been opened, by name.
 	hosts map[string]*host.Host
 }
@@ -97,6 +98,10 @@ func (f *farm) whereItLooked() string {
 func (f *farm) showProgress(s render.Status) {
 	if !s.State.Active() {
 		return
+	}
+	if s.ID != f.shown {
+		f.shown, f.lastLine = s.ID, ""
+		f.rendering.finish()
 	}
 	if isTerminal(os.Stderr) {
 		f.rendering.update(int64(s.Fetched), int64(s.Total))
@@ -185,18 +190,9 @@ func (a *app) jobFetchCommand(wait bool, cmd *cobra.Command) *cobra.Command {
 			if !one {
 				ids, failure = f.Pending(cmd.Context(), how.Overwrite)
 			}
-			outcomes := []*render.Outcome{}
-			for _, id := range ids {
-				outcome, err := f.Follow(cmd.Context(), id, how)
-				f.rendering.finish()
-				failure = cmp.Or(failure, err)
-				if outcome != nil {
-					outcomes = append(outcomes, outcome)
-				}
-				if outcome != nil && wait {
-					failure = cmp.Or(failure, outcome.Err())
-				}
-			}
+			outcomes, err := f.FollowAll(cmd.Context(), ids, how)
+			f.rendering.finish()
+			failure = cmp.Or(failure, err)
 			if len(outcomes) == 0 && failure != nil {
 				return failure
 			}

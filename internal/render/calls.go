@@ -27,6 +27,8 @@ type report struct {
 	Reason string `json:"reason"`
 	// Full says that a worker has run out of room.
 	Full bool `json:"full"`
+	// Setback says which results were damaged on the host, if that fails the job.
+	Setback string `json:"setback"`
 	// Held says that the host can be given more tasks, and Revision counts how often its tasks were changed.
 	Held     bool    `json:"held"`
 	Revision int     `json:"revision"`

@@ -73,6 +73,29 @@ func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, 
 	return outcome, err
 }
 
+// FollowAll follows jobs in turn, and returns the outcomes that there are with the first error. A job that has failed
+// is one if the jobs are waited for. Each status is true at the end, when a later job may have replaced some files.
+func (f *Farm) FollowAll(ctx context.Context, ids []string, how Following) (outcomes []*Outcome, failure error) {
+	outcomes = []*Outcome{}
+	for _, id := range ids {
+		outcome, err := f.Follow(ctx, id, how)
+		if outcome != nil {
+			outcomes = append(outcomes, outcome)
+		}
+		if outcome != nil && how.Wait {
+			err = cmp.Or(err, outcome.Err())
+		}
+		failure = cmp.Or(failure, err)
+	}
+	for _, earlier := range outcomes[:max(0, len(outcomes)-1)] {
+		earlier.Verified = false
+		if now, _ := f.Follow(ctx, earlier.ID, Following{}); now != nil { // Any error has been met above.
+			earlier.Status = now.Status
+		}
+	}
+	return outcomes, failure
+}
+
 func (f *Farm) followToEnd(ctx context.Context, id string, how Following, got *tally) (*Status, error) {
 	for {
 		status, err := f.pass(ctx, id, how, got)
@@ -109,6 +132,7 @@ func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (
 		var release func()
 		j.scheduled, release = f.takeTurn(following, id, func() { stop(errMayTakeOver) })
 		defer release()
+		j.followed = true
 	}
 	err = newFollower(j, how, got).run(following)
 	if ctx.Err() == nil && errors.Is(context.Cause(following), errMayTakeOver) {

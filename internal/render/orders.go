@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -107,11 +108,15 @@ func (w *follower) fetch(ctx context.Context, l *line, tasks []int) error {
 // reportSpoiled tells a host of results that it could not give, and has it asked again how the job stands.
 func (w *follower) reportSpoiled(ctx context.Context, l *line, spoiled map[int]error) error {
 	tasks := slices.Sorted(maps.Keys(spoiled))
+	reason := spoiled[tasks[0]].Error()
+	if len(tasks) > 1 {
+		reason += fmt.Sprintf(", like %d more", len(tasks)-1)
+	}
 	params := struct {
 		idParams
 		Tasks  job.Set `json:"tasks"`
 		Reason string  `json:"reason"`
-	}{idParams{ID: w.header.Job}, job.SetOf(tasks), spoiled[tasks[0]].Error()}
+	}{idParams{ID: w.header.Job}, job.SetOf(tasks), reason}
 	if err := (call{command: "job_spoiled", params: params}).on(ctx, l.host); err != nil {
 		return err
 	}
@@ -121,7 +126,7 @@ func (w *follower) reportSpoiled(ctx context.Context, l *line, spoiled map[int]e
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	l.report.State, l.report.Reason = n.Report.State, n.Report.Reason
+	l.report.State, l.report.Reason, l.report.Setback = n.Report.State, n.Report.Reason, n.Report.Setback
 	return nil
 }
 

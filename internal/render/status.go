@@ -109,8 +109,8 @@ type view struct {
 	places []place
 	ending *ending
 	mine   bool
-	// scheduled says that a scheduler is handing out the job's tasks.
-	scheduled bool
+	// followed says that this call, or another on this machine, is handing out the job's tasks.
+	followed bool
 }
 
 // A part is a job on one host.
@@ -209,8 +209,9 @@ func (v *view) status() Status {
 	unheard := slices.ContainsFunc(v.parts, func(p *part) bool { return p.report == nil || p.trouble != nil })
 	allHere := s.Rendered > 0 && s.Fetched == s.Rendered && s.Unfetched == 0
 	movieReplaced := v.header.Movie && v.placeOf(v.header.Frames) == superseded
-	// A task without a result was either never rendered, or its host has been pruned and its file here deleted.
-	neverRendered := s.State != Finished && !unheard && len(v.parts) >= len(v.header.Hosts)
+	// A task without a result was either never rendered, or has been lost since, as when its host was pruned.
+	spoiled := slices.ContainsFunc(v.parts, func(p *part) bool { return p.report != nil && p.report.Setback != "" })
+	neverRendered := s.State != Finished && !unheard && !spoiled && len(v.parts) >= len(v.header.Hosts)
 	s.Verified = v.places != nil && !s.State.Active() && allHere && !movieReplaced && (undone == 0 || neverRendered)
 	if s.State == Finished && undone > 0 && v.places != nil {
 		s.Reason = "some of its files are no longer here, nor on a host that answered"
@@ -334,7 +335,7 @@ func (v *view) state(undone int, onlyMovieLeft bool) (State, string, bridge.Hint
 		return Running, "its other hosts were not asked", follow
 	case len(states[Failed]) == len(v.parts) || (len(v.parts) == 1 && states[Interrupted] != nil):
 		return v.parts[0].state(), troubles, none
-	case v.scheduled && states[Finished] != nil:
+	case v.followed && states[Finished] != nil:
 		return Running, troubles, none
 	case onlyMovieLeft && troubles == "":
 		return Queued, "its movie is still to be encoded", follow

@@ -62,7 +62,7 @@ func TestStatus(t *testing.T) {
 			view{header: movie, parts: []*part{first, second}, places: []place{home, home, away}}, summary{Queued, 2, 2, 0, false},
 		},
 		"the same while it is followed": {
-			view{header: movie, parts: []*part{first, second}, places: []place{home, home, away}, scheduled: true},
+			view{header: movie, parts: []*part{first, second}, places: []place{home, home, away}, followed: true},
 			summary{Running, 2, 2, 0, false},
 		},
 		"a replaced host's frames are still to do": {

@@ -28,6 +28,8 @@ type tracked struct {
 	delivery *delivery
 	// adoptedNow says that this machine knew nothing of the job's files before this call.
 	adoptedNow bool
+	// scheduled says that this call is the one that hands out the job's tasks.
+	scheduled bool
 }
 
 // track finds a job. One that this machine has no plan of is adopted if it is this project's, or with anyProject.
@@ -188,7 +190,7 @@ func (f *Farm) adopt(ctx context.Context, t *ticket, h *host.Host) (*tracked, er
 // conclude checks the job's files against the disk once more, and stores and tells the hosts what that shows.
 // fetched says that whatever could be brought home has just been.
 func (j *tracked) conclude(ctx context.Context, fetched bool) (Status, error) {
-	j.scheduled = false
+	j.followed = false
 	if j.ticket == nil {
 		return j.status(), nil
 	}
