@@ -75,7 +75,10 @@ func timeCommands(ctx context.Context, w io.Writer, l *lab, o options) error {
 		return err
 	}
 	// The first stop sets the host up.
-	stops := slices.DeleteFunc(slices.Clone(tour), func(s stop) bool { return s != tour[0] && !wanted.MatchString(s.name) })
+	stops := slices.DeleteFunc(
+		slices.Clone(tour),
+		func(s stop) bool { return s != tour[0] && !wanted.MatchString(s.name) },
+	)
 	projects := l.workloads + "-sizes"
 	if err := generate(ctx, "integration/bench/sizes.py", projects, o.seed); err != nil {
 		return err

@@ -12,7 +12,14 @@ import (
 func TestChecksCatchBreaches(t *testing.T) {
 	at := slot{"finals", 1}
 	newJob := func(order int, shot, quality string) *shotJob {
-		return &shotJob{order: order, shot: shot, quality: quality, versions: []int{order}, slots: []slot{at}, ended: true}
+		return &shotJob{
+			order:    order,
+			shot:     shot,
+			quality:  quality,
+			versions: []int{order},
+			slots:    []slot{at},
+			ended:    true,
+		}
 	}
 	first, second := newJob(1, "a", final), newJob(2, "a", final)
 	preview, other, forced := newJob(3, "a", small), newJob(4, "b", final), newJob(5, "b", noisy)

@@ -106,7 +106,11 @@ var lasting = []string{"jobs", "plans", "ledger", "bases"}
 // plans of jobs, the ledger, and the bases of deltas.
 func entriesIn(folder string) (names []string) {
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error { // Files come and go.
-		if store, isState := strings.CutPrefix(name, ".snail/state/"); name == "addon" || (isState && slices.Contains(lasting, store)) {
+		if store, isState := strings.CutPrefix(
+			name,
+			".snail/state/",
+		); name == "addon" ||
+			(isState && slices.Contains(lasting, store)) {
 			return fs.SkipDir
 		}
 		if base := path.Base(name); sizes[base] == 0 && base != "moved" {

@@ -173,7 +173,8 @@ func (q *sequence) checkReport(j *shotJob, said report, rivals []*shotJob) error
 // checkKept judges the word that a job's frame could not take its place.
 func (q *sequence) checkKept(j *shotJob, at slot, rivals []*shotJob) error {
 	clashes := func(other *shotJob) bool {
-		return other != nil && other != j && slices.Contains(other.slots, at) && !j.outranks(other) && !other.outranks(j)
+		return other != nil && other != j && slices.Contains(other.slots, at) && !j.outranks(other) &&
+			!other.outranks(j)
 	}
 	blocks := func(there occupant) bool { return there.isUsers() || clashes(there.job) }
 	if !blocks(q.before[at]) && !blocks(q.disk[at]) && !slices.ContainsFunc(rivals, clashes) {
