@@ -170,6 +170,12 @@ class Local:
                 self._spare.dismiss()
                 self._spare = None
 
+    def end_idle(self) -> None:
+        """End the Blenders that have no task. One that is still starting would otherwise outlive the service."""
+        with self._lock:
+            for blender in filter(None, [self._spare, *self._loaded.values()]):
+                blender.process.kill()
+
     def width(self, job: Job) -> int:
         return job.options.get("chunks") or max(1, job.source.gpus)
 

@@ -92,6 +92,9 @@ class Queue:
         hint = hintf("copy its frames from {} if you want them; then {} removes the job", str(path / "out"), remove)
         return CommandError(error.code, f"job {path.name} cannot be read: {error}", hint)
 
+    def close(self) -> None:
+        self.local.end_idle()
+
     def find(self, job_id: str) -> Job:
         for path in self.damaged:
             if path.name == job_id and path.exists():

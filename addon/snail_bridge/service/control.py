@@ -101,6 +101,8 @@ def shutdown(
             hint = hintf("save them with {}, or drop them with {}", Command("call", "save_file"), drop)
             raise CommandError(Code.UNSAVED, f"{unsaved[0]} has unsaved edits", hint)
     service.blender.stop(keep=for_update)
+    for work in service.work:
+        work.close()
     call.afterwards = service.stopping.set
     return {"stopped": True}
 

@@ -35,6 +35,9 @@ class Work(Protocol):
     def irreplaceable(self) -> dict[Path, str]:
         """Those that cannot be cleaned although nothing runs."""
 
+    def close(self) -> None:
+        """The service is about to stop."""
+
 
 # Each is called once as the service starts. A module adds itself here when it is imported.
 STARTERS: list[Callable[["Service"], Work | None]] = []
