@@ -42,6 +42,21 @@ func TestOpenSceneRendersWithItsFilesAndUnsavedEdits(t *testing.T) {
 	)
 }
 
+func TestEveryToolThatRendersInTheBackgroundQueuesAJob(t *testing.T) {
+	s := newStudio(t, "plain")
+	s.open("scene.blend")
+	s.Call("render_image", `{"path": "still.png", "frame": 2, "background": true}`)
+	s.Call("render_animation", `{"background": true}`)
+	s.Call("sequencer_add_strip", `{"type": "color", "color": [1, 0, 0], "length": 2}`)
+	s.Call("sequencer_render", `{"path": "cut.mp4", "fps": 10}`)
+	s.Run("jobs", "wait")
+
+	s.expectFrames(s.reference("scene.blend"), 1, 2, 3)
+	assert.Equal(t, pixels(t, s.path("renders/0002.png")), pixels(t, s.path("still.png")))
+	assert.Len(t, filesIn(t, s.path("cut_frames")), 2)
+	assert.Contains(t, rig.Read(t, s.path("cut.mp4")), "ftyp")
+}
+
 func TestRenderCheckGradesItsFindings(t *testing.T) {
 	s := newStudio(t, "faulty")
 	s.open("missing.blend")

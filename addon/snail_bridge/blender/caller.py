@@ -37,6 +37,8 @@ class Attempt:
     edited: bool = False
     targets: set[str] = field(default_factory=set)
     repairs: list[Callable[[], object]] = field(default_factory=list)
+    # Folders that are the command's result, and so go only if it fails.
+    folders: list[Path] = field(default_factory=list)
 
 
 @dataclass
@@ -63,6 +65,11 @@ def turn_into_edit() -> None:
 def on_failure(repair: Callable[[], object]) -> None:
     """Have repair run if the command goes on to fail, so that it leaves nothing half made. Later ones run first."""
     ATTEMPTS[-1].repairs.append(repair)
+
+
+def created_folder(folder: Path) -> None:
+    """Have a new folder removed if the command goes on to fail. `undone_afterwards` leaves it alone."""
+    ATTEMPTS[-1].folders.append(folder)
 
 
 @contextlib.contextmanager

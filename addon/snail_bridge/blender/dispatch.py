@@ -4,6 +4,7 @@ It checks the parameters, looks up what they name past the guards, runs the func
 repairs what a failure left half made, and writes the journal.
 """
 
+import shutil
 import traceback
 from typing import Any
 
@@ -97,6 +98,8 @@ def _attempt(command: Command, params: Json, attempt: Attempt) -> Any:
                 repair()
             except Exception:
                 traceback.print_exc()
+        for folder in attempt.folders:
+            shutil.rmtree(folder, ignore_errors=True)
         raise
 
 

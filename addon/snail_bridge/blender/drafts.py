@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 from pathlib import Path
 
 import bpy
@@ -13,7 +12,7 @@ from ..jobs.folder import Folder, below, mirror_name
 from ..jobs.model import Source
 from ..wire import Json
 from . import ocio
-from .caller import caller, on_failure
+from .caller import caller, created_folder
 from .document import DOCUMENT
 
 
@@ -39,7 +38,7 @@ def new_folder(source: Source, batch: bool = False) -> Folder:
     """A draft's folder. It is removed if the command fails."""
     folder = Folder.of(caller().data, secrets.token_hex(4), batch)
     folder.create()
-    on_failure(lambda: shutil.rmtree(folder.path, ignore_errors=True))
+    created_folder(folder.path)
     source.open_scene, source.ocio = True, ocio.in_use()
     folder.save_source(source)
     return folder

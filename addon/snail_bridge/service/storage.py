@@ -79,8 +79,8 @@ def _clean(service: Service, target: Path, older_than_days: float | None) -> Jso
         entry = _measure(service, path)
         if user := _user_of(service, path):
             if whole:
-                hint = _FREE_A_JOB if entry["path"].startswith("jobs/") else "close or cancel that first"
-                raise CommandError(Code.IN_USE, f"{entry['path']} is in use by {user}", hint)
+                way_out = _FREE_A_JOB if entry["path"].startswith("jobs/") else "close or cancel that first"
+                raise CommandError(Code.IN_USE, f"{entry['path']} is in use by {user}", way_out)
             kept.append({**entry, "in_use_by": user})
         elif entry["idle_days"] >= (older_than_days or 0):
             trash.put(service.data, path) if tree.stamp_at(str(path)) == "d" else path.unlink()
