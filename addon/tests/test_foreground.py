@@ -56,7 +56,8 @@ class WhoseFile(ForegroundCase):
     def test_each_eye_and_each_pass_is_judged_before_the_first_frame(self):
         self.call("set_output", stereo="individual")
         writer = self.add_plain_writer(self.scene, self.project / "passes")
-        file_outputs.set_names(writer, ["../{node_name}/a_"])
+        # 4.5 has templates, but not this name.
+        file_outputs.set_names(writer, ["../node/a_" if bpy.app.version[:2] == (4, 5) else "../{node_name}/a_"])
         for command, params in (("render_image", {"path": "a.png"}), ("render_animation", {"background": False})):
             self.call(command, **params)
             written = self.files()

@@ -127,7 +127,7 @@ class Writers(ReachCase):
         (written,) = os.listdir(self.project / "passes")
         self.assertTrue(written.startswith("64_" if bpy.app.version >= (4, 5) else "{resolution_x}_"), written)
         # In a file that was never saved the variable is empty, which leaves "..".
-        for folder in ("../../outside", ".{blend_dir}./.{blend_dir}./outside")[: 1 + (bpy.app.version >= (4, 5))]:
+        for folder in ("../../outside", ".{blend_dir}./.{blend_dir}./outside")[: 1 + (bpy.app.version >= (5, 0))]:
             file_outputs.set_folder(writer, str(self.project / folder))
             self.rendered()
             self.assertEqual(os.listdir(self.displaced), [written])
@@ -137,6 +137,8 @@ class Writers(ReachCase):
         self.refused("Forbidden", "render_image", path="out.png")
         self.assertFalse(self.outside.exists())
         if bpy.app.version >= (4, 5):
+            file_outputs.set_folder(writer, str(self.project / "{nothing}"))
+            self.assertIn("{nothing}", str(self.refused("BadRequest", "render_image", path="out.png")))
             writer.mute = True
             self.refused("Forbidden", "render_animation", path=".{blend_dir}./f", background=False)
 

@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 
 from .. import datadir
+from ..errors import Code, CommandError
 from . import context, drafts, file_outputs, formats, templates
 from .landing import Landing
 from .rendering import Render
@@ -57,7 +58,11 @@ def _fallback() -> Path:
 
 def _named(scene: Any, path: str, frame: int, extension: bool = False) -> Path:
     with context.temporarily(scene.render, filepath=path, use_file_extension=extension):
-        return Path(scene.render.frame_path(frame=frame))
+        try:
+            return Path(scene.render.frame_path(frame=frame))
+        except RuntimeError as error:
+            reason = " ".join(str(error).removeprefix("Error: ").split())
+            raise CommandError(Code.BAD_REQUEST, reason, "correct the path; {{ and }} are plain braces") from None
 
 
 def each_eye(path: Path, render: Any, settings: Any) -> list[Path]:
