@@ -16,6 +16,7 @@ from ..blender import (
     context,
     destinations,
     drafts,
+    file_outputs,
     foreground,
     formats,
     framing,
@@ -53,7 +54,9 @@ def _numbered(path: str, frame: int) -> str:
 def _still(scene: Any, path: str, landing: Landing, preview_size: int) -> WithPicture:
     settings, render = scene.render.image_settings, foreground.checked(scene)
     file_format = formats.of_still(path, settings)
-    with landing, formats.using(settings, file_format), context.temporarily(scene.render, use_file_extension=False):
+    # The name has its extension already. Up to 4.5 the scene's switch is also that of the passes.
+    extended = context.temporarily(scene.render, use_file_extension=bool(file_outputs.among(render.reach.nodes)))
+    with landing, formats.using(settings, file_format), extended:
         staged = landing.stage(Path(path).parent) / Path(path).name
         eyes = destinations.each_eye(staged, scene.render, settings)
         landing.require_room(eyes)
