@@ -19,7 +19,9 @@ import (
 const coreScenes = `import sys; sys.dont_write_bytecode = True; sys.path.insert(0, ".")
 import core, scenes; vars(core)[scenes.name]()`
 
-func (s *studio) buildCore(scene string) { s.Build.Script(s.T, coreScenes, scene, s.Project, s.outside) }
+func (s *studio) buildCore(scene string) {
+	s.Build.Script(s.T, coreScenes, scene, s.Project, s.outside)
+}
 
 // digests lists the pictures below a folder, each with a hash of its channels and pixels.
 func digests(t *testing.T, folder string) []string {
@@ -86,7 +88,8 @@ func TestOpenBlenderAndJobRefuseAlikeAndTheirHintsWork(t *testing.T) {
 		s.open(c.file + ".blend")
 		queued := fmt.Sprintf(`{"path": "%s.mp4"}`, c.file)
 		foreground := rig.With(queued, `"background": false`)
-		ofJob, own := m.Fail(c.kind, "blender_render_animation", queued), m.Fail(c.kind, "blender_render_animation", foreground)
+		ofJob := m.Fail(c.kind, "blender_render_animation", queued)
+		own := m.Fail(c.kind, "blender_render_animation", foreground)
 		assert.Contains(t, ofJob["message"], own["message"])
 		assert.Equal(t, own["hint"], ofJob["hint"])
 		assert.True(t, strings.HasSuffix(ofJob["hint"].(string), "blender_render_settings with "+c.hint), ofJob["hint"])
