@@ -89,6 +89,7 @@ func TestFrameRecordSaysWhatMayBeReplaced(t *testing.T) {
 	s.old("jobs", "prune", s.oldRender("a.blend", "--output", "late/", "--samples", "5"))
 	s.old("jobs", "prune", s.oldRender("a.blend", "--output", "pruned/"))
 	s.oldRender("a.blend", "--output", "kept/", "--samples", "5")
+	s.oldRender("a.blend", "--output", "again/", "--frames", "1")
 	// The first of these is still rendering when the second is queued, so its files are newer than that job.
 	release := s.sign("hold-b-1")
 	first := s.oldRender("b.blend", "--output", "twice/", "--detach")
@@ -98,6 +99,7 @@ func TestFrameRecordSaysWhatMayBeReplaced(t *testing.T) {
 	s.old("jobs", "fetch", first)
 	late, pruned, kept := s.home("late"), s.home("pruned"), s.home("kept")
 
+	s.Run("render", "a.blend", "--output", "again/", "--frames", "1")
 	s.Fail("Conflict", "render", "a.blend", "--output", "pruned/", "--size", "50%")
 	assert.Equal(t, pruned, s.home("pruned"))
 	s.expect(s.jobs("status", second), "finished", 4, 0, false)
@@ -110,9 +112,9 @@ func TestFrameRecordSaysWhatMayBeReplaced(t *testing.T) {
 	s.Fail("Conflict", "render", "b.blend", "--output", "kept/")
 	assert.Equal(t, kept, s.home("kept"))
 
+	assert.Contains(t, s.Fail("Conflict", "render", "b.blend", "--output", "pruned/")["message"], "did not note its scene")
 	rig.Write(t, s.path("pruned/0004.png"), "retouched")
-	s.Fail("Conflict", "render", "a.blend", "--output", "pruned/", "--samples", "9")
-	job := s.Run("render", "a.blend", "--output", "pruned/", "--samples", "9", "--frames", "1-3", "--json").JSON()
+	job := s.Run("render", "a.blend", "-o", "pruned/", "--samples", "9", "--frames", "1-3", "--overwrite", "--json").JSON()
 	s.expect(job, "finished", 3, 3, true)
 	assert.NotEqual(t, pruned["0001.png"], s.home("pruned")["0001.png"])
 	assert.Equal(t, "retouched", rig.Read(t, s.path("pruned/0004.png")))

@@ -9,7 +9,7 @@ import (
 // An Origin is the job that a file came from.
 type Origin struct {
 	Job string `json:"job"`
-	// Order is the job's place in the order of submission. It is a count, never a time.
+	// Order is the job's place in the order of submission. It is a count, and below zero for the first release.
 	Order int64 `json:"order"`
 	// Project is the project's folder on this machine. It is empty in what hosts keep.
 	Project string `json:"project,omitempty"`
@@ -100,9 +100,11 @@ func (o Origin) over(earlier Origin) Verdict {
 	switch {
 	case o.Overwrite:
 		return Replaceable
-	case earlier.File != "" && !o.SameScene(earlier):
+	case earlier.File == "" && o.Order < 0: // Both are of the first release, whose rule this was.
+	case !o.SameScene(earlier):
 		return OtherScene
-	case o.Lowered && !earlier.Lowered:
+	}
+	if o.Lowered && !earlier.Lowered {
 		return BetterQuality
 	}
 	return Replaceable

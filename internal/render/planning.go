@@ -29,6 +29,8 @@ type plannedJob struct {
 	delivery *delivery
 	// seen is the order file as it was before the plan was made.
 	seen orderFile
+	// metOldFrame says that a destination has a frame of the first release whose job is not known yet.
+	metOldFrame bool
 }
 
 // A knownRender is a file in the twin that is a copy of a render which this machine's ledger has.
@@ -55,8 +57,8 @@ func (s *submission) planAndRegister(ctx context.Context) (*plannedJob, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(planned.Blockers) > 0 && !refreshed {
-			s.farm.refresh(ctx, planned.Blockers)
+		if (len(planned.Blockers) > 0 || planned.metOldFrame) && !refreshed {
+			s.refresh(ctx, planned)
 			refreshed = true
 			continue
 		}
@@ -73,12 +75,16 @@ func (s *submission) planAndRegister(ctx context.Context) (*plannedJob, error) {
 	}
 }
 
-// refresh looks at some jobs, so that one that has ended meanwhile gives up the destinations that it will not write.
-func (f *Farm) refresh(ctx context.Context, ids []string) {
+// refresh looks at the jobs that are in a plan's way. One that has ended meanwhile gives up the destinations that it
+// will not write, and one of the first release tells what scene its frames are of. What cannot be looked at stays.
+func (s *submission) refresh(ctx context.Context, planned *plannedJob) {
+	if planned.metOldFrame {
+		_, _ = s.farm.listOn(ctx, s.touched)
+	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	for _, id := range ids {
-		_, _ = f.Follow(ctx, id, Following{}) // A job that cannot be looked at keeps its claims.
+	for _, id := range planned.Blockers {
+		_, _ = s.farm.Follow(ctx, id, Following{})
 	}
 }
 
@@ -144,6 +150,9 @@ func (s *submission) plan(ctx context.Context) (*plannedJob, error) {
 		}
 		if err := sites.look(ctx, planned.Look, in.Sites); err != nil {
 			return nil, err
+		}
+		for _, site := range in.Sites {
+			planned.metOldFrame = planned.metOldFrame || (site.Here.Origin != nil && site.Here.Origin.File == "")
 		}
 	}
 }

@@ -92,6 +92,9 @@ func Why(verdict ledger.Verdict, own ledger.Origin, there ledger.Occupant) strin
 	case ledger.Edited:
 		return "was changed after it was rendered"
 	case ledger.OtherScene:
+		if there.Origin.File == "" {
+			return "was rendered by an earlier snail, which did not note its scene"
+		}
 		if other := there.Origin; other.Project != "" && other.Project != own.Project {
 			return fmt.Sprintf("is a render of another scene (%s of the project %s)", other.File, other.Project)
 		}
