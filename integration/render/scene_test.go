@@ -209,7 +209,7 @@ func TestPassesAndOverrides(t *testing.T) { onEveryBlender(t, "passes", passesAn
 func passesAndOverrides(t *testing.T, s *studio) {
 	job := s.render("scene.blend")
 	assert.Equal(t, []any{
-		"passes/Image0001.exr", "passes/Image0002.exr", 
+		"passes/Image0001.exr", "passes/Image0002.exr",
 		"renders/scene/layers_0001.exr", "renders/scene/layers_0002.exr",
 		"renders/scene/shot_0001.png", "renders/scene/shot_0002.png",
 	}, job["arrived"])

@@ -112,9 +112,14 @@ func TestFrameRecordSaysWhatMayBeReplaced(t *testing.T) {
 	s.Fail("Conflict", "render", "b.blend", "--output", "kept/")
 	assert.Equal(t, kept, s.home("kept"))
 
-	assert.Contains(t, s.Fail("Conflict", "render", "b.blend", "--output", "pruned/")["message"], "did not note its scene")
+	assert.Contains(
+		t,
+		s.Fail("Conflict", "render", "b.blend", "--output", "pruned/")["message"],
+		"did not note its scene",
+	)
 	rig.Write(t, s.path("pruned/0004.png"), "retouched")
-	job := s.Run("render", "a.blend", "-o", "pruned/", "--samples", "9", "--frames", "1-3", "--overwrite", "--json").JSON()
+	job := s.Run("render", "a.blend", "-o", "pruned/", "--samples", "9", "--frames", "1-3", "--overwrite", "--json").
+		JSON()
 	s.expect(job, "finished", 3, 3, true)
 	assert.NotEqual(t, pruned["0001.png"], s.home("pruned")["0001.png"])
 	assert.Equal(t, "retouched", rig.Read(t, s.path("pruned/0004.png")))

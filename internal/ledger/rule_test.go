@@ -34,7 +34,7 @@ func TestJudge(t *testing.T) {
 		"its own file, retouched": {own, edited(own), Edited, Edited},
 		"an earlier render":       {own, untouched(earlier), Replaceable, Replaceable},
 		"one that a host knows":   {own, untouched(onAHost), Replaceable, Replaceable},
-		"one before the ledger":   {own, untouched(Origin{Job: "old", Order: -1}), Replaceable, Replaceable},
+		"one before the ledger":   {own, untouched(Origin{Job: "old", Order: -1}), OtherScene, Replaceable},
 		"a retouched render":      {own, edited(earlier), Edited, Replaceable},
 		"another file's":          {own, untouched(jobOf(1, "b.blend")), OtherScene, Replaceable},
 		"another scene's":         {own, untouched(otherScene), OtherScene, Replaceable},

@@ -354,7 +354,7 @@ func (w *follower) handleHostError(l *line, err error) error {
 	if notFound && (l.report != nil || !lone) {
 		err = errGone(l.host)
 	}
-	if l.trouble == nil && w.Wait && !(lone && notFound) {
+	if l.trouble == nil && w.Wait && (!lone || !notFound) {
 		next := "its frames go to the other hosts"
 		if lone {
 			next = "waiting for it"

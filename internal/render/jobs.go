@@ -225,7 +225,11 @@ func errKept(kept Kept, s Status) error {
 	if s.State.Active() {
 		return err.WithHint("%s stops it", bridge.Command("jobs cancel", s.ID))
 	}
-	return err.WithHint("%s brings them home, and %s drops them", bridge.Command("jobs fetch", s.ID), bridge.Option("force"))
+	return err.WithHint(
+		"%s brings them home, and %s drops them",
+		bridge.Command("jobs fetch", s.ID),
+		bridge.Option("force"),
+	)
 }
 
 // prunable returns the jobs that are asked about, and the hosts to remove them from.

@@ -137,8 +137,13 @@ func (b *blend) checkRoom(size, room int64) error {
 	}
 	if size > room {
 		free, spare := humanize.Bytes(uint64(max(0, room+spareBytes))), humanize.Bytes(spareBytes)
-		return bridge.Errorf(bridge.DiskFull,
-			"the disk of this machine has %s free, too little for a copy of %s and %s to spare", free, b.file.Name(), spare).
+		return bridge.Errorf(
+			bridge.DiskFull,
+			"the disk of this machine has %s free, too little for a copy of %s and %s to spare",
+			free,
+			b.file.Name(),
+			spare,
+		).
 			WithHint("free some space on the disk of snail's data directory")
 	}
 	return nil

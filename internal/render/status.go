@@ -200,7 +200,8 @@ func (v *view) status() Status {
 	undone := v.count(&s)
 	v.addParts(&s)
 	s.State, s.Reason, s.Hint = v.state(undone, undone == 1 && v.header.Movie && s.Rendered == s.Total)
-	if s.State == Failed && slices.ContainsFunc(v.parts, func(p *part) bool { return p.report != nil && p.report.Full }) {
+	if s.State == Failed &&
+		slices.ContainsFunc(v.parts, func(p *part) bool { return p.report != nil && p.report.Full }) {
 		s.Hint = freeSpace
 	}
 	if s.State.Active() {

@@ -80,7 +80,12 @@ func (p *planner) judge(name string, site Site) (ledger.Verdict, string) {
 			if !slices.Contains(p.Blockers, claim.Job) {
 				p.Blockers = append(p.Blockers, claim.Job)
 			}
-			return verdict, fmt.Sprintf("%s is still to come from job %s, and %s", shown, claim.Job, Why(verdict, own, coming))
+			return verdict, fmt.Sprintf(
+				"%s is still to come from job %s, and %s",
+				shown,
+				claim.Job,
+				Why(verdict, own, coming),
+			)
 		}
 	}
 	return ledger.Free, ""
