@@ -86,14 +86,14 @@ def remember(data: DataDir, path: Path, held: str, origin: Json, just_written: b
 def latest_order(data: DataDir) -> int:
     """The highest place in the order of submission that a job on this host has had."""
     with contextlib.suppress(CommandError):  # The files that a render replaces also tell of their order.
-        return int(datadir.load(data.state / "order.json").get("latest", 0))
+        return int(datadir.load(data.state / "latest-job.json").get("latest", 0))
     return 0
 
 
 def note_order(data: DataDir, order: int) -> None:
     """It is on the way to a job's first frame, so it does not wait for the disk."""
     if order > latest_order(data):
-        (data.state / "order.json").write_text(json.dumps({"version": 1, "latest": order}))
+        (data.state / "latest-job.json").write_text(json.dumps({"version": 1, "latest": order}))
 
 
 @contextlib.contextmanager

@@ -293,12 +293,8 @@ func (a *app) writeStatus(w io.Writer, s render.Status) {
 		line(true, "blender", "%s", complaint)
 	}
 	for _, part := range s.Parts {
-		line(
-			true,
-			part.Host,
-			"%s",
-			strings.TrimSuffix(fmt.Sprintf("%s, %d rendered; %s", part.State, part.Rendered, part.Reason), "; "),
-		)
+		text := fmt.Sprintf("%s, %d rendered; %s", part.State, part.Rendered, part.Reason)
+		line(true, part.Host, "%s", strings.TrimSuffix(text, "; "))
 	}
 	if s.Log != "" {
 		fmt.Fprintln(w, s.Log)

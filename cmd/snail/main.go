@@ -81,6 +81,9 @@ renders, and brings the frames back. That machine needs only sshd and Blender.`,
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
 			a.started = true
 			a.out.wording = cmdline.Wording(a.namedHost(cmd))
+			if cmd.Name() == "call" {
+				a.out.wording = cmdline.CallWording(a.namedHost(cmd))
+			}
 		},
 	}
 	f := root.PersistentFlags()

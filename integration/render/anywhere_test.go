@@ -34,3 +34,18 @@ func TestPruningOneHostOfAJobDoesNotHideTheOther(t *testing.T) {
 	assert.Equal(t, "second", listed.Get("jobs.0.parts.1.host"))
 	assert.Positive(t, listed.Int("jobs.0.unfetched"))
 }
+
+// A laptop that is its own host keeps both sides' state in one data directory.
+func TestOneJobFollowsAnotherOnThisMachine(t *testing.T) {
+	t.Parallel()
+	s := furnish(rig.Local(t))
+	s.build("movie")
+	s.render("scene.blend")
+	rig.Write(t, s.path("renders/0010.png"), rig.Read(t, s.path("renders/0001.png")))
+
+	again := s.render("scene.blend", "--frames", "2")
+	assert.Equal(t, []any{1.0, true}, []any{again["total"], again["verified"]})
+	retouched := s.path("renders/0010.png")
+	assert.Equal(t, rig.Read(t, s.path("renders/0001.png")), rig.Read(t, retouched))
+	assert.Equal(t, "10 10 True True", describeMovie(t, s.path("renders/0001-0010.mp4"), retouched))
+}

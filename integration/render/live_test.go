@@ -67,7 +67,9 @@ func TestRenderCheckGradesItsFindings(t *testing.T) {
 	}
 	assert.Equal(t, false, report["go"])
 	assert.Equal(t, map[any]any{"missing": "error", "camera": "error", "range": "info", "unsaved": "info"}, levels)
-	assert.Contains(t, s.Fail("NotFound", "call", "render_job")["message"], "lost.png is missing")
+	refusal := s.Fail("NotFound", "call", "render_job")
+	assert.Contains(t, refusal["message"], "lost.png is missing")
+	assert.Contains(t, refusal["hint"], "the parameter accept set to missing")
 
 	s.open("gpu.blend")
 	assert.Equal(t, true, s.Call("render_check", `{"overrides": {"device": "cpu"}}`)["go"])

@@ -30,6 +30,21 @@ func Wording(host string) bridge.Wording {
 	}
 }
 
+// CallWording is [Wording] for `snail call`, which takes a render's options as parameters and not as flags.
+func CallWording(host string) bridge.Wording {
+	return func(hint bridge.Hint) string {
+		return hint.Text(func(action bridge.Action) string {
+			if action.Command != "" || job.FlagFor(action.Option) == "" {
+				return Word(action, host)
+			}
+			if action.Value == nil {
+				return "the parameter " + action.Option
+			}
+			return fmt.Sprintf("the parameter %s set to %v", action.Option, action.Value)
+		})
+	}
+}
+
 // Word returns an option as its flag, and a command as a line that a shell can run, in backquotes.
 func Word(action bridge.Action, host string) string {
 	if action.Command == "" {

@@ -68,10 +68,8 @@ func (a arbiter) lookHere(push bool, files []transfer.Difference) (pairs []*pair
 	histories, err := a.ledger.History(paths)
 	for i, file := range files {
 		if occupants[i].Origin != nil || (file.FarRenders && !push) {
-			pairs = append(
-				pairs,
-				&pair{index: i, path: paths[i], name: file.Far, history: histories[i], here: occupants[i]},
-			)
+			p := &pair{index: i, path: paths[i], name: file.Far, history: histories[i], here: occupants[i]}
+			pairs = append(pairs, p)
 		}
 	}
 	return pairs, err

@@ -118,7 +118,7 @@ func (d *delivery) judgeAll(files []*arrival) (wanted []*arrival, err error) {
 			recognised = append(recognised, ledger.File{Path: a.path, ID: a.ID, Size: a.Size, Stamp: a.there.Stamp})
 		case a.verdict.Forbids():
 			fetch := bridge.Command("jobs fetch", d.job.Header.Job)
-			a.kept = bridge.Errorf(bridge.Conflict, "the file here %s, so it was kept", plan.Why(a.verdict, d.origin(), a.there)).
+			a.kept = bridge.Errorf(bridge.Conflict, "the file here %s", plan.Why(a.verdict, d.origin(), a.there)).
 				WithHint("move it away and run %s, or replace it with %s", fetch, fetch.With(bridge.Option("overwrite")))
 		default:
 			wanted = append(wanted, a)

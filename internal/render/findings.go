@@ -18,10 +18,8 @@ func (s *submission) hostFindings() []job.Finding {
 	findings := []job.Finding{}
 	for _, d := range s.drafts {
 		for _, finding := range d.findings() {
-			if !slices.ContainsFunc(
-				findings,
-				func(other job.Finding) bool { return other.Message == finding.Message },
-			) {
+			same := func(other job.Finding) bool { return other.Message == finding.Message }
+			if !slices.ContainsFunc(findings, same) {
 				findings = append(findings, finding)
 			}
 		}
@@ -74,12 +72,8 @@ func (s *submission) refusal(findings []job.Finding) error {
 	if hosts != nil {
 		subject += " on " + strings.Join(hosts, ", ")
 	}
-	err := bridge.Errorf(
-		cmp.Or(findingTypes[first.Check], bridge.BadRequest),
-		"%s: %s",
-		subject,
-		strings.Join(messages, "; "),
-	)
+	kind := cmp.Or(findingTypes[first.Check], bridge.BadRequest)
+	err := bridge.Errorf(kind, "%s: %s", subject, strings.Join(messages, "; "))
 	err.Hint, err.Details = first.Hint, map[string]any{"findings": findings}
 	return err
 }

@@ -68,10 +68,8 @@ func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, 
 			outcome.Kept[name] = why.Error()
 		}
 		first := got.kept[names[0]]
-		err = cmp.Or(
-			err,
-			fmt.Errorf("%d of the files did not come home; the first is %s: %w", len(names), names[0], first),
-		)
+		kept := fmt.Errorf("%d of the files did not come home; the first is %s: %w", len(names), names[0], first)
+		err = cmp.Or(err, kept)
 	}
 	return outcome, err
 }

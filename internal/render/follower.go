@@ -252,10 +252,8 @@ func (w *follower) eventOf(l *line, n news) schedule.Report {
 	}
 	for _, failure := range r.GaveUp {
 		if failure.Task >= 0 && failure.Task < count {
-			event.GaveUp = append(
-				event.GaveUp,
-				schedule.Failure{Task: failure.Task, Reason: w.about(l, failure.Reason)},
-			)
+			reason := w.about(l, failure.Reason)
+			event.GaveUp = append(event.GaveUp, schedule.Failure{Task: failure.Task, Reason: reason})
 		}
 	}
 	event.Cancelled, event.Stopped = r.State == Cancelled, l.refusal
@@ -330,11 +328,8 @@ func (w *follower) endingOf(end schedule.End) *ending {
 	var reasons []string
 	for _, failure := range end.Failures {
 		// A host that has stopped gives the reasons of its failed tasks as its own.
-		known := slices.ContainsFunc(
-			reasons,
-			func(reason string) bool { return strings.Contains(failure.Reason, reason) },
-		)
-		if !known && len(reasons) < 3 {
+		repeats := func(reason string) bool { return strings.Contains(failure.Reason, reason) }
+		if !slices.ContainsFunc(reasons, repeats) && len(reasons) < 3 {
 			reasons = append(reasons, failure.Reason)
 		}
 	}

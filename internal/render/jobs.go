@@ -111,7 +111,7 @@ func (f *Farm) Pending(ctx context.Context, again bool) (ids []string, err error
 		case s.Mine && (!s.closed || (again && s.Unfetched > 0)):
 			ids = append(ids, s.ID)
 		case s.Mine && s.Unfetched > 0:
-			f.notice("job %s lacks %s here, deleted or changed; %s looks again", s.ID, files, fetch)
+			f.notice("job %s came home, but now lacks %s here; %s restores deleted ones", s.ID, files, fetch)
 		case s.Unfetched > 0 && s.forLaptop:
 			f.notice("job %s, of %s in another project, has %s waiting; %s fetches them", s.ID, s.File, files, fetch)
 		}
@@ -186,10 +186,8 @@ func (f *Farm) Prune(ctx context.Context, which Pruning) (Pruned, error) {
 		case s.State.Active() && !which.Force:
 			all.Kept = append(all.Kept, Kept{s.ID, "it is " + string(s.State)})
 		case s.Unfetched > 0 && !which.Force:
-			all.Kept = append(
-				all.Kept,
-				Kept{s.ID, fmt.Sprintf("not all of its frames are on this machine (%d to go)", s.Unfetched)},
-			)
+			reason := fmt.Sprintf("not all of its frames are on this machine (%d to go)", s.Unfetched)
+			all.Kept = append(all.Kept, Kept{s.ID, reason})
 		default:
 			params.IDs = append(params.IDs, s.ID)
 		}

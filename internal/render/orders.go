@@ -121,10 +121,8 @@ func (w *follower) reportSpoiled(ctx context.Context, l *line, spoiled map[int]e
 		return err
 	}
 	var n news
-	if err := (call{command: "job_report", params: reportParams{ID: w.header.Job}, result: &n}).on(
-		ctx,
-		l.host,
-	); err != nil {
+	ask := call{command: "job_report", params: reportParams{ID: w.header.Job}, result: &n}
+	if err := ask.on(ctx, l.host); err != nil {
 		return err
 	}
 	w.mu.Lock()

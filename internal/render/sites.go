@@ -56,11 +56,8 @@ func (f *siteFinder) look(ctx context.Context, names []string, into map[string]p
 		}
 	}
 	// A file of the user's may be a render that was pulled from the twin.
-	unexplained := slices.ContainsFunc(
-		sites,
-		func(site plan.Site) bool { return site.Here.Exists && !site.Here.Untouched },
-	)
-	if f.Draft != nil || unexplained {
+	unexplained := func(site plan.Site) bool { return site.Here.Exists && !site.Here.Untouched }
+	if f.Draft != nil || slices.ContainsFunc(sites, unexplained) {
 		if err := f.lookInTwin(ctx, names, sites); err != nil {
 			return err
 		}
@@ -89,6 +86,10 @@ func (f *siteFinder) lookHere(names []string, sites []plan.Site) error {
 		folder := filepath.Dir(path)
 		if f.folders[folder] == nil {
 			f.folders[folder] = examine(folder)
+		}
+		if here := &occupants[i]; here.Exists && here.Origin != nil && here.ID == (transfer.ID{}) {
+			content, _ := transfer.Identify(path) // A movie can use a retouched frame, unless it cannot be read.
+			here.ID = content.ID
 		}
 		sites[i] = plan.Site{Here: occupants[i], Claims: slices.Clone(f.claims[path]), Folder: f.folders[folder]}
 	}
@@ -124,10 +125,8 @@ func (f *siteFinder) lookInTwin(ctx context.Context, names []string, sites []pla
 	}
 	var theirs []twinSite
 	h := f.drafts[0].host
-	if err := (call{command: "job_destinations", params: params, send: names, receive: &theirs}).on(
-		ctx,
-		h,
-	); err != nil {
+	ask := call{command: "job_destinations", params: params, send: names, receive: &theirs}
+	if err := ask.on(ctx, h); err != nil {
 		return err
 	}
 	if len(theirs) != len(names) {
@@ -173,11 +172,6 @@ func (f *siteFinder) pulledCopy(name string, here, twin ledger.Occupant) (ledger
 	}
 	path := destination(f.project.Folder, name)
 	content, err := transfer.Identify(path)
-	return ledger.File{
-			Path:  path,
-			ID:    content.ID,
-			Size:  here.Size,
-			Stamp: content.Near,
-		}, err == nil &&
-			content.ID == twin.ID
+	file := ledger.File{Path: path, ID: content.ID, Size: here.Size, Stamp: content.Near}
+	return file, err == nil && content.ID == twin.ID
 }

@@ -148,11 +148,8 @@ func (s *snapshot) fix(summary *transfer.Summary, stamps map[string]string) erro
 	s.wire += summary.WireBytes
 	for name, content := range summary.Contents {
 		if fixed, known := s.contents[name]; known && fixed != content.ID {
-			return bridge.Errorf(
-				bridge.Changed,
-				"%s changed while the hosts were being sent it",
-				job.OriginalPath(name),
-			)
+			path := job.OriginalPath(name)
+			return bridge.Errorf(bridge.Changed, "%s changed while the hosts were being sent it", path)
 		}
 		s.contents[name], stamps[name] = content.ID, content.Far
 	}

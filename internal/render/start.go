@@ -47,10 +47,8 @@ func (s *submission) start(ctx context.Context, planned *plannedJob) (Status, er
 	}
 	err := g.Wait()
 	s.touched = slices.DeleteFunc(s.touched, func(h *host.Host) bool {
-		return slices.ContainsFunc(
-			v.parts,
-			func(p *part) bool { return p.host == h && (p.report != nil || p.trouble != nil) },
-		)
+		mayBeQueued := func(p *part) bool { return p.host == h && (p.report != nil || p.trouble != nil) }
+		return slices.ContainsFunc(v.parts, mayBeQueued)
 	})
 	queued := slices.ContainsFunc(v.parts, func(p *part) bool { return p.report != nil })
 	status := v.status()

@@ -204,6 +204,9 @@ func (v *view) status() Status {
 		slices.ContainsFunc(v.parts, func(p *part) bool { return p.report != nil && p.report.Full }) {
 		s.Hint = freeSpace
 	}
+	if s.State == Finished && v.places != nil {
+		s.Hint = v.wayHome(s)
+	}
 	if s.State.Active() {
 		s.ETA, s.Ended = s.SecondsPerFrame*float64(s.Total-s.Rendered), 0
 	}
@@ -218,6 +221,22 @@ func (v *view) status() Status {
 		s.Reason = "some of its files are no longer here, nor on a host that answered"
 	}
 	return s
+}
+
+// wayHome says how to get the files of a finished job that are not here, if there are any.
+func (v *view) wayHome(s Status) bridge.Hint {
+	fetch := bridge.Command("jobs fetch", s.ID)
+	replace := fetch.With(bridge.Option("overwrite"))
+	switch {
+	case slices.Contains(v.places, blocked):
+		return bridge.Hintf("other files are in the place of some; %s replaces those, and %s drops the job's own",
+			replace, bridge.Command("jobs prune", s.ID).With(bridge.Option("force")))
+	case s.Unfetched > 0:
+		return bridge.Hintf("%s brings them home", fetch)
+	case s.Superseded > 0:
+		return bridge.Hintf("%s takes this job's frames after all", replace)
+	}
+	return bridge.Hint{}
 }
 
 // addParts adds up what the hosts say of their workers.

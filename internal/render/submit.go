@@ -180,11 +180,8 @@ func (s *submission) checkOptions(hosts []*host.Host) (err error) {
 	if err := s.Options.Complete(); err != nil {
 		return err
 	}
-	pythonOff := slices.ContainsFunc(
-		hosts,
-		func(h *host.Host) bool { return h.Settings.Python != "allow" || h.NoPython },
-	)
-	if s.Options.Scripts && pythonOff && !s.Trusted {
+	pythonOff := func(h *host.Host) bool { return h.Settings.Python != "allow" || h.NoPython }
+	if s.Options.Scripts && !s.Trusted && slices.ContainsFunc(hosts, pythonOff) {
 		return bridge.Errorf(bridge.Forbidden, "the scripts in a .blend run only where Python is allowed").
 			WithHint("the user can set this host's `python: allow` in hosts.yaml; or render with %s",
 				bridge.Option("accept", "scripts"))
@@ -231,10 +228,11 @@ func noScene(project, file string) error {
 		name += ".blend"
 	}
 	err := bridge.Errorf(bridge.NotFound, "there is no %s in %s", file, project)
+	pull := bridge.Command("transfer pull", file)
 	if nearest := config.Nearest(name, scenes); nearest != "" {
-		return err.WithHint("did you mean %q?", folder+nearest)
+		return err.WithHint("did you mean %q? If it was saved on the host, %s fetches it", folder+nearest, pull)
 	}
-	return err.WithHint("if it was saved on the host, %s fetches it", bridge.Command("transfer pull", file))
+	return err.WithHint("if it was saved on the host, %s fetches it", pull)
 }
 
 // sendToAll has every host inspect the scene. Of several hosts, one that is out of reach or of room is left out.

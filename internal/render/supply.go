@@ -21,16 +21,8 @@ func (d *delivery) supplyTasks(ctx context.Context, h *host.Host, tasks []int) (
 	for _, t := range tasks {
 		for _, output := range d.job.Tasks[t].Outputs {
 			if output.Node == 0 {
-				names, paths, owners = append(
-					names,
-					output.Name,
-				), append(
-					paths,
-					destination(d.project, output.Name),
-				), append(
-					owners,
-					t,
-				)
+				names, owners = append(names, output.Name), append(owners, t)
+				paths = append(paths, destination(d.project, output.Name))
 			}
 		}
 	}
@@ -80,11 +72,8 @@ func (d *delivery) supply(ctx context.Context, h *host.Host, pictures map[string
 	var names, paths []string
 	for name := range pictures {
 		// A host's own word on what a movie needs is no reason to send it a file from anywhere.
-		if path := destination(
-			d.project,
-			name,
-		); job.IsOutputName(name) &&
-			(!d.adopted || d.mayWriteIn(filepath.Dir(path))) {
+		path := destination(d.project, name)
+		if job.IsOutputName(name) && d.mayWriteIn(filepath.Dir(path)) {
 			names, paths = append(names, name), append(paths, path)
 		}
 	}

@@ -209,11 +209,9 @@ func (j *tracked) conclude(ctx context.Context, fetched bool) (Status, error) {
 	}
 	telling, cancel := context.WithTimeout(ctx, lostAfter)
 	defer cancel()
-	untold := each(
-		telling,
-		heard,
-		func(ctx context.Context, i int, _ *host.Host) error { return j.tell(ctx, parts[i]) },
-	)
+	untold := each(telling, heard, func(ctx context.Context, i int, _ *host.Host) error {
+		return j.tell(ctx, parts[i])
+	})
 	if untold != nil && ctx.Err() == nil {
 		j.farm.notice("not every host was told which frames are home: %s", untold)
 	}
@@ -240,10 +238,9 @@ func (j *tracked) updateTicket(fetched bool) error {
 			waiting.Add(task)
 		}
 	}
-	allHeard := !slices.ContainsFunc(
-		j.parts,
-		func(p *part) bool { return !p.gone && (p.report == nil || p.trouble != nil) },
-	)
+	allHeard := !slices.ContainsFunc(j.parts, func(p *part) bool {
+		return !p.gone && (p.report == nil || p.trouble != nil)
+	})
 	if j.ending == nil && (status.State == Cancelled || (status.State == Finished && waiting == nil)) {
 		j.ending = &ending{status.State, status.Reason}
 	}

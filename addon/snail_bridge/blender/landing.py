@@ -91,8 +91,9 @@ class Landing:
             return "already exists"
         if not there.untouched:
             return "was changed after it was rendered"
-        # A render from before the ledger has no file.
-        if earlier["file"] and (earlier["file"], earlier["scene"]) != (self._origin["file"], self._origin["scene"]):
+        if not earlier["file"]:
+            return "was rendered by an earlier snail, which did not note its scene"
+        if (earlier["file"], earlier["scene"]) != (self._origin["file"], self._origin["scene"]):
             return f"is a render of another scene ({earlier['scene']} in {earlier['file']})"
         if self._is_part and not set(_frames_in(earlier.get("movie_frames", ""))) <= set(self._frames or ()):
             return f"has the frames {earlier['movie_frames']}, and this movie only some of them"

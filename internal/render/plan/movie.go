@@ -5,6 +5,7 @@ import (
 
 	"snail/internal/ledger"
 	"snail/internal/render/job"
+	"snail/transfer"
 )
 
 // planMovies returns each take's movie, and the frames to render for them. Some frames of a movie that exists make
@@ -72,13 +73,13 @@ func (p *planner) wholeMovie(asked []int) []int {
 	return slices.Compact(whole)
 }
 
-// isReusable reports whether every take of a frame is here as this scene's last job made it, and at this size.
+// isReusable reports whether every take of a frame is here from a job of this scene, at this size. It may be retouched.
 func (p *planner) isReusable(frame int) bool {
 	own, reusable := p.Job.Header.Origin, true
 	for take := range p.takes {
 		site := p.site(p.fileOf(p.pictureOf(take, frame), frame, false, ""))
 		here := site.Here
-		fits := here.Untouched && own.SameScene(*here.Origin) && here.Origin.Size == own.Size
+		fits := here.Origin != nil && here.ID != (transfer.ID{}) && own.SameScene(*here.Origin) && here.Origin.Size == own.Size
 		reusable = reusable && fits && (own.Lowered || !here.Origin.Lowered) && len(site.Claims) == 0
 	}
 	return reusable
