@@ -53,16 +53,13 @@ func (c *Client) addResources() {
 		},
 		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 			c.mu.Lock()
-			defer c.mu.Unlock()
-			if c.picture == nil {
-				return nil, c.withHint(
-					bridge.Errorf(bridge.NotFound, "no tool has returned a picture yet").
-						WithHint("call blender_render_preview"),
-				)
+			picture := c.picture
+			c.mu.Unlock()
+			if picture == nil {
+				none := bridge.Errorf(bridge.NotFound, "no tool has returned a picture yet")
+				return nil, c.withHint(none.WithHint("call blender_render_preview"))
 			}
-			return read(
-				&mcp.ResourceContents{URI: last, MIMEType: http.DetectContentType(c.picture), Blob: c.picture},
-			), nil
+			return read(&mcp.ResourceContents{URI: last, MIMEType: http.DetectContentType(picture), Blob: picture}), nil
 		},
 	)
 }
