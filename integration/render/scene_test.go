@@ -90,7 +90,8 @@ func TestChecksStopAJobBeforeItRenders(t *testing.T) {
 	rig.Write(t, filepath.Join(s.outside, "key"), secret)
 	rig.Write(t, s.path(".env"), secret)
 	require.NoError(t, os.Symlink(filepath.Join(s.outside, "key"), s.path("innocent.png")))
-	rig.Write(t, s.path("future.blend"), "BLENDER17-01v0902REND"+strings.Repeat("\x00", 100))
+	empty := strings.Repeat("\x00", 28)
+	rig.Write(t, s.path("future.blend"), "BLENDER17-01v0902REND"+empty+"ENDB"+empty)
 	rig.Write(t, s.path("notes.blend"), "version https://git-lfs")
 	rig.Write(t, s.path("cut.blend"), rig.Read(t, s.path("gpu.blend"))[:30_000])
 

@@ -75,7 +75,8 @@ func (b Build) Local(t testing.TB) *Rig {
 
 // Remote returns a laptop and a host that has never seen snail.
 func (b Build) Remote(t testing.TB, options ...sshd.Option) *Rig {
-	server := sshd.Start(t, append([]sshd.Option{sshd.Env("PATH", b.Path(t))}, options...)...)
+	usual := []sshd.Option{sshd.Env("PATH", b.Path(t)), sshd.Env(shaderVariable, shaderCache())}
+	server := sshd.Start(t, append(usual, options...)...)
 	relay, home := sshd.NewRelay(t, server.Addr), t.TempDir()
 	server.AddHost(t, home, "box", relay.Addr)
 	r := b.newRig(t, home, server.Home)
@@ -84,9 +85,15 @@ func (b Build) Remote(t testing.TB, options ...sshd.Option) *Rig {
 	return r
 }
 
+const shaderVariable = "MESA_SHADER_CACHE_DIR"
+
+// shaderCache is shared by a package's tests. In each new home folder, Mesa would compile Blender's shaders again.
+func shaderCache() string { return filepath.Join(filepath.Dir(Binary), "shaders") }
+
 func (b Build) newRig(t testing.TB, home, farHome string) *Rig {
 	r := &Rig{T: t, Build: b, Home: home, Project: filepath.Join(home, "shot"), Data: filepath.Join(farHome, ".snail")}
 	r.Twin, r.Env = filepath.Join(r.Data, "files", "shot"), []string{"HOME=" + home, "PATH=" + b.Path(t)}
+	r.Env = append(r.Env, shaderVariable+"="+shaderCache())
 	require.NoError(t, os.Mkdir(r.Project, 0o755))
 	t.Cleanup(func() { StopService(t, r.Data) })
 	return r
