@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"snail/bridge"
 )
 
@@ -50,9 +52,9 @@ func readText(path string) (string, error) {
 	return string(text), err
 }
 
-type stored struct {
-	Version int             `json:"version"`
-	Data    json.RawMessage `json:"data"`
+type stored[T any] struct {
+	Version int `json:"version"`
+	Data    T   `json:"data"`
 }
 
 // ReadState reads a file that [WriteState] wrote, in format version or an earlier one. A missing file leaves v alone.
@@ -63,11 +65,12 @@ func ReadState(path string, version int, v any) error {
 	} else if err != nil {
 		return err
 	}
-	var document stored
-	if err = json.Unmarshal(content, &document); err == nil && document.Version > version {
+	// A plan can have 100,000 tasks, and the standard decoder takes over twice as long.
+	var document stored[fastjson.RawMessage]
+	if err = fastjson.Unmarshal(content, &document); err == nil && document.Version > version {
 		return bridge.Errorf(bridge.Unsupported, "%s was written by a newer snail", path).WithHint("update snail")
 	}
-	if err = errors.Join(err, json.Unmarshal(document.Data, v)); err != nil {
+	if err = errors.Join(err, fastjson.Unmarshal(document.Data, v)); err != nil {
 		return bridge.Errorf(bridge.Corrupt, "%s is damaged", path).WithHint("move that file away")
 	}
 	return nil
@@ -75,11 +78,7 @@ func ReadState(path string, version int, v any) error {
 
 // WriteState stores v as private JSON with its format's version.
 func WriteState(path string, version int, v any) error {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	content, err := json.Marshal(stored{version, data})
+	content, err := json.Marshal(stored[any]{version, v})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/gofrs/flock"
+	fastjson "github.com/segmentio/encoding/json"
 
 	"snail/bridge"
 	"snail/internal/config"
@@ -108,7 +109,7 @@ func (b *book) replay(line []byte) error {
 		heading
 		batch
 	}
-	err := json.Unmarshal(line, &read)
+	err := fastjson.Unmarshal(line, &read)
 	if read.Version > formatVersion {
 		return bridge.Errorf(bridge.Unsupported, "%s was written by a newer snail", b.path).WithHint("update snail")
 	}

@@ -123,6 +123,9 @@ func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (
 	how.Wait = how.Wait && j.ending == nil
 	if how.Fetch && how.Overwrite {
 		j.delivery.overwrite, j.delivery.reclaim = true, how.Reclaim
+	}
+	// A mere look needs the disk only at its end.
+	if j.delivery != nil && (how.Fetch || how.Wait || j.adoptedNow) {
 		if j.places, err = j.delivery.locate(); err != nil {
 			return nil, err
 		}

@@ -70,10 +70,7 @@ func (f *Farm) trackKnown(ctx context.Context, t *ticket, j *job.Job) (*tracked,
 		return nil, unopened
 	}
 	var err error
-	if known.delivery, err = f.newDelivery(ctx, t, j); err != nil {
-		return nil, err
-	}
-	known.places, err = known.delivery.locate()
+	known.delivery, err = f.newDelivery(ctx, t, j)
 	return known, err
 }
 

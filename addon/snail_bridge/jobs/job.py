@@ -80,10 +80,11 @@ class Worker:
 class Job:
     """Hearing of a frame, and reporting, take the same time however many frames there are."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, description: Json | None = None) -> None:
+        """description is the content of job.json, if the caller has it."""
         self.folder, self.id = folder, folder.path.name
         self.source, self.progress = folder.source(), Progress(**folder.load("progress"))
-        description = folder.load("job")
+        description = description or folder.load("job")
         self.header: Json = description["header"]
         self.options: Json = description["options"]
         # Only the workers need the outputs.

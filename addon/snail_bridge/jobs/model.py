@@ -4,6 +4,7 @@ import base64
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from ..wire import Json
 
@@ -70,8 +71,7 @@ class Output:
         return cls(**{**stored, "pictures": pictures})
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(NamedTuple):
     kind: Kind
     key: str
     frame: int

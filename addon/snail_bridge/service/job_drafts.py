@@ -171,7 +171,7 @@ def job_start(
             progress.twin, progress.publishes = publish_to or twin_of(call), bool(publish_to)
             folder.save("job", order["job"])
             folder.save("progress", asdict(progress))
-            queue.jobs[id] = Job(folder)
+            queue.jobs[id] = Job(folder, order["job"])
             queue.act()
         return {**report.summary(queue.jobs[id]), "callers_twin": twin_of(call)}
 
