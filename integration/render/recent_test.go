@@ -62,7 +62,7 @@ func TestOrdinarySceneRendersOnABareServerAndAnEditSendsLittle(t *testing.T) {
 	edited := rig.Read(t, filepath.Join(s.outside, "edited.blend"))
 	rig.Write(t, s.path("scene.blend"), edited)
 	job, crossed := render()
-	t.Logf("%d bytes crossed the link, %d for the inputs, for a file of %d", crossed, job.Int("sent_bytes"), len(edited))
+	t.Logf("%d bytes crossed, %d for the inputs, for a file of %d", crossed, job.Int("sent_bytes"), len(edited))
 	assert.Less(t, crossed, len(edited)/10)
 }
 

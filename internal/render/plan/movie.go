@@ -79,7 +79,8 @@ func (p *planner) isReusable(frame int) bool {
 	for take := range p.takes {
 		site := p.site(p.fileOf(p.pictureOf(take, frame), frame, false, ""))
 		here := site.Here
-		fits := here.Origin != nil && here.ID != (transfer.ID{}) && own.SameScene(*here.Origin) && here.Origin.Size == own.Size
+		known := here.Origin != nil && here.ID != (transfer.ID{})
+		fits := known && own.SameScene(*here.Origin) && here.Origin.Size == own.Size
 		reusable = reusable && fits && (own.Lowered || !here.Origin.Lowered) && len(site.Claims) == 0
 	}
 	return reusable
