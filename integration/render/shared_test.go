@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,7 @@ func (s *shoot) awaitFilesIn(folder string, count int) {
 	s.T.Helper()
 	rig.Eventually(s.T, "the frames are home", func() bool {
 		found, err := filepath.Glob(s.path(folder) + "/[0-9]*.png")
-		return err == nil && len(found) == count
+		return err == nil && len(found) >= count
 	})
 }
 
@@ -61,15 +62,19 @@ func TestASharedJobIsFinishedByWhoeverFollowsIt(t *testing.T) {
 		s.save("red", "scene.blend")
 		release := s.sign("hold-8")
 		p := s.startShared()
-		s.awaitFilesIn("renders", 7)
+		s.awaitFilesIn("renders", 3) // Other frames may be queued behind the one that is held.
 		require.NoError(t, p.Cmd.Process.Kill())
 		p.Wait()
 		id := s.Run("jobs", "fetch", "--json").JSON().Get("jobs.0.id").(string)
-		assert.Equal(t, 7, s.status(id).Int("fetched"))
+		home, err := filepath.Glob(s.path("renders/*.png"))
+		require.NoError(t, err)
+		assert.Equal(t, len(home), s.status(id).Int("fetched"))
 		begun := len(s.begun())
 		release()
-		assert.Equal(t, []any{"renders/0008.png"}, s.Run("jobs", "wait", id, "--json").JSON()["arrived"])
-		assert.Subset(t, []int{8}, s.framesBegun()[begun:])
+		assert.Len(t, s.Run("jobs", "wait", id, "--json").JSON()["arrived"], 8-len(home))
+		for _, frame := range s.framesBegun()[begun:] {
+			assert.NotContains(t, home, s.path(fmt.Sprintf("renders/%04d.png", frame)))
+		}
 		s.expect("renders", eightRed)
 	})
 	s.run("two followers", func(t *testing.T, s *shoot) {
@@ -77,11 +82,12 @@ func TestASharedJobIsFinishedByWhoeverFollowsIt(t *testing.T) {
 		release := s.sign("hold-8")
 		id := s.detach(append(sharing, "-o", "shot.mp4")...)
 		one, two := s.Start("jobs", "wait", id), s.Start("jobs", "wait")
-		s.awaitFilesIn("shot_frames", 7)
+		s.awaitFilesIn("shot_frames", 3)
 		release()
 		assert.Contains(t, one.Expect(0).Stdout.String(), verified)
 		assert.Contains(t, two.Expect(0).Stdout.String(), verified)
-		assert.NotRegexp(t, "interrupted|queued: [1-8]", one.Stderr.String()+two.Stderr.String())
+		// The movie may wait for its turn once all eight are home.
+		assert.NotRegexp(t, "interrupted|queued: [1-7]", one.Stderr.String()+two.Stderr.String())
 		s.expect("shot_frames", eightRed)
 		s.expectMovie("shot.mp4", strings.TrimSpace(strings.Repeat("red ", 8)))
 	})

@@ -200,8 +200,8 @@ class Queue:
         count = min(self._width(job), len(job.left) - len(held_back)) - len(living)
         if count > 0:
             job.read_events(living | set(self._runner(job).start(job, count)))
-            if not job.source.slurm:
-                job.become(State.RUNNING)
+        if job.living() and not job.source.slurm:
+            job.become(State.RUNNING)
 
     def _wind_up(self, job: Job) -> None:
         """Stop an ended job's workers, and then drop its copy of the scene."""
