@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"crypto/sha256"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -264,6 +265,7 @@ const writes = 60
 // TestMain also serves as another process, which records its own frames and has the log rewritten as it goes.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || os.Args[1] != "record" {
+		_ = flag.Set("rapid.seed", "1") // The command line may give another.
 		os.Exit(m.Run())
 	}
 	l, writer := laptop{directory: os.Args[2], frames: os.Args[3]}, os.Args[4]

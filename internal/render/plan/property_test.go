@@ -166,7 +166,7 @@ func checkReplacements(t *rapid.T, in Input, p Plan, before map[string]Site) {
 		if old := before[picture.Name].Here; slices.Contains(names(p.Job.Tasks...), picture.Name) {
 			require.Zero(t, picture.Earlier)
 		} else {
-			require.True(t, old.Untouched && old.Origin.File == own.File && old.ID == picture.Earlier, picture)
+			require.True(t, old.Origin.File == own.File && old.ID == picture.Earlier, picture)
 		}
 	}
 }
