@@ -21,6 +21,9 @@ type Options struct {
 	Layers    []string  `json:"layers,omitempty" flag:"layer" range:"0,64" help:"Render each view layer that is named to files of its own."`
 	Overrides Overrides `json:"overrides,omitzero" help:"Settings for this job only."`
 	Scripts   bool      `json:"allow_scripts,omitempty" flag:"allow-scripts" help:"Run the scripts and Python drivers in the file."`
+	Addons    []string  `json:"addons,omitempty" flag:"addon" range:"0,64" help:"Enable this add-on: a name that the host's Blender knows, or the path of one to send."`
+	Script    string    `json:"script,omitempty" flag:"script" help:"Run this Python file once the scene is open."`
+	Include   []string  `json:"include,omitempty" flag:"include" range:"0,64" help:"Also send the files that match this pattern, for paths that the scene computes."`
 	Accept    []string  `json:"accept,omitempty" flag:"accept" choices:"missing,scripts,gpu,colour,version,disk,outdated" help:"Failed checks to render in spite of."`
 
 	Priority *int `json:"priority,omitempty" flag:"priority" range:"-1000,1000" default:"0" queue:"true" help:"A job with a higher one starts first."`
@@ -32,6 +35,7 @@ type Options struct {
 // Overrides take the place of the scene's own settings.
 type Overrides struct {
 	Video   *bool  `json:"video,omitempty" flag:"video" help:"Also encode a movie. By default, if the scene's output is one."`
+	Codec   string `json:"codec,omitempty" flag:"codec" help:"Of the movie: H264, H265, AV1, VP9, PRORES, DNXHD, FFV1..."`
 	Format  string `json:"format,omitempty" flag:"format" help:"Of the frames: PNG, JPEG, OPEN_EXR, OPEN_EXR_MULTILAYER, TIFF..."`
 	Depth   string `json:"color_depth,omitempty" flag:"depth" choices:"8,10,12,16,32" help:"Bits for each channel."`
 	Width   *int   `json:"width,omitempty" flag:"size" range:"4,65536" help:"In pixels."`
