@@ -55,9 +55,21 @@ func (b Build) Path(t testing.TB) string { return filepath.Dir(b.Program(t)) + "
 // Script runs Python in a fresh Blender, with args after "--", and returns what it printed.
 func (b Build) Script(t testing.TB, python string, args ...string) string {
 	t.Helper()
-	argv := []string{"-b", "--factory-startup", "--python-exit-code", "1", "--python-expr", python, "--"}
+	return b.python(t, "--python-expr", python, args)
+}
+
+// RunFile is [Build.Script] for a file of Python.
+func (b Build) RunFile(t testing.TB, file string, args ...string) string {
+	t.Helper()
+	return b.python(t, "--python", file, args)
+}
+
+func (b Build) python(t testing.TB, option, script string, args []string) string {
+	t.Helper()
+	argv := []string{"-b", "--factory-startup", "--python-exit-code", "1", option, script, "--"}
 	cmd := exec.Command(b.Program(t), append(argv, args...)...)
 	cmd.Env = []string{"PATH=" + b.Path(t), "HOME=" + t.TempDir(), "PYTHONDONTWRITEBYTECODE=1"}
+	cmd.Env = append(cmd.Env, shaderVariable+"="+shaderCache())
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	return string(output)
