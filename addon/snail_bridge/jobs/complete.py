@@ -31,14 +31,10 @@ def is_complete(path: Path) -> bool | None:
 def _exr_is_complete(file: BinaryIO, size: int, multipart: bool) -> bool:
     """The table of chunks is filled in last, and the last chunk ends where the file does."""
     file.seek(8)
-    while _skip_header(file) and multipart:
+    while exr_attributes(file) and multipart:
         pass
-    offsets: list[int] = []
-    first_chunk = size
-    while file.tell() < first_chunk:
-        offsets += struct.unpack("<Q", file.read(8))
-        first_chunk = min(first_chunk, offsets[-1])
-    if first_chunk != file.tell():
+    offsets = exr_offsets(file)
+    if min(offsets) != file.tell():
         return False
     file.seek(max(offsets) + 4 * multipart)
     start, head = file.tell(), file.read(20)
@@ -46,13 +42,23 @@ def _exr_is_complete(file: BinaryIO, size: int, multipart: bool) -> bool:
     return any(start + at + 4 + int.from_bytes(head[at : at + 4], "little") == size for at in (4, 16))
 
 
-def _skip_header(file: BinaryIO) -> bool:
-    attributes = 0
-    while _word(file):
-        _word(file)
-        file.seek(struct.unpack("<I", file.read(4))[0], 1)
-        attributes += 1
-    return attributes > 0
+def exr_attributes(file: BinaryIO) -> list[tuple[bytes, bytes, bytes]]:
+    """Read the header of one part: each attribute's name, type and value."""
+    attributes = []
+    while name := _word(file):
+        kind, (length,) = _word(file), struct.unpack("<I", file.read(4))
+        attributes.append((name, kind, file.read(length)))
+    return attributes
+
+
+def exr_offsets(file: BinaryIO) -> list[int]:
+    """Read the table of chunks, which follows the headers and ends where the first chunk starts."""
+    offsets = list(struct.unpack("<Q", file.read(8)))
+    first_chunk = offsets[0]
+    while file.tell() < first_chunk:
+        offsets += struct.unpack("<Q", file.read(8))
+        first_chunk = min(first_chunk, offsets[-1])
+    return offsets
 
 
 def _word(file: BinaryIO) -> bytes:

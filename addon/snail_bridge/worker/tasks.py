@@ -13,7 +13,7 @@ from ..errors import Code, CommandError
 from ..jobs.folder import below
 from ..jobs.model import OUTSIDE, Kind, Output, Take, Task
 from ..wire import Json
-from . import movie, outputs, unplanned
+from . import metadata, movie, outputs, unplanned
 from .frames import Renderer
 from .stage import Stage
 
@@ -55,6 +55,8 @@ class Runner:
         complaints = [*said.errors, *self._dead_drivers]
         if task.kind is Kind.FRAME:
             complaints += _check(task, planned, written, said.errors)
+            for each in written:
+                self._name_scene(each.path)
         system.sync_files([str(each.path) for each in written])
         files = [self._keep(each) for each in written]
         unpublished = [file["name"] for file in files if self._twin and not self._publish(self._twin, file)]
@@ -75,6 +77,13 @@ class Runner:
 
     def _encode(self, planned: tuple[Output, ...]) -> list[_Written]:
         return list(map(_Written, planned, movie.encode(self._stage, planned, self._scratch)))
+
+    def _name_scene(self, picture: Path) -> None:
+        """Blender has noted the path of the job's copy in it."""
+        if self._stage.scene.render.use_stamp_filename:
+            named = picture.with_name("named")
+            metadata.copy(picture, named, {"File": self._header["path"]})
+            system.replace(named, picture)
 
     def _keep(self, written: _Written) -> Json:
         name = written.output.name
