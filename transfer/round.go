@@ -51,8 +51,9 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 			return false, err
 		}
 		sending = r.startMove(ctx, guess.sends, near, nil)
-	} else if !r.DryRun && len(known) == 0 {
-		r.link.expect(maxFileSize) // A first pull is usually a large one.
+	} else if !r.DryRun && len(known) == 0 && len(r.Expect) == 0 {
+		// A first pull is usually a large one. One of a few known files is not, and would wait for idle logins to end.
+		r.link.expect(maxFileSize)
 	}
 	if err := listing.Wait(); err != nil {
 		return false, err
