@@ -16,6 +16,8 @@ type Options struct {
 	Frames    *string   `json:"frames,omitempty" flag:"frames,f" help:"Such as 7, 1-240, 1-240x2 or 1,5,9-12. By default the scene's range."`
 	Output    *string   `json:"output,omitempty" flag:"output,o" help:"The frames' or the movie's path, with #### for the frame, and {file}, {scene}, {camera}, {layer} or Blender's own templates. By default the scene's."`
 	Overwrite bool      `json:"overwrite,omitempty" flag:"overwrite" help:"Also replace files that were changed, or that came from another scene or a better render."`
+	Missing   bool      `json:"missing,omitempty" flag:"missing" help:"Render only the frames whose files are absent or incomplete. A scene with Overwrite unticked does so by itself."`
+	Fresh     bool      `json:"fresh,omitempty" flag:"fresh" help:"Take no shortcut: render every frame whole and from the start, one after another."`
 	Scene     string    `json:"scene,omitempty" flag:"scene" help:"Render the scene of this name."`
 	Cameras   []string  `json:"cameras,omitempty" flag:"camera" range:"0,64" help:"Render each frame through each camera that is named."`
 	Layers    []string  `json:"layers,omitempty" flag:"layer" range:"0,64" help:"Render each view layer that is named to files of its own."`
@@ -91,6 +93,6 @@ func (o Options) Deciding() Options {
 			field.Value.SetZero()
 		}
 	}
-	o.Frames, o.Output, o.Overwrite = nil, nil, false
+	o.Frames, o.Output, o.Overwrite, o.Missing, o.Fresh = nil, nil, false, false, false
 	return o
 }
