@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 from harness import fingerprint
 from snail_bridge import hints
-from snail_bridge.blender import compat, compositing, devices, engines
+from snail_bridge.blender import compat, compositing, devices, engines, opengl
 from snail_bridge.blender.document import DOCUMENT
 from test_pictures import PictureCase, read_pixels
 
@@ -40,7 +40,7 @@ class RenderCase(PictureCase):
         self.addCleanup(patch.stop)
         for name in ("DISPLAY", "WAYLAND_DISPLAY"):
             os.environ.pop(name, None)
-        engines.try_opengl.cache_clear()
+        opengl.ask_another_blender.cache_clear()
 
 
 class Previews(RenderCase):
@@ -297,7 +297,11 @@ class Settings(RenderCase):
         blender = mock.MagicMock()
         blender.context.preferences.addons["cycles"].preferences = preferences
         found = [{"name": "Card", "backend": card.type, "id": card.id} for card in cards[1:]]
-        with mock.patch.object(devices, "gpus", lambda: found), mock.patch.object(devices, "bpy", blender):
+
+        def gpus(only=None):
+            return [gpu for gpu in found if only in (None, gpu["backend"])]
+
+        with mock.patch.object(devices, "gpus", gpus), mock.patch.object(devices, "bpy", blender):
             self.assertEqual(self.call("set_cycles", device="gpu")["devices"], "Card (OPTIX)")
             self.assertEqual(self.call("set_cycles", backend="CUDA")["devices"], "Card (CUDA)")
             self.assertEqual(devices.for_scene(self.scene), "Card (CUDA)")

@@ -103,7 +103,7 @@ func TestEveryCompositorMovesToTheCPUWithoutEGL(t *testing.T) {
 func TestCompositorStaysOnTheGPUUnlessTheDeviceIsTheCPU(t *testing.T) {
 	s := newStudio(t, "compositors")
 	job := s.render("scene.blend")
-	assert.Equal(t, []any{"CPU"}, job["devices"])
+	assert.Regexp(t, `^CPU \+ GPU compositor on software OpenGL, llvmpipe`, job.Get("devices.0"))
 	assert.Empty(t, job["findings"])
 	s.expectFrames(s.reference("scene.blend"), 1, 2)
 

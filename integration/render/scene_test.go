@@ -137,7 +137,8 @@ func TestEachCheckHasAWayOut(t *testing.T) {
 	require.NoError(t, os.RemoveAll(s.path("renders")))
 	s.render("driver.blend", "--allow-scripts")
 	s.expectFrames(s.reference("driver.blend", "--enable-autoexec"), 1, 2, 3)
-	assert.Equal(t, []any{"BLENDER_WORKBENCH"}, s.render("workbench.blend", "--overwrite")["devices"])
+	job := s.render("workbench.blend", "--overwrite", "--device", "gpu", "--accept", "gpu")
+	assert.Contains(t, job.Get("devices.0"), "BLENDER_WORKBENCH on software OpenGL")
 }
 
 func TestBlenderWithoutADenoiserSaysSo(t *testing.T) {

@@ -334,7 +334,7 @@ def two_gpus():
     hooks()
     bpy.data.texts[0].write(
         "from snail_bridge.blender import devices\n"
-        "devices.gpus = lambda: [{'name': n, 'id': n, 'backend': b} for b in ('CUDA', 'HIP') for n in 'AB']\n"
+        "devices.gpus = lambda b: [{'name': n, 'id': n, 'backend': b} for n in 'AB' if b in ('CUDA', 'HIP')]\n"
     )
     save()
 

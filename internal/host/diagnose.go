@@ -281,7 +281,11 @@ func checkService(r *Report) {
 var restartHint = bridge.Hintf("%s restarts it from its recovery copy", bridge.Command("call", "restart_blender"))
 
 func (h *Host) checkBlender(ctx context.Context, r *Report) {
-	var info struct{ GPUs []GPU }
+	var info struct {
+		GPUs []GPU
+		// Unusable is set if Cycles has no GPU though the system has a card.
+		Unusable *struct{ Cause, Remedy string }
+	}
 	var err error
 	answered := false
 	if state := r.Blender.State; state != "busy" && state != "stalled" {
@@ -304,7 +308,11 @@ func (h *Host) checkBlender(ctx context.Context, r *Report) {
 	case answered:
 		r.pass("main thread", "free")
 		r.GPUs = append(r.GPUs, info.GPUs...)
-		r.pass("gpus", "%s", describeGPUs(r.GPUs))
+		if card := info.Unusable; card != nil {
+			r.warn("gpus", describeGPUs(r.GPUs)+": "+card.Cause, bridge.Hintf("%s", card.Remedy))
+		} else {
+			r.pass("gpus", "%s", describeGPUs(r.GPUs))
+		}
 	case b.State == "stalled":
 		r.fail(
 			"main thread",

@@ -61,21 +61,26 @@ func (d *draft) inspect(ctx context.Context, order inspection) error {
 	return err
 }
 
-// sendAndInspect goes on until the scene needs nothing more that can be sent.
-func (d *draft) sendAndInspect(ctx context.Context) error {
-	// Another render of this project must not replace a file on this host between its being sent and frozen.
+// takeTurn keeps another render of this project from replacing a file on this host between its being sent and frozen.
+func (d *draft) takeTurn(ctx context.Context) (*flock.Flock, error) {
 	turn := flock.New(d.farm.Config.State("render-" + d.project.ID + "-" + d.host.Key() + ".lock"))
 	waiting := time.AfterFunc(time.Second, func() {
 		d.farm.notice("waiting for another render of this project to be sent to %s", d.host.Settings.Name)
 	})
 	_, err := turn.TryLockContext(ctx, 20*time.Millisecond)
 	waiting.Stop()
+	return turn, err
+}
+
+// sendAndInspect goes on until the scene needs nothing more that can be sent.
+func (d *draft) sendAndInspect(ctx context.Context) error {
+	turn, err := d.takeTurn(ctx)
 	if err != nil {
 		return err
 	}
 	defer turn.Close()
 
-	given := append([]input{d.scene}, d.colours...)
+	given := slices.Concat([]input{d.scene}, d.colours, d.python)
 	missing, offered := append(d.likelyInputs(), given...), map[string]bool{}
 	var outdated []job.Finding
 	for round := range maxInspections {
@@ -117,6 +122,11 @@ func (d *draft) inspectSent(ctx context.Context, stamps map[string]string, first
 	if first && stamps[d.scene.name] == "" {
 		return nil, bridge.Errorf(bridge.Forbidden, "%s stays home: %s", d.File, d.snapshot.whyRefused(d.scene.path)).
 			WithHint("take it back with a line !%s in .snailignore", d.File)
+	}
+	if first {
+		if err := d.checkPythonSent(); err != nil {
+			return nil, err
+		}
 	}
 	if err := d.oldEnough(d.snapshot.tooNew(d.blender)); err != nil {
 		return nil, err

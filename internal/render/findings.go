@@ -46,6 +46,7 @@ var findingTypes = map[string]bridge.Type{
 	"missing": bridge.NotFound, "disk": bridge.DiskFull, "gpu": bridge.Unavailable, "scripts": bridge.Forbidden,
 	"engine": bridge.Unsupported, "denoiser": bridge.Unsupported, "colour": bridge.Unsupported,
 	plan.DestinationCheck: bridge.Conflict, "outdated": bridge.Changed,
+	"addons": bridge.Unsupported,
 }
 
 // refusal makes one error of the findings that are errors, or is nil if there are none.
@@ -55,8 +56,11 @@ func (s *submission) refusal(findings []job.Finding) error {
 		return nil
 	}
 	var messages, hosts []string
-	for _, finding := range errors {
-		messages = append(messages, finding.Message)
+	for i := range errors {
+		if s.Trusted { // Nobody else may learn what this machine has outside the project.
+			errors[i] = nameAddon(errors[i])
+		}
+		messages = append(messages, errors[i].Message)
 	}
 	for _, d := range s.drafts {
 		if slices.ContainsFunc(d.findings(), isError) {

@@ -73,6 +73,8 @@ type submission struct {
 	drafts  []*draft
 	// touched are the hosts that may have a draft to discard.
 	touched []*host.Host
+	// python has the files of the job's add-ons and script.
+	python []input
 
 	// These are for a scene that is sent.
 	snapshot     *snapshot
@@ -168,7 +170,7 @@ func (s *submission) inspect(ctx context.Context) error {
 		return err
 	}
 	if s.Draft != nil {
-		return s.drafts[0].inspect(ctx, inspection{})
+		return s.drafts[0].inspectOpenScene(ctx)
 	}
 	if err := s.openScene(len(hosts) > 1); err != nil {
 		return err
@@ -180,11 +182,11 @@ func (s *submission) checkOptions(hosts []*host.Host) (err error) {
 	if err := s.Options.Complete(); err != nil {
 		return err
 	}
-	pythonOff := func(h *host.Host) bool { return h.Settings.Python != "allow" || h.NoPython }
-	if s.Options.Scripts && !s.Trusted && slices.ContainsFunc(hosts, pythonOff) {
-		return bridge.Errorf(bridge.Forbidden, "the scripts in a .blend run only where Python is allowed").
-			WithHint("the user can set this host's `python: allow` in hosts.yaml; or render with %s",
-				bridge.Option("accept", "scripts"))
+	if err := s.checkTrust(hosts); err != nil {
+		return err
+	}
+	if err := s.findPython(); err != nil {
+		return err
 	}
 	if s.Options.Frames != nil {
 		s.frames, err = job.ParseFrames(*s.Options.Frames)
@@ -204,6 +206,7 @@ func (s *submission) openScene(shared bool) error {
 	}
 	b.close()
 	s.snapshot = newSnapshot(s.farm, s.project.Folder, shared)
+	s.announcePython()
 	s.scene, s.sceneVersion = input{job.MirrorName(full), real}, b.savedBy
 	ocio := os.Getenv("OCIO")
 	if ocio == "" && b.savedBy >= firstWithProjects {

@@ -1,15 +1,15 @@
 """What stands in the way of any render, found before a frame is spent on it. `worker.preflight` adds a job's own."""
 
 import platform
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
 
 from ..errors import Code, CommandError
 from ..hints import Command, Hint, Option, hintf
-from . import compositing, engines, rendering
+from . import cards, compositing, devices, opengl, rendering
 from .rendering import Render
 
 _CODES = {"gpu": Code.UNAVAILABLE, "engine": Code.UNSUPPORTED, "denoiser": Code.UNSUPPORTED}
@@ -21,6 +21,8 @@ class Finding:
     check: str
     message: str
     hint: Hint = ""
+    # The names that an add-on has left in the scene. The laptop looks for them in its own add-ons.
+    traces: list[str] = field(default_factory=list)
 
 
 def require(findings: Iterable[Finding]) -> list[str]:
@@ -31,6 +33,14 @@ def require(findings: Iterable[Finding]) -> list[str]:
             raise CommandError(_CODES.get(finding.check, Code.BAD_REQUEST), finding.message, finding.hint)
         notes.append(finding.message)
     return notes
+
+
+def accepting(names: Container[str], findings: Iterable[Finding]) -> list[Finding]:
+    """The findings, with a warning in place of each error of a check that is named."""
+    return [
+        replace(finding, level="warning") if finding.level == "error" and finding.check in names else finding
+        for finding in findings
+    ]
 
 
 def of_scene(render: Render) -> Iterator[Finding]:
@@ -51,14 +61,31 @@ def of_devices(render: Render) -> Iterator[Finding]:
 
 def of_graphics(render: Render) -> Iterator[Finding]:
     """The checks on OpenGL, without which Blender aborts. They may start another Blender, so they come last."""
-    need = next(_opengl_needs(render), None)
+    need = next(opengl_needs(render), None)
     if need and (trouble := render.opengl_trouble()):
         what, way_out = need
         message = f"{what} needs a display or a working EGL driver, and this machine has neither ({trouble})"
         hint = hintf("install the GPU's EGL driver or Mesa's (libegl1, libegl-mesa0, libgl1-mesa-dri), or {}", way_out)
         yield Finding("error", "engine", message, hint)
-    elif reason := render.reason_for_cpu_compositor():
+        return
+    reason = render.reason_for_cpu_compositor()
+    if reason:
         yield Finding("info", "compositor", f"the compositor runs on the CPU, because {reason}")
+    # A job whose Cycles has its GPU loses little to a compositor in software.
+    only_composites = render.gpu_composited and not reason and render.device and not render.cycles_scenes
+    if render.is_job and render.device != "CPU" and (need or only_composites) and opengl.is_software(render.renderer):
+        yield _software(render, need[0] if need else "the compositor")
+
+
+def _software(render: Render, what: str) -> Finding:
+    """It gives the picture, so it stops only a job that asks for a GPU."""
+    message = f"{what} would run on the CPU, because OpenGL on {platform.node()} is software ({render.renderer})"
+    remedy = "use a host with a GPU"
+    if trouble := cards.System().for_opengl():
+        message, remedy = f"{message}: {trouble.cause}", trouble.remedy
+    if not render.device:
+        return Finding("warning", "gpu", message, remedy)
+    return Finding("error", "gpu", message, hintf("{}, or render slowly with {}", remedy, Option("accept", "gpu")))
 
 
 def of_movie(render: Render, codec: str, instead: Hint) -> Iterator[Finding]:
@@ -111,15 +138,18 @@ def no_gpu(render: Render) -> Finding:
     """Left alone, Cycles would fall back to the CPU in silence."""
     backend = "" if render.wanted_device == "GPU" else f" ({render.wanted_device})"
     message = f"the render is to use a GPU{backend}, and Blender finds none on {platform.node()}"
-    return Finding("error", "gpu", message, hintf("check the driver there, or use {}", render.setting("device", "cpu")))
+    remedy = "check the driver there"
+    if trouble := devices.why_none(render.wanted_device if backend else None):
+        message, remedy = f"{message}: {trouble.cause}", trouble.remedy
+    return Finding("error", "gpu", message, hintf("{}, or use {}", remedy, render.setting("device", "cpu")))
 
 
-def _opengl_needs(render: Render) -> Iterator[tuple[str, Hint]]:
+def opengl_needs(render: Render) -> Iterator[tuple[str, Hint]]:
     """Each thing in the render that needs OpenGL, with the way to do without it."""
     for scene in render.reach.drawn:
-        if engines.name_of(scene) in ("eevee", "workbench"):
+        if opengl.is_used_by(scene.render.engine):
             yield scene.render.engine, hintf("use {}", render.setting("engine", "cycles"))
-        if any(item.type in ("GPENCIL", "GREASEPENCIL") and not item.hide_render for item in scene.objects):
+        elif opengl.has_grease_pencil(scene):
             yield "Grease Pencil", "hide those objects from renders"
         # Since 5.2 the two together open a graphics context, whatever the compositor's device.
         if bpy.app.version >= (5, 2) and scene.render.use_freestyle and compositing.is_on(scene):

@@ -1,35 +1,49 @@
 """The GPUs that Cycles can use in this Blender."""
 
+import sys
+from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ..errors import Code, CommandError
 from ..wire import Json
+from . import cards
 
 # Best first, for a card that more than one of them can drive.
 BACKENDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
 
 
-def gpus() -> list[Json]:
-    """Each GPU once for every backend that can drive it, best backend first."""
+def _built_in() -> list[str]:
     cycles = bpy.context.preferences.addons.get("cycles")
-    if cycles is None:
-        return []
-    built_in = {kind[0] for kind in cycles.preferences.get_device_types(bpy.context)}
+    offered = {kind[0] for kind in cycles.preferences.get_device_types(bpy.context)} if cycles else set()
+    return [backend for backend in BACKENDS if backend in offered]
+
+
+def gpus(only: str | None = None) -> list[Json]:
+    """Each GPU once for every backend that can drive it, best backend first.
+
+    Asking a backend loads its driver, and a broken one can crash Blender, so with only no other is asked.
+    """
     return [
         {"name": device.name, "backend": backend, "id": device.id}
-        for backend in BACKENDS
-        if backend in built_in
-        for device in cycles.preferences.get_devices_for_type(backend)
+        for backend in _built_in()
+        if only in (None, backend)
+        for device in bpy.context.preferences.addons["cycles"].preferences.get_devices_for_type(backend)
         if device.type == backend
     ]
 
 
 def of_backend(backend: str | None = None) -> list[Json]:
     """The GPUs of one backend, or of the best that has any."""
-    found = [gpu for gpu in gpus() if backend in (None, gpu["backend"])]
-    return [gpu for gpu in found if gpu["backend"] == found[0]["backend"]]
+    return next(filter(None, map(gpus, [backend] if backend else BACKENDS)), [])
+
+
+def why_none(backend: str | None = None) -> cards.Trouble | None:
+    """Why Cycles does not offer a card that the system has."""
+    cycles = sys.modules.get("cycles")
+    kernels = [path.name for path in Path(cycles.__path__[0], "lib").glob("kernel_*")] if cycles else []
+    return cards.System().for_cycles(backend, cards.Build(_built_in(), kernels))
 
 
 def switch_on(chosen: list[Json]) -> str:
@@ -45,11 +59,14 @@ def enable(backend: str | None = None) -> str:
     """Switch on every GPU of a backend, and name them. Without one, keep those that the preferences have on, or
     else take the best.
     """
-    found, wanted = gpus(), of_backend(backend)
+    found, wanted = gpus(backend), of_backend(backend)
     if not wanted:
-        backends = ", ".join(sorted({gpu["backend"] for gpu in found}))
-        hint = f"it has {backends}" if found else "check the driver, or choose the CPU as the device"
-        raise CommandError(Code.UNAVAILABLE, f"Cycles finds no {backend or 'usable'} GPU on this machine", hint)
+        message = f"Cycles finds no {backend or 'usable'} GPU on this machine"
+        if backends := ", ".join(sorted({gpu["backend"] for gpu in gpus()})):
+            raise CommandError(Code.UNAVAILABLE, message, f"it has {backends}")
+        trouble = why_none(backend)
+        hint = f"{trouble.remedy if trouble else 'check the driver'}, or choose the CPU as the device"
+        raise CommandError(Code.UNAVAILABLE, f"{message}: {trouble.cause}" if trouble else message, hint)
     preferences = bpy.context.preferences.addons["cycles"].preferences
     on = {device.id for device in preferences.devices if device.use and device.type == preferences.compute_device_type}
     kept = [gpu for gpu in found if gpu["id"] in on]

@@ -12,7 +12,7 @@ import bpy
 
 from ..errors import Code, CommandError
 from ..wire import Json
-from . import checks, compositing, context, devices, engines, pictures, printed, reach, rendering
+from . import checks, compositing, context, devices, engines, opengl, pictures, printed, reach, rendering
 from .caller import caller
 from .rendering import Render
 
@@ -63,6 +63,8 @@ def _use_devices(render: Render) -> Json:
     used: Json = {"engine": engines.name_of(scene), **({"samples": getattr(*setting)} if setting else {})}
     if scene in render.cycles_scenes:
         used.update(denoised=scene.cycles.use_denoising, device="CPU" if scene.cycles.device == "CPU" else gpus)
+    elif render.renderer:
+        used.update(device=opengl.describe(render.renderer))
     return used
 
 

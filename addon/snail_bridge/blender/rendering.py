@@ -15,7 +15,7 @@ from ..errors import Code, CommandError
 from ..hints import Command, Option
 from ..jobs.complete import is_complete
 from ..wire import Json
-from . import compositing, context, devices, engines, printed
+from . import compositing, context, devices, opengl, printed
 from .reach import Reach
 
 
@@ -32,8 +32,8 @@ class Render:
     device: str = ""
     # The backend that the host uses for a GPU.
     backend: str = ""
-    # OpenGL is known to work on this machine.
-    has_opengl: bool = False
+    # The name of what does OpenGL on this machine, once that is known to work.
+    renderer: str = ""
 
     def setting(self, name: str, value: str | bool | None = None) -> Option | Command:
         """For a hint: how the user changes a setting of this render."""
@@ -62,8 +62,9 @@ class Render:
 
     def opengl_trouble(self) -> str:
         """Why OpenGL does not work here, or nothing if it does. Finding out may start another Blender."""
-        trouble = "" if self.has_opengl else engines.opengl_trouble()
-        self.has_opengl = not trouble
+        if self.renderer:
+            return ""
+        self.renderer, trouble = opengl.probe()
         return trouble
 
     def reason_for_cpu_compositor(self) -> str:

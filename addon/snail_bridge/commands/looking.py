@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import context, devices, engines, foreground, formats, framing, lookup, pictures, templates
+from ..blender import context, devices, engines, foreground, formats, framing, lookup, opengl, pictures, templates
 from ..blender.caller import WithPicture
 from ..blender.pictures import PreviewSize
 from ..declare import Effect, command
@@ -81,7 +81,7 @@ def viewport_capture(size: PreviewSize = 800) -> WithPicture:
 
 
 def _workbench_or_cycles(notes: list[str]) -> str:
-    if engines.opengl_trouble():
+    if opengl.probe().trouble:
         notes.append("Cycles stands in for Workbench, which needs a display or a working EGL driver")
         return "cycles"
     return "workbench"

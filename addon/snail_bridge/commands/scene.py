@@ -51,4 +51,6 @@ def scene_info() -> Json:
 @command(skill=None, effect=Effect.READ)
 def blender_info() -> Json:
     """Report this Blender's version and GPUs. An answer also shows that its main thread is free."""
-    return {"version": bpy.app.version_string, "gpus": devices.gpus()}
+    gpus = devices.gpus()
+    trouble = None if gpus else devices.why_none()
+    return {"version": bpy.app.version_string, "gpus": gpus, "unusable": trouble and trouble._asdict()}

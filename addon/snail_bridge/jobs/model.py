@@ -36,6 +36,7 @@ class Source:
     sequential: bool = False
     gpus: int = 0
     cpu_compositor: bool = False
+    renderer: str = ""
 
 
 class Kind(str, Enum):

@@ -56,8 +56,8 @@ class Queue:
         self._news = threading.Event()
         self.local = Local(worker_argv, data.state / "temp" / "workers", self._news.set)
         self._slurm = Slurm(worker_argv)
-        # Engines that have rendered a test picture here.
-        self.proven: set[str] = set()
+        # What does OpenGL here, once it has rendered a test picture.
+        self.renderer = ""
 
     def _folders(self) -> list[Folder]:
         paths = (path for area in _AREAS for path in (self.data.root / area).glob("[0-9a-z]*"))

@@ -54,15 +54,16 @@ def job_inspect(call: Call, id: JobId) -> WithBytes:
     """Load a draft job's scene, and give the facts about it as the reply's bytes.
 
     The request's bytes have its options and frames. Unless it is a saved copy of the open scene, they also have its
-    scene, ocio, and the files that were just sent, each with the stamp that it must still have.
+    scene and ocio. Their files are those that were just sent, each with the stamp that it must still have.
     """
     queue, folder, order = queue_of(call), _draft(call, id), document_in(call)
     if "scene" in order:
         source = Source(scene=order["scene"], ocio=order["ocio"])
         folder.create()
-        _freeze_sent(call, folder, order["files"])
     else:
         source = _saved_source(folder)
+    if order["files"]:
+        _freeze_sent(call, folder, order["files"])
     source.options, source.frames, source.inspected = order["options"], order["frames"], False
     source.slurm = call.service.settings.get("slurm") or {}
     facts = _inspect(call, folder, source)
@@ -86,8 +87,9 @@ def _inspect(call: Call, folder: Folder, source: Source) -> Json:
     source.backend = call.service.settings.get("backend") or ""
     folder.save_source(source)
     blender = queue.local.loader(folder, source)
-    facts = blender.ask(folder, "inspect", call.request.cancelled, proven=sorted(queue.proven))
-    queue.proven.update(facts.pop("proven"))
+    facts = blender.ask(folder, "inspect", call.request.cancelled, renderer=queue.renderer)
+    source.renderer = facts.pop("renderer")
+    queue.renderer = source.renderer or queue.renderer
     source.inspected, source.sequential, source.gpus = True, facts["sequential"], facts["gpus"]
     source.cpu_compositor = any(finding["check"] == "compositor" for finding in facts["findings"])
     folder.save_source(source)

@@ -27,7 +27,8 @@ class Renderer:
             if take.layer:
                 rendering.choose_layer(scene, take.layer)
             stage.outputs.aim(root / str(number))
-            rendering.draw(scene)
+            with stage.scripts.one_frame():
+                rendering.draw(scene)
 
     def _simulate(self, frame: int) -> None:
         """Play an unbaked simulation up to frame, so that the frame is the same whichever came before it."""

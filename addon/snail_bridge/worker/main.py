@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import system, wire
-from ..blender import printed
+from ..blender import checks, printed
 from ..errors import explain
 from ..jobs.folder import Folder
 from ..jobs.model import Kind, Take, Task
 from ..wire import Json
-from . import facts, packing, preflight, tasks
+from . import facts, packing, preflight, script_checks, tasks
 from .frames import Renderer
 from .stage import Stage
 
@@ -44,7 +44,7 @@ class Worker:
     def inspect(self, order: Json) -> Json:
         self.say({"doing": "opening the scene", "hint": "check that this version of Blender opens the file"})
         self._loaded = None
-        return {**facts.of(self._stage()), **preflight.report(self._stage(), order["proven"])}
+        return {**facts.of(self._stage()), **preflight.report(self._stage(), order["renderer"])}
 
     def pack(self, _: Json) -> Json:
         return packing.pack(self._stage())
@@ -91,14 +91,18 @@ class Worker:
             self._note(result={"task": place, "key": "", "files": [], "complaints": [], "seconds": 0, "memory_mb": 0})
 
     def _render(self, description: Json, slot: int) -> None:
+        checks.require(script_checks.of_worker(self._stage()))
         self._note(device=self._stage().use_device(slot))
         runner = tasks.Runner(self._stage(), description, self._scratch)
         for place in self._claims():
             task = Task.read(description["tasks"][place])
             self._note(task=place)
+            if task.kind is Kind.ENCODE:
+                self._stage().scripts.finish()
             self._note(result={"task": place, **runner.run(task)})
             if task.kind is Kind.ENCODE:
                 return  # Encoding has taken the scene apart.
+        self._stage().scripts.finish()
 
     def _claims(self) -> Iterator[int]:
         """The tasks that this worker takes, in order. The offer may change meanwhile."""

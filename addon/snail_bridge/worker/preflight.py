@@ -5,29 +5,29 @@ from dataclasses import asdict
 
 import bpy
 
-from ..blender import checks
+from ..blender import checks, opengl
 from ..blender.checks import Finding
 from ..wire import Json
 from . import input_checks, output_checks, script_checks, simulation_checks
 from .stage import Stage
 
 
-def report(stage: Stage, proven: list[str]) -> Json:
-    """proven has "OpenGL" once that is known to work here."""
+def report(stage: Stage, renderer: str) -> Json:
+    """renderer is what does OpenGL here, once that is known to work."""
     render = stage.render
     own = (_range, script_checks.findings, simulation_checks.findings, _lights, output_checks.findings)
-    render.has_opengl = "OpenGL" in proven
     # A login node says nothing about the nodes that render.
     renders_here = not stage.source.slurm
+    # A driver may have been installed since a job was refused for want of it.
+    is_in_doubt = opengl.is_software(renderer) and render.device not in ("", "CPU")
+    render.renderer = renderer if renders_here and not is_in_doubt else ""
     findings = [*input_checks.findings(stage), *checks.of_scene(render)]
     findings += checks.of_devices(render) if renders_here else ()
     findings += [finding for check in own for finding in check(stage)]
-    for finding in findings:
-        if finding.level == "error" and finding.check in stage.options.get("accept", ()):
-            finding.level = "warning"
+    findings = checks.accepting(stage.options.get("accept", ()), findings)
     if renders_here and all(finding.level != "error" for finding in findings):
-        findings += checks.of_graphics(render)
-    return {"findings": [asdict(finding) for finding in findings], "proven": ["OpenGL"] if render.has_opengl else []}
+        findings += checks.accepting(stage.options.get("accept", ()), checks.of_graphics(render))
+    return {"findings": [asdict(finding) for finding in findings], "renderer": render.renderer}
 
 
 def _range(stage: Stage) -> Iterator[Finding]:

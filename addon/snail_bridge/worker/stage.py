@@ -5,13 +5,13 @@ from pathlib import Path
 
 import bpy
 
-from ..blender import checks, compositing, devices, lookup, printed, reach
+from ..blender import checks, compositing, devices, lookup, opengl, printed, reach
 from ..blender.rendering import Render
 from ..errors import Code, CommandError
 from ..jobs.folder import Folder, below
 from ..jobs.model import MAX_FRAMES
 from ..wire import Json
-from . import overrides, references, simulations
+from . import overrides, references, scripts, simulations
 from .outputs import Outputs
 
 
@@ -21,6 +21,7 @@ class Stage:
         self.options = self.source.options
         self.overrides: Json = self.options.get("overrides", {})
         self.mirror = references.Mirror(folder.inputs, gather=self.source.open_scene and not self.source.inspected)
+        self.scripts = scripts.of(folder)
         self.open()
         if self.mirror.gathered:
             self.open()  # Caches and fonts are read as the file loads.
@@ -41,16 +42,21 @@ class Stage:
         self.outputs = Outputs(self.scene, self.render.reach.nodes, self.blocks, self.options, self.mirror)
 
     def open(self) -> None:
+        self.scripts.before_load()
         self.complaints = self._load(below(self.folder.inputs, self.source.scene))
+        self.scripts.after_load(self.complaints)
         self.mirror.link_libraries()
         if "scene" in self.options:
             bpy.context.window_manager.windows[0].scene = lookup.named(bpy.data.scenes, self.options["scene"], "scene")
+        self.scripts.prepare()
         self.scene = scene = bpy.data.scenes[self.options["scene"]] if "scene" in self.options else bpy.context.scene
+        self.scripts.begin(scene)
         whole = range(scene.frame_start, scene.frame_end + 1, scene.frame_step)
         if len(self.source.frames or whole) > MAX_FRAMES:
             raise CommandError(Code.TOO_LARGE, f"a job takes at most {MAX_FRAMES} frames", "give a part of the range")
         self.frames: list[int] = self.source.frames or list(whole)
         self.blocks = references.used_by(scene)
+        self.complaints = self.scripts.revive_drivers(self.blocks, self.complaints)
         self.mirror.link_files(self.blocks, self.frames)
 
     def _load(self, path: Path) -> str:
@@ -67,7 +73,7 @@ class Stage:
 
     @property
     def runs_scripts(self) -> bool:
-        return bool(self.options.get("allow_scripts"))
+        return self.scripts.are_allowed
 
     def _choose_takes(self) -> None:
         scene, cameras = self.scene, self.render.cameras
@@ -89,13 +95,26 @@ class Stage:
     def use_device(self, slot: int) -> str:
         """Set up this worker's devices, and name what will render."""
         render = self.render
-        names = [self._use_cycles_device(slot) if engine == "CYCLES" else engine for engine in render.engines]
-        # The checks have found that out, unless they ran on a login node.
-        if render.reason_for_cpu_compositor() if self.source.slurm else self.folder.source().cpu_compositor:
-            for scene in render.gpu_composited:
-                compositing.set_device(scene, "CPU")
-            names.append("CPU compositor")
+        names = [self._use_cycles_device(slot)] if render.cycles_scenes else []
+        names += [engine for engine in render.engines if engine != "CYCLES" and not opengl.is_used_by(engine)]
+        cpu_compositor = self._check_graphics()
+        for scene in render.gpu_composited if cpu_compositor else ():
+            compositing.set_device(scene, "CPU")
+        users = [what for what, _ in checks.opengl_needs(render)] + ["GPU compositor" for _ in render.gpu_composited]
+        if users and not render.opengl_trouble():
+            names.append(f"{' and '.join(dict.fromkeys(users))} on {opengl.describe(render.renderer)}")
+        names += ["CPU compositor"] if cpu_compositor else []
         return " + ".join(names) or "sequencer"
+
+    def _check_graphics(self) -> bool:
+        """Say whether the compositor must run on the CPU. The checks know, unless they ran on a login node."""
+        if not self.source.slurm:
+            inspected = self.folder.source()
+            self.render.renderer = inspected.renderer
+            return inspected.cpu_compositor
+        findings = checks.accepting(self.options.get("accept", ()), checks.of_graphics(self.render))
+        checks.require(findings)
+        return any(finding.check == "compositor" for finding in findings)
 
     def _use_cycles_device(self, slot: int) -> str:
         """Enable this worker's share of the GPUs."""

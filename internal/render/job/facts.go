@@ -115,4 +115,6 @@ type Finding struct {
 	Check   string      `json:"check"`
 	Message string      `json:"message"`
 	Hint    bridge.Hint `json:"hint,omitzero"`
+	// Traces are the names that an add-on which will not run has left in the scene.
+	Traces []string `json:"traces,omitempty"`
 }

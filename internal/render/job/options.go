@@ -23,10 +23,10 @@ type Options struct {
 	Layers    []string  `json:"layers,omitempty" flag:"layer" range:"0,64" help:"Render each view layer that is named to files of its own."`
 	Overrides Overrides `json:"overrides,omitzero" help:"Settings for this job only."`
 	Scripts   bool      `json:"allow_scripts,omitempty" flag:"allow-scripts" help:"Run the scripts and Python drivers in the file."`
-	Addons    []string  `json:"addons,omitempty" flag:"addon" range:"0,64" help:"Enable this add-on: a name that the host's Blender knows, or the path of one to send."`
-	Script    string    `json:"script,omitempty" flag:"script" help:"Run this Python file once the scene is open."`
+	Addons    []string  `json:"addons,omitempty" flag:"addon" range:"0,64" help:"Enable this add-on: a name that the host's Blender knows, or a .py, .zip or folder to send. Scripts must be allowed."`
+	Script    string    `json:"script,omitempty" flag:"script" help:"Send this Python file, and run it once the scene is open. Scripts must be allowed."`
 	Include   []string  `json:"include,omitempty" flag:"include" range:"0,64" help:"Also send the files that match this pattern, for paths that the scene computes."`
-	Accept    []string  `json:"accept,omitempty" flag:"accept" choices:"missing,scripts,gpu,colour,version,disk,outdated" help:"Failed checks to render in spite of."`
+	Accept    []string  `json:"accept,omitempty" flag:"accept" choices:"missing,scripts,addons,gpu,colour,version,disk,outdated" help:"Failed checks to render in spite of."`
 
 	Priority *int `json:"priority,omitempty" flag:"priority" range:"-1000,1000" default:"0" queue:"true" help:"A job with a higher one starts first."`
 	Retries  *int `json:"retries,omitempty" flag:"retries" range:"0,100" default:"2" queue:"true" help:"How often a frame is tried again."`
@@ -46,7 +46,7 @@ type Overrides struct {
 	Samples *int   `json:"samples,omitempty" flag:"samples" range:"1,16777216" help:"Samples for each pixel."`
 	Engine  string `json:"engine,omitempty" flag:"engine" help:"CYCLES, EEVEE or WORKBENCH."`
 	Denoise *bool  `json:"denoise,omitempty" flag:"denoise" help:"Whether to denoise."`
-	Device  string `json:"device,omitempty" flag:"device" choices:"CPU,GPU,OPTIX,CUDA,HIP,METAL,ONEAPI" help:"What Cycles renders on."`
+	Device  string `json:"device,omitempty" flag:"device" choices:"CPU,GPU,OPTIX,CUDA,HIP,METAL,ONEAPI" help:"What renders. With a GPU, software OpenGL fails the gpu check too."`
 }
 
 // FlagFor returns the flag of the option with this path, or nothing if there is no such option.
