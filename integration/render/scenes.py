@@ -19,6 +19,7 @@ BEFORE_5 = bpy.app.version < (5, 0)
 
 # Runs with --allow-scripts. The test steers it with files in OUTSIDE.
 HOOKS = """
+# snail: optional
 import os, time, bpy
 from pathlib import Path
 signs = Path({outside!r}).expanduser()

@@ -8,6 +8,7 @@ project, signs = sys.argv[sys.argv.index("--") + 1 :]
 
 # Runs with --allow-scripts. It notes the worker that begins a frame, and then obeys the signs for that frame.
 HOOKS = f"""
+# snail: optional
 import os, time, bpy
 from pathlib import Path
 

@@ -11,6 +11,7 @@ from . import addon_signs, scripts
 from .stage import Stage
 
 _NAMED = 3
+_OPTIONAL = "# snail: optional"
 
 
 def findings(stage: Stage) -> Iterator[Finding]:
@@ -59,8 +60,10 @@ def _blocked(stage: Stage) -> Iterator[Finding]:
 
 
 def _may_change_picture(text: Any) -> bool:
-    """One without statements cannot, nor can the panel that Rigify makes for a rig."""
+    """One without statements cannot, nor one that says so, nor the panel that Rigify makes for a rig."""
     code = text.as_string()
+    if _OPTIONAL in map(str.strip, code.splitlines()):
+        return False
     if "\nrig_id = " in code and "class RigUI(" in code:
         return "handlers" in code or "driver_namespace" in code
     return any(line.strip() and not line.lstrip().startswith("#") for line in code.splitlines())
