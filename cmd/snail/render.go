@@ -94,7 +94,7 @@ func renderRequest(c *config.Config, file string, options job.Options) (render.R
 	if err != nil {
 		return request, err
 	}
-	if request.File, err = pathInProject(project, file); err != nil || options.Output == nil {
+	if request.File, err = pathInProject(project, file); err != nil {
 		return request, err
 	}
 	// As for any path, a relative one starts in the working directory if that is in the project, or holds the scene.
@@ -107,6 +107,9 @@ func renderRequest(c *config.Config, file string, options job.Options) (render.R
 		request.Base = filepath.Join(project.Folder, name)
 	} else if _, outside := project.Relative(file, here); outside == nil && !filepath.IsAbs(file) {
 		request.Base = here
+	}
+	if options.Output == nil {
+		return request, nil
 	}
 	output := *options.Output
 	if output == "~" || strings.HasPrefix(output, "~/") {

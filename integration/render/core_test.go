@@ -66,7 +66,8 @@ func TestBlendersOwnErrorsReachTheResult(t *testing.T) {
 		s.open("scene.blend")
 		assert.Nil(t, s.Call("render_image", `{"path": "healthy.png"}`)["blender_errors"])
 
-		job = s.render("broken.blend", "--output", "broken/")
+		assert.Contains(t, s.Fail("NotFound", "render", "broken.blend")["message"], "torn.png is damaged or cut short")
+		job = s.render("broken.blend", "--output", "broken/", "--accept", "missing")
 		s.open("broken.blend")
 		still := s.Call("render_image", `{"path": "broken.png"}`)
 		assert.Contains(t, job["blender_errors"], "Division by Zero in Driver: '1 / (frame - 1)'")

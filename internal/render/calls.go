@@ -25,6 +25,8 @@ type report struct {
 	Part   int    `json:"part"`
 	State  State  `json:"state"`
 	Reason string `json:"reason"`
+	// Hint is the way out of a failure that another try would not mend.
+	Hint bridge.Hint `json:"hint"`
 	// Full says that a worker has run out of room.
 	Full bool `json:"full"`
 	// Setback says which results were damaged on the host, if that fails the job.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -30,6 +31,7 @@ type draft struct {
 	host    *host.Host
 	blender version
 	facts   job.Facts
+	colours colours
 	// latestOrder is the highest place in the order of submission that the host has seen.
 	latestOrder int64
 	// snapshotID is a hash of the inputs.
@@ -50,6 +52,12 @@ type inspection struct {
 // inspect has the host's Blender load the scene and say what it finds.
 func (d *draft) inspect(ctx context.Context, order inspection) error {
 	order.Options, order.Frames = d.Options, d.frames
+	if d.Draft != nil {
+		var err error
+		if order.Options.Include, err = d.includedInTwin(); err != nil {
+			return err
+		}
+	}
 	var found struct {
 		LatestOrder int64  `json:"latest_order"`
 		Snapshot    string `json:"snapshot"`
@@ -80,7 +88,10 @@ func (d *draft) sendAndInspect(ctx context.Context) error {
 	}
 	defer turn.Close()
 
-	given := slices.Concat([]input{d.scene}, d.colours, d.python)
+	if err := d.findColours(ctx); err != nil {
+		return err
+	}
+	given := slices.Concat([]input{d.scene}, d.colours.inputs, d.includedInputs(), d.python)
 	missing, offered := append(d.likelyInputs(), given...), map[string]bool{}
 	var outdated []job.Finding
 	for round := range maxInspections {
@@ -110,11 +121,12 @@ func (d *draft) sendAndInspect(ctx context.Context) error {
 		missing = slices.DeleteFunc(slices.Clone(needed), func(in input) bool { return offered[in.name] })
 		if len(missing) == 0 {
 			d.snapshotID = d.snapshot.id(append(needed, given...))
+			d.colours.explain(d.facts.Findings)
 			d.facts.Findings = slices.Concat(outdated, d.versionWarning(), d.facts.Findings)
 			return d.rememberNeeds()
 		}
 	}
-	return bridge.Errorf(bridge.TooLarge, "the scene's libraries are nested over %d deep", maxInspections)
+	return bridge.Errorf(bridge.TooLarge, "the scene's libraries or layers are nested over %d deep", maxInspections)
 }
 
 // inspectSent freezes the files that were just sent into the draft, and returns all that the scene turns out to need.
@@ -124,14 +136,14 @@ func (d *draft) inspectSent(ctx context.Context, stamps map[string]string, first
 			WithHint("take it back with a line !%s in .snailignore", d.File)
 	}
 	if first {
-		if err := d.checkPythonSent(); err != nil {
+		if err := cmp.Or(d.checkPythonSent(), d.checkColoursSent(stamps), d.checkIncluded(stamps)); err != nil {
 			return nil, err
 		}
 	}
 	if err := d.oldEnough(d.snapshot.tooNew(d.blender)); err != nil {
 		return nil, err
 	}
-	if err := d.inspect(ctx, inspection{Scene: d.scene.name, OCIO: d.ocio, Files: stamps}); err != nil {
+	if err := d.inspect(ctx, inspection{Scene: d.scene.name, OCIO: d.colours.name, Files: stamps}); err != nil {
 		return nil, err
 	}
 	return d.snapshot.meet(d.facts.Needs)

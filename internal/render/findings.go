@@ -70,7 +70,9 @@ func (s *submission) refusal(findings []job.Finding) error {
 	first := errors[0]
 	if keptHome := s.keptHome(); first.Check == "missing" && keptHome != nil {
 		messages = append(messages, keptHome...)
-		first.Hint = bridge.Hintf("move it into the project, pack it into the .blend, or take it back in .snailignore")
+		first.Hint = bridge.Hintf(
+			"move it into the project, pack it into the .blend, send it with %s, or take it back in .snailignore",
+			bridge.Option("include"))
 	}
 	subject := cmp.Or(s.File, "the open scene") + " cannot be rendered"
 	if hosts != nil {

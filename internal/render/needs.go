@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bufio"
 	"io/fs"
 	"os"
 	"path"
@@ -21,12 +22,13 @@ type input struct {
 }
 
 var (
-	caches = strings.Fields(`.bphys .vdb .uni .raw .bobj .blob .exr .abc .mdd .pc2`)
+	caches = strings.Fields(`.bphys .vdb .uni .raw .bobj .blob .exr .abc .mdd .pc2 .btx`)
 	// Besides those: textures, sounds, fonts, libraries, geometry and light profiles.
-	otherMedia = strings.Fields(`.dds .psd .tx .svg .wav .mp3 .flac .aac .m4a .opus .aif .aiff .ac3 .mp2
+	otherMedia = strings.Fields(`.dds .psd .psb .tx .gif .svg .wav .mp3 .flac .aac .m4a .opus .aif .aiff .ac3 .mp2 .oga .wma .eac3 .mka
 		.ttf .otf .ttc .otc .pfb .woff .woff2 .blend .usd .usda .usdc .usdz .obj .ply .stl .ies .osl .oso`)
 
-	lastNumber = regexp.MustCompile(`[0-9]+([^0-9]*)$`)
+	lastNumber   = regexp.MustCompile(`[0-9]+([^0-9]*)$`)
+	rowOfNumbers = regexp.MustCompile(`^[-+.,;|"0-9eE\s]*$`)
 	// Geometry nodes describe each baked frame in meta/00001_00000.json. Any other JSON file could be a key.
 	bakedFrame = regexp.MustCompile(`/meta/-?[0-9]+_[0-9]+\.json$`)
 )
@@ -51,6 +53,39 @@ func within(folder, full string) (string, bool) {
 	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
 }
 
+// isOtherShare is asked before a path is looked at, which would send the user's credentials to a share's server.
+func isOtherShare(folder, full string) bool {
+	share := filepath.VolumeName(full)
+	return len(share) > 2 && !strings.EqualFold(share, filepath.VolumeName(folder))
+}
+
+const whyNotAskedFor = "it is outside the project and is no media or cache file"
+
+// mayBeAskedFor reports whether a file may go although the user has not named it. real has its links followed.
+func mayBeAskedFor(project, real string) bool {
+	_, inProject := within(project, real)
+	return inProject || isMedia(real) || isTableOfNumbers(real)
+}
+
+// isTableOfNumbers tells a .csv of points from one of names or passwords. Only its first line may have words.
+func isTableOfNumbers(name string) bool {
+	if !job.HasExtension(name, []string{".csv"}) {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	lines, count := bufio.NewScanner(file), 0
+	for ; lines.Scan(); count++ {
+		if count > 0 && !rowOfNumbers.Match(lines.Bytes()) {
+			return false
+		}
+	}
+	return count > 1 && lines.Err() == nil
+}
+
 // offer finds the files that meet a need of a host, which is not trusted, and says of each one that must stay
 // home why. From outside the project only media and cache files go, judged by what a link leads to.
 func offer(project string, n job.Need) (inputs []input, refused map[string]string, err error) {
@@ -58,8 +93,7 @@ func offer(project string, n job.Need) (inputs []input, refused map[string]strin
 	if !ok {
 		return nil, nil, nil
 	}
-	// Merely looking at a share sends the user's credentials to its server.
-	if share := filepath.VolumeName(full); len(share) > 2 && !strings.EqualFold(share, filepath.VolumeName(project)) {
+	if isOtherShare(project, full) {
 		return nil, map[string]string{full: "it is on another network share than the project; use a drive letter"}, nil
 	}
 	candidates, err := matches(n, full)
@@ -69,10 +103,10 @@ func offer(project string, n job.Need) (inputs []input, refused map[string]strin
 		if err != nil || !isFile(real) {
 			continue
 		}
-		if _, inProject := within(project, real); inProject || isMedia(real) {
+		if mayBeAskedFor(project, real) {
 			inputs = append(inputs, input{job.MirrorName(candidate), real})
 		} else {
-			refused[candidate] = "it is outside the project and is no media or cache file"
+			refused[candidate] = whyNotAskedFor
 		}
 	}
 	return inputs, refused, err
@@ -85,6 +119,15 @@ func matches(n job.Need, full string) (found []string, err error) {
 		for _, entry := range entries {
 			if shape(entry.Name()) == shape(filepath.Base(full)) {
 				found = append(found, filepath.Join(filepath.Dir(full), entry.Name()))
+			}
+		}
+		return found, nil
+	case "tx":
+		folder := filepath.Join(filepath.Dir(full), "blender_tx")
+		entries, _ := os.ReadDir(folder) // Most pictures have no cache.
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), filepath.Base(full)+".") && path.Ext(entry.Name()) == ".tx" {
+				found = append(found, filepath.Join(folder, entry.Name()))
 			}
 		}
 		return found, nil

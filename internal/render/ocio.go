@@ -1,25 +1,25 @@
 package render
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"go.yaml.in/yaml/v3"
 
 	"snail/bridge"
 	"snail/internal/render/job"
 )
 
-var lookUpTables = strings.Fields(
-	`.cube .spi1d .spi3d .spimtx .3dl .clf .ctf .cc .ccc .cdl .csp .lut .look .mga .m3d .itx .vf .cub .icc .icm .pf`)
-
-// Blender reads a project's settings from 5.3 on.
-const firstWithProjects version = 503
+// Blender reads BLENDER_OCIO from 5.0 on, and a project's settings from 5.3 on.
+const (
+	firstWithOwnVariable version = 500
+	firstWithProjects    version = 503
+)
 
 const projectSettings = ".blender_project/project.toml"
 
@@ -58,75 +58,117 @@ func projectColours(scene string) (string, error) {
 	// The project may be somebody else's, and the file that it names is sent.
 	config, err := filepath.EvalSymlinks(strings.ReplaceAll(project.Config, "{project_root}", root))
 	if err != nil || !job.HasExtension(config, []string{".ocio", ".ocioz"}) {
-		return "", bridge.Errorf(bridge.BadConfig, "%s names %s, which is no colour configuration here", settings, project.Config).
-			WithHint(hint)
+		const message = "%s names %s, which is no colour configuration here"
+		return "", bridge.Errorf(bridge.BadConfig, message, settings, project.Config).WithHint(hint)
 	}
 	return config, nil
 }
 
-// colourConfig returns the value of OCIO as the host needs it, and the configuration's files.
-func colourConfig(setting string) (name string, inputs []input, err error) {
-	if setting == "" || strings.HasPrefix(setting, "ocio://") {
-		return setting, nil, nil
-	}
-	bad := func(format string, args ...any) error {
-		return bridge.Errorf(bridge.BadConfig, "OCIO is set to %s, "+format, append([]any{setting}, args...)...).
-			WithHint("correct the colour configuration, or unset OCIO")
-	}
-	config, err := filepath.Abs(setting)
-	if err != nil {
-		return "", nil, err
-	}
-	text, err := os.ReadFile(config)
-	if err != nil {
-		return "", nil, bad("which cannot be read: %w", err)
-	}
-	paths := []string{config}
-	if !job.HasExtension(config, []string{".ocioz"}) {
-		var document yaml.Node
-		if err := yaml.Unmarshal(text, &document); err != nil {
-			return "", nil, bad("which is no configuration: %w", err)
-		}
-		folders := []string{"."}
-		for _, list := range valuesOf(&document, "search_path") {
-			folders = append(folders, strings.Split(list, ":")...)
-		}
-		for _, table := range valuesOf(&document, "src") {
-			if !job.HasExtension(table, lookUpTables) {
-				continue // The name of a colour space.
-			}
-			if filepath.IsAbs(table) || strings.Contains(table, "$") || slices.ContainsFunc(folders, filepath.IsAbs) {
-				return "", nil, bad(
-					"which finds %s by an absolute path or a variable; only relative paths travel",
-					table,
-				)
-			}
-			for _, folder := range folders {
-				paths = append(paths, filepath.Join(filepath.Dir(config), folder, table))
-			}
-		}
-	}
-	for i, path := range paths {
-		// A configuration may list tables that nobody has; Blender misses one only when it is used.
-		if real, err := filepath.EvalSymlinks(path); err == nil && (i == 0 || job.HasExtension(real, lookUpTables)) {
-			inputs = append(inputs, input{job.MirrorName(path), real})
-		}
-	}
-	return job.MirrorName(config), inputs, nil
+// colours are a job's colour configuration. The zero value is Blender's own.
+type colours struct {
+	// chosenBy is a variable, or the Blender project; setting is its value.
+	chosenBy, setting string
+	// name is the value of OCIO as the host needs it, and inputs are the files, the configuration first.
+	name   string
+	inputs []input
+	// portable is to be sent in the place of the configuration's own text.
+	portable []byte
 }
 
-// valuesOf collects the values, single or listed, of every key of this name.
-func valuesOf(node *yaml.Node, key string) (values []string) {
-	for i, child := range node.Content {
-		if node.Kind != yaml.MappingNode || i%2 == 0 || node.Content[i-1].Value != key {
-			values = append(values, valuesOf(child, key)...)
-			continue
+// chooseColours finds the configuration that this version of Blender would use for a scene on this machine.
+func chooseColours(scene string, blender version) (c colours, err error) {
+	if own := os.Getenv("BLENDER_OCIO"); own != "" && blender >= firstWithOwnVariable {
+		return colours{chosenBy: "BLENDER_OCIO", setting: own}, nil
+	}
+	if shared := os.Getenv("OCIO"); shared != "" {
+		return colours{chosenBy: "OCIO", setting: shared}, nil
+	}
+	if blender >= firstWithProjects {
+		c.setting, err = projectColours(scene)
+	}
+	if c.setting != "" {
+		c.chosenBy = "the Blender project's colour configuration"
+	}
+	return c, err
+}
+
+// findColours settles the job's configuration and its files. The host's Blender stands for the artist's, and is
+// asked for its version first only if a newer one than saved the scene would choose otherwise.
+func (d *draft) findColours(ctx context.Context) (err error) {
+	scene := job.OriginalPath(d.scene.name)
+	d.colours, err = chooseColours(scene, d.sceneVersion)
+	if newest, newestErr := chooseColours(scene, firstWithProjects); newest.setting != d.colours.setting ||
+		(newestErr != nil && err == nil) {
+		if err := d.greet(ctx); err != nil {
+			return err
 		}
-		for _, item := range append([]*yaml.Node{child}, child.Content...) {
-			if item.Kind == yaml.ScalarNode {
-				values = append(values, item.Value)
-			}
+		d.colours, err = chooseColours(scene, max(d.blender, d.sceneVersion))
+	}
+	if err != nil {
+		return err
+	}
+	if err := d.colours.findFiles(); err != nil || d.colours.portable == nil {
+		return err
+	}
+	return d.snapshot.substitute(d.colours.inputs[0].path, d.colours.portable)
+}
+
+func (c *colours) findFiles() error {
+	if c.setting == "" || strings.HasPrefix(c.setting, "ocio://") {
+		c.name = c.setting
+		return nil
+	}
+	config, err := filepath.Abs(c.setting)
+	if err != nil {
+		return err
+	}
+	real, err := filepath.EvalSymlinks(config)
+	if err != nil {
+		return c.fault("which cannot be read: %w", err)
+	}
+	c.name, c.inputs = job.MirrorName(config), []input{{job.MirrorName(config), real}}
+	if job.HasExtension(config, []string{".ocioz"}) {
+		return nil
+	}
+	text, err := os.ReadFile(real)
+	if err != nil {
+		return c.fault("which cannot be read: %w", err)
+	}
+	tables, portable, err := readOCIO(config, text)
+	if err != nil {
+		return c.fault("which is no configuration: %w", err)
+	}
+	c.inputs, c.portable = append(c.inputs, tables...), portable
+	return nil
+}
+
+func (c *colours) fault(format string, args ...any) *bridge.Error {
+	return bridge.Errorf(bridge.BadConfig, "%s is set to %s, %w", c.chosenBy, c.setting, fmt.Errorf(format, args...)).
+		WithHint("correct that file, or unset %s", c.chosenBy)
+}
+
+// checkColoursSent refuses a configuration that has not gone whole. Blender would use its own without a word.
+func (d *draft) checkColoursSent(stamps map[string]string) error {
+	for _, in := range d.colours.inputs {
+		if stamps[in.name] == "" {
+			return d.colours.fault("but %s stays home: %s", in.path, d.snapshot.whyRefused(in.path)).
+				WithHint("take it back in .snailignore, or move it")
 		}
 	}
-	return values
+	return nil
+}
+
+// explain adds how the configuration was chosen to a host's findings about it.
+func (c *colours) explain(findings []job.Finding) {
+	for i, finding := range findings {
+		switch {
+		case finding.Check != "colour":
+		case c.chosenBy == "":
+			findings[i].Message += ", which is Blender's own"
+			findings[i].Hint = bridge.Hintf("set OCIO to the scene's configuration; %s", finding.Hint)
+		default:
+			findings[i].Message += fmt.Sprintf(" (%s is set to %s)", c.chosenBy, c.setting)
+			findings[i].Hint = bridge.Hintf("set %s to the scene's configuration; %s", c.chosenBy, finding.Hint)
+		}
+	}
 }

@@ -1,11 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,11 +32,13 @@ type snapshot struct {
 	mu       sync.Mutex
 	contents map[string]transfer.ID // by mirror name
 	scenes   map[string]scene       // by real path
-	held     []io.Closer
-	refused  map[string]string // by path: why it stays home
-	outside  map[string]bool
-	sent     map[string][2]int64 // by transfer: bytes done and in all
-	wire     int64
+	// substitutes has, by real path, the name in the cache of what is sent in a file's place.
+	substitutes map[string]string
+	held        []io.Closer
+	refused     map[string]string // by path: why it stays home
+	outside     map[string]bool
+	sent        map[string][2]int64 // by transfer: bytes done and in all
+	wire        int64
 }
 
 // A scene is a .blend among the inputs.
@@ -47,7 +51,7 @@ type scene struct {
 func newSnapshot(f *Farm, project string, shared bool) *snapshot {
 	return &snapshot{
 		farm: f, project: project, shared: shared,
-		contents: map[string]transfer.ID{}, scenes: map[string]scene{},
+		contents: map[string]transfer.ID{}, scenes: map[string]scene{}, substitutes: map[string]string{},
 		refused: map[string]string{}, outside: map[string]bool{}, sent: map[string][2]int64{},
 	}
 }
@@ -56,6 +60,9 @@ func newSnapshot(f *Farm, project string, shared bool) *snapshot {
 func (s *snapshot) close() {
 	for _, lock := range s.held {
 		lock.Close()
+	}
+	for _, name := range s.substitutes {
+		_ = os.RemoveAll(filepath.Join(s.cache(), filepath.Dir(name))) // Otherwise it is pruned with the scenes.
 	}
 }
 
@@ -191,7 +198,7 @@ func (s *snapshot) sort(push transfer.Job, inputs []input) (map[string][]transfe
 					return nil, err
 				}
 			}
-			if name := s.scenes[full].copied; name != "" {
+			if name := cmp.Or(s.scenes[full].copied, s.substitutes[full]); name != "" {
 				from, path.Near = s.cache(), name
 			}
 			sorted[from] = append(sorted[from], path)
@@ -222,6 +229,25 @@ func (s *snapshot) addScene(full string) error {
 	}
 	s.scenes[full] = added
 	return nil
+}
+
+// substitute has other content sent under a file's name. Whether it may go is still judged by the file.
+func (s *snapshot) substitute(full string, content []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.substitutes[full] != "" {
+		return nil
+	}
+	// A folder of its own keeps it from other submissions.
+	if err := os.MkdirAll(s.cache(), 0o700); err != nil {
+		return err
+	}
+	folder, err := os.MkdirTemp(s.cache(), "substitute")
+	if err != nil {
+		return err
+	}
+	s.substitutes[full] = filepath.Base(folder) + "/content"
+	return os.WriteFile(filepath.Join(folder, "content"), content, 0o600)
 }
 
 // tooNew finds a .blend that was saved by a newer Blender than this one.

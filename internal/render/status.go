@@ -200,6 +200,11 @@ func (v *view) status() Status {
 	undone := v.count(&s)
 	v.addParts(&s)
 	s.State, s.Reason, s.Hint = v.state(undone, undone == 1 && v.header.Movie && s.Rendered == s.Total)
+	for _, p := range v.parts {
+		if s.State == Failed && p.report != nil && s.Hint.IsZero() {
+			s.Hint = p.report.Hint
+		}
+	}
 	if s.State == Failed &&
 		slices.ContainsFunc(v.parts, func(p *part) bool { return p.report != nil && p.report.Full }) {
 		s.Hint = freeSpace

@@ -29,7 +29,7 @@ type Request struct {
 	File    string
 	Draft   *Draft
 	Options job.Options
-	// Base is the folder in which a relative output starts. Without it, that is the project.
+	// Base is the folder in which a relative output or pattern starts. Without it, that is the project.
 	Base string
 	// Trusted says that the account's own user asks. Only they may send output anywhere, or run scripts on any host.
 	Trusted bool
@@ -80,8 +80,7 @@ type submission struct {
 	snapshot     *snapshot
 	scene        input
 	sceneVersion version
-	ocio         string
-	colours      []input
+	included     []inclusion
 }
 
 // Submit is the one way in which a job is made: it fixes the inputs, has each host inspect them, plans the tasks and
@@ -208,14 +207,7 @@ func (s *submission) openScene(shared bool) error {
 	s.snapshot = newSnapshot(s.farm, s.project.Folder, shared)
 	s.announcePython()
 	s.scene, s.sceneVersion = input{job.MirrorName(full), real}, b.savedBy
-	ocio := os.Getenv("OCIO")
-	if ocio == "" && b.savedBy >= firstWithProjects {
-		if ocio, err = projectColours(full); err != nil {
-			return err
-		}
-	}
-	s.ocio, s.colours, err = colourConfig(ocio)
-	return err
+	return s.findIncluded()
 }
 
 func noScene(project, file string) error {

@@ -22,4 +22,6 @@ def in_use() -> str:
     colours = getattr(bpy.data, "colorspace", None)
     if getattr(colours, "ocio_config_source", "") == "PROJECT":
         return bpy.data.colorspace.ocio_config_path
-    return environment().get("OCIO", "")
+    variables = environment()
+    own = variables.get("BLENDER_OCIO") if bpy.app.version >= (5, 0) else None
+    return own or variables.get("OCIO", "")

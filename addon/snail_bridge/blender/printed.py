@@ -2,11 +2,13 @@
 
 import contextlib
 import ctypes
+import itertools
 import os
 import re
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,7 +19,8 @@ _C = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
 # After these Blender may still write a picture and report success.
 _TROUBLE = re.compile(
     r"(?:CUDA|OptiX|HIP|Metal|oneAPI) (?:\w+ )?error|OPTIX_ERROR|out of (?:GPU |host |device )?memory"
-    r"|(?:illegal address|launch failed) in |cannot save|can't write|error writing",
+    r"|(?:illegal address|launch failed) in |cannot save|can't write|error writing"
+    r"|could not write (?:image|volume)|skipping writing file",
     re.IGNORECASE,
 )
 # The user's names may read like trouble. They are in lines of progress, and elsewhere in quotes.
@@ -32,6 +35,31 @@ _ERROR = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 MAX_ERRORS = 5
+
+# What stands before a message, in the log of each version.
+_PREFIX = re.compile(
+    r"(?:[0-9:.]+ +\S+ +\| (?:ERROR |WARNING )?|(?:ERROR|WARN) \(\S+\): (?:\S+:[0-9]+ \w+: )?|Error: |ERROR[ :]+)?\s*"
+)
+_MODIFIER = re.compile(
+    r"""Object: "(.*)", Modifier: "(.*)", (?:Could not create (?:cache )?reader|No such file|Unknown error opening"""
+    r"|(?:Missing|Invalid) header|Header seek failed|Failed to (?:seek|read) )"
+)
+# These can only be about a file that was not read.
+_UNREAD = re.compile(
+    r"libpng error: |Image file .* (?:does not exist|failed to load|is empty)|(?:PLY|STL) Importer: |Can't load font"
+    r"|IMB_\w+: unknown file-format|Error encountered while opening font"
+)
+# These are, if they name one of the job's files. So a newer Blender may word them in its own way.
+_FAILED = re.compile(
+    r"(?i)\b(?:cannot|can't|could not|couldn't|failed to|unable to|error) (?:open|read|load|find|decod|compil)"
+    r"|no such file|not found|EXR_ERR_|: (?:fatal )?error: "
+)
+_REFUSED = re.compile(r"Error in (?:PyDriver|Driver|bpy\.app\.handlers)")
+_EXCEPTION = re.compile(r"[A-Za-z_.]*(?:Error|Exception)\b(?::|$)")
+# With these a driver fails in the artist's Blender too.
+_OWN_FAULTS = ("ZeroDivisionError", "SyntaxError", "ValueError", "TypeError", "OverflowError")
+_COLOUR = re.compile(r"OpenColorIO Error|.*The specified file reference .* could not be located")
+_MAX_COMPLAINTS = 1000
 
 # The file that this process prints to, if it has said so.
 _log: Path | None = None
@@ -67,6 +95,45 @@ def errors_in(text: str) -> list[str]:
     return [line.strip()[:300] for line in _ERROR.findall(text)]
 
 
+@dataclass(frozen=True)
+class Complaint:
+    """Something that Blender has said, after which its picture is not the artist's."""
+
+    # The check under which it can be accepted: missing, scripts or colour.
+    check: str
+    text: str
+    # Otherwise it counts only if it names a file that the job reads.
+    is_certain: bool = True
+    # The names of the object and the modifier that it is about.
+    modifier: tuple[str, str] | None = None
+
+
+def complaints_in(text: str) -> Iterator[Complaint]:
+    """A message is known by how its line starts, since names further on may read like anything."""
+    lines = [_PREFIX.sub("", line, count=1).strip() for line in text.splitlines()]
+    for place, line in enumerate(lines):
+        if line.startswith(("Fra:", "Saved:", "Read blend:", "Read library:")):
+            continue
+        if about := _MODIFIER.match(line):
+            yield Complaint("missing", line, modifier=(about[1], about[2]))
+        elif _REFUSED.match(line):
+            yield from _of_script(line, lines[place + 1 : place + 60])
+        elif _COLOUR.match(line):
+            yield Complaint("colour", line)
+        elif _UNREAD.match(line):
+            yield Complaint("missing", line)
+        elif _FAILED.search(line):
+            yield Complaint("missing", line, is_certain=False)
+
+
+def _of_script(line: str, rest: list[str]) -> Iterator[Complaint]:
+    own = list(itertools.takewhile(lambda each: not _REFUSED.match(each), rest))
+    details = [each for each in own[:1] if each.startswith("For target")]
+    cause = next(filter(_EXCEPTION.match, own), "")
+    if "handlers" in line or not cause.startswith(_OWN_FAULTS):
+        yield Complaint("scripts", " ".join([line, *details, cause]).strip())
+
+
 class Transcript:
     """What has been printed since it was begun."""
 
@@ -74,6 +141,7 @@ class Transcript:
         self._reader, self._trouble = reader, ""
         # Each error once, in Blender's words.
         self.errors: list[str] = []
+        self.complaints: list[Complaint] = []
 
     def news(self) -> str:
         """What has been printed since the last call."""
@@ -84,6 +152,7 @@ class Transcript:
         """Gather the errors so far, and fail if anything says that no picture can be trusted."""
         text = self.news()
         self.errors = list(dict.fromkeys([*self.errors, *errors_in(text)]))[:MAX_ERRORS]
+        self.complaints = list(dict.fromkeys([*self.complaints, *complaints_in(text)]))[:_MAX_COMPLAINTS]
         troubles = (line.strip() for line in text.splitlines() if _TROUBLE.search(_NAMES.sub("", line)))
         self._trouble = self._trouble or next(troubles, "")
         if self._trouble:

@@ -9,6 +9,7 @@ from enum import Enum
 
 from .. import content, system
 from ..errors import Code, CommandError
+from ..hints import Hint
 from ..wire import Json
 from .folder import Folder, below
 from .model import Kind, Task, pack_set, unpack_set
@@ -75,6 +76,11 @@ class Worker:
     error: Json | None = None
     left: bool = False
     alive: bool = True
+
+    @property
+    def failed_for_good(self) -> bool:
+        """Its task would fail in the same way again, as for a file that is missing."""
+        return bool(self.error and self.error.get("details", {}).get("final"))
 
 
 class Job:
@@ -232,8 +238,14 @@ class Job:
         return Counter(worker.task for worker in self.casualties())
 
     def given_up(self) -> list[int]:
-        lost = (task for task, count in self.failures().items() if task is not None and count > self.retries)
-        return sorted(task for task in lost if task in self.left)
+        lost = {task for task, count in self.failures().items() if count > self.retries}
+        lost |= {worker.task for worker in self.casualties() if worker.failed_for_good}
+        return sorted(task for task in lost if task is not None and task in self.left)
+
+    def way_out(self) -> Hint:
+        """The hint of a failure that another try would not mend, if there is one."""
+        errors = (worker.error for worker in self.casualties() if worker.failed_for_good)
+        return next((error["hint"] for error in errors if error), "")
 
     def held_back(self) -> set[int]:
         """The tasks that are left and that no worker is to take: given up, or in need of one that is left too."""

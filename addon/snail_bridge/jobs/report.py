@@ -31,6 +31,7 @@ def summary(job: Job) -> Json:
         "retried": len(lost),
         "losses": [job.describe_loss(worker)[:500] for worker in lost[-5:]],
         "gave_up": [{"task": task, "reason": job.why_lost(task)} for task in job.given_up()],
+        "hint": job.way_out(),
         "complaints": job.complaints,
         "files": [file["name"] for result in latest for file in result["files"]][-_RECENT:],
     }

@@ -1,44 +1,105 @@
 """The checks on what a scene reads: its files, its libraries and its colour configuration."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ..blender import libraries
+from ..blender import libraries, strip_layout
 from ..blender.checks import Finding
 from ..hints import Hint, Option, hintf
-from ..jobs.folder import original_path
+from ..jobs.folder import below, original_path
+from . import damage, movie
+from .file_sets import Kind, matches
+from .references import Need
 from .stage import Stage
+from .usage import Reader, Usage
+
+_MAX_FILES = 50
+WITHOUT_IT = hintf("{} renders without it", Option("accept", "missing"))
+SEND_IT = hintf("if the scene computes that path, send its files with {}; {}", Option("include"), WITHOUT_IT)
+REPAIR_IT = hintf("get a whole copy of it, with `git lfs pull` for a pointer; {}", WITHOUT_IT)
+_FIND_IT = hintf("put it there or correct its path in Blender; {}", WITHOUT_IT)
+
+Reads = Callable[[Reader], bool]
 
 
 def findings(stage: Stage) -> Iterator[Finding]:
-    yield from _files(stage)
-    yield from _colour(stage)
+    reads = usage_of(stage)
+    files = list(islice(faults(stage, stage.mirror.needs.values(), reads), _MAX_FILES))
+    yield from files
+    if not files:
+        lost = (block for block in stage.blocks if getattr(block, "is_missing", False) and reads(Reader(block)))
+        yield from map(_lost_block, islice(lost, 10))
+    yield from _colour(stage, reads)
 
 
-def _files(stage: Stage) -> Iterator[Finding]:
-    missing = [need for need in stage.mirror.needs.values() if need["missing"]]
-    hint = hintf("put it there or correct its path in Blender; {} renders without it", Option("accept", "missing"))
-    for need in missing[:50]:
-        yield Finding("error", "missing", f"{original_path(need['name'])} is missing ({need['user']})", hint)
-    if not missing:
-        for block in [block for block in stage.blocks if getattr(block, "is_missing", False)][:10]:
-            yield _lost_block(block, hint)
+def usage_of(stage: Stage) -> Reads:
+    """It looks at the scene when it is first asked."""
+
+    @functools.cache
+    def usage() -> Usage:
+        return Usage(stage.render, stage.frames, with_sound=stage.outputs.movie and movie.has_sound(stage))
+
+    return lambda reader: usage().reads(reader)
 
 
-def _lost_block(block: Any, hint: Hint) -> Finding:
+def faults(stage: Stage, needs: Iterable[Need], reads: Reads, hint: Hint = _FIND_IT) -> Iterator[Finding]:
+    """The files that the render may read, and cannot. hint is for one that is not there."""
+    for need in (need for need in needs if need.readers):
+        name, fault = _fault(stage, need)
+        if fault and any(map(reads, need.readers)):
+            message = f"{original_path(name)} {fault} ({need.user})"
+            yield Finding("error", "missing", message, REPAIR_IT if need.present else hint)
+
+
+def _fault(stage: Stage, need: Need) -> tuple[str, str]:
+    """Of a sequence only the first file is opened. Its frames that are known to be shown are needs of their own."""
+    if not need.present:
+        return need.name, "is missing"
+    if need.kind is Kind.CACHE:
+        return need.name, ""
+    path = matches(below(stage.mirror.root, need.name), need.kind)[0]
+    return stage.mirror.name(str(path)), _damage(path, path.stat().st_ino)
+
+
+@functools.cache
+def _damage(path: Path, _inode: int) -> str:
+    """A scene is inspected again after each round of sending."""
+    return damage.of(path)
+
+
+def _lost_block(block: Any) -> Finding:
     if not libraries.is_essentials(block.library):
-        return Finding("error", "missing", f"{block.name} is no longer in the library {block.library.name}", hint)
+        return Finding("error", "missing", f"{block.name} is no longer in the library {block.library.name}", _FIND_IT)
     message = f"{block.name} is linked from Blender's Essentials, and those of {bpy.app.version_string} lack it"
-    hint = hintf("make it local in Blender; {} renders without it", Option("accept", "missing"))
-    return Finding("error", "missing", message, hint)
+    return Finding("error", "missing", message, hintf("make it local in Blender; {}", WITHOUT_IT))
 
 
-def _colour(stage: Stage) -> Iterator[Finding]:
+def _colour(stage: Stage, reads: Reads) -> Iterator[Finding]:
+    """The laptop adds how the configuration was chosen, and the next step."""
+    hint = hintf("{} renders with Blender's substitute", Option("accept", "colour"))
+    for kind, name in dict.fromkeys(_lost_colours(stage, reads)):
+        yield Finding("error", "colour", f'the {kind} "{name}" is not in the colour configuration', hint)
+
+
+def _lost_colours(stage: Stage, reads: Reads) -> Iterator[tuple[str, str]]:
     if lost := re.search(r'(?i)\b(view|display|look) "([^"]+)"[^\n]* not found', stage.complaints):
-        hint = hintf(
-            "set OCIO to the scene's configuration; {} renders with Blender's substitute", Option("accept", "colour")
-        )
-        yield Finding("error", "colour", f'the {lost[1].lower()} "{lost[2]}" is not in the colour configuration', hint)
+        yield lost[1].lower(), lost[2]
+    spaces = re.findall(r'(?i)\bcolorspace "([^"]+)" not found', stage.complaints)
+    # Blender does not say whose it was, but leaves that one without any.
+    if spaces and any(map(reads, _without_colour_space(stage))):
+        yield from (("colour space", name) for name in spaces)
+
+
+def _without_colour_space(stage: Stage) -> Iterator[Reader]:
+    for block in stage.blocks:
+        if isinstance(block, bpy.types.Image | bpy.types.MovieClip) and not block.colorspace_settings.name:
+            yield Reader(block)
+        elif isinstance(block, bpy.types.Scene):
+            strips = (strip for strip in strip_layout.all_strips(block) if hasattr(strip, "colorspace_settings"))
+            yield from (Reader(block, strip) for strip in strips if not strip.colorspace_settings.name)

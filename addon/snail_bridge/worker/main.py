@@ -77,7 +77,7 @@ class Worker:
             if self._folder.cancel.exists():
                 self._note(left=True)
             else:
-                self._note(error={"type": failure.code, "message": str(failure)[:2000]})
+                self._note(error={**failure.to_json(), "message": str(failure)[:2000]})
         finally:
             if lock:
                 lock.close()

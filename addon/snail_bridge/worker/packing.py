@@ -7,21 +7,23 @@ import bpy
 from ..errors import Code, CommandError
 from ..jobs.folder import original_path
 from ..wire import Json
-from . import references
+from .blocks import used_by
+from .references import Mirror
 from .stage import Stage
 
 
 def pack(stage: Stage) -> Json:
     stage.open()  # As the user has it, without the job's settings.
     bpy.ops.object.make_local(type="ALL")
-    for block in references.used_by(stage.scene):
+    for block in used_by(stage.scene):
         source = getattr(block, "source", "FILE")
         loose = hasattr(block, "pack") and not block.packed_file
         if loose and (source == "TILED" or (source == "FILE" and os.path.isfile(bpy.path.abspath(block.filepath)))):
             block.pack()
-    blocks, rest = references.used_by(stage.scene), references.Mirror(stage.folder.inputs, gather=False)
+    blocks, rest = used_by(stage.scene), Mirror(stage.folder.inputs, gather=False)
     rest.link_files(blocks, [])
-    left = [original_path(name) for name, _ in rest.needs] + [block.name for block in blocks if block.library]
+    left = [original_path(need.name) for need in rest.needs.values() if need.readers or need.present]
+    left += [block.name for block in blocks if block.library]
     if left:
         hint = "Blender cannot pack movies, sequences or caches; a render job takes them along without packing"
         raise CommandError(Code.UNSUPPORTED, f"these are missing or cannot be packed: {', '.join(left[:10])}", hint)

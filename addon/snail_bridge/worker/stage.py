@@ -21,9 +21,10 @@ class Stage:
         self.options = self.source.options
         self.overrides: Json = self.options.get("overrides", {})
         self.mirror = references.Mirror(folder.inputs, gather=self.source.open_scene and not self.source.inspected)
+        self.mirror.include(self.options.get("include", ()))
         self.scripts = scripts.of(folder)
         self.open()
-        if self.mirror.gathered:
+        if self.mirror.changed:
             self.open()  # Caches and fonts are read as the file loads.
         self.unbaked = [(block, each) for block in self.blocks for each in simulations.of(block) if not each.baked]
         self.render = Render(
@@ -43,7 +44,8 @@ class Stage:
 
     def open(self) -> None:
         self.scripts.before_load()
-        self.complaints = self._load(below(self.folder.inputs, self.source.scene))
+        with self.mirror.loading():
+            self.complaints = self._load(below(self.folder.inputs, self.source.scene))
         self.scripts.after_load(self.complaints)
         self.mirror.link_libraries()
         if "scene" in self.options:
@@ -58,6 +60,8 @@ class Stage:
         self.blocks = references.used_by(scene)
         self.complaints = self.scripts.revive_drivers(self.blocks, self.complaints)
         self.mirror.link_files(self.blocks, self.frames)
+        if not self.source.inspected:
+            self.mirror.try_frame(scene, self.frames[0])
 
     def _load(self, path: Path) -> str:
         """Returns what Blender had to say."""

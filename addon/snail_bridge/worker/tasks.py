@@ -13,7 +13,7 @@ from ..errors import Code, CommandError
 from ..jobs.folder import below
 from ..jobs.model import OUTSIDE, Kind, Output, Take, Task
 from ..wire import Json
-from . import metadata, movie, outputs, unplanned
+from . import metadata, movie, outputs, read_failures, unplanned
 from .frames import Renderer
 from .stage import Stage
 
@@ -42,13 +42,14 @@ class Runner:
         self._twin = Path(progress["twin"]) if progress["publishes"] else None
         # A driver that fails as the file loads is not tried again, so no task would tell of it.
         self._dead_drivers = [error for error in printed.errors_in(stage.complaints) if "driver" in error.lower()]
+        self._watch = read_failures.Watch(stage)
 
     def run(self, task: Task) -> Json:
         """Do the task, check what it wrote and move that to out/. Returns its result."""
         stage, began = self._stage, time.monotonic()
         planned = task.outputs or unplanned.Names(stage, self._header, self._takes).outputs(task)
         with printed.transcript() as said:
-            written = self._encode(planned) if task.kind is Kind.ENCODE else self._draw(task.frame, planned)
+            written = self._encode(planned) if task.kind is Kind.ENCODE else self._draw(task.frame, planned, said)
             said.check()
         if stage.folder.cancel.exists():
             raise CommandError(Code.CANCELLED, "cancelled")
@@ -70,8 +71,9 @@ class Runner:
             "memory_mb": peak_memory_mb(),
         }
 
-    def _draw(self, frame: int, planned: tuple[Output, ...]) -> list[_Written]:
-        self._renderer.draw(frame, self._takes, self._scratch)
+    def _draw(self, frame: int, planned: tuple[Output, ...], said: printed.Transcript) -> list[_Written]:
+        with self._watch.frame(said):
+            self._renderer.draw(frame, self._takes, self._scratch)
         found = ((output, outputs.find(self._scratch / str(output.take), output)) for output in planned)
         return [_Written(output, path) for output, path in found if path]
 

@@ -95,7 +95,7 @@ type BlenderProject struct {
 type Need struct {
 	// Name is its mirror name.
 	Name string `json:"name"`
-	// Kind is file, sequence (all files that differ only in their number) or cache (a folder).
+	// Kind is file, sequence (all files that differ only in their number), cache (a folder) or tx (a picture's cache).
 	Kind string `json:"kind"`
 }
 
