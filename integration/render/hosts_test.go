@@ -80,10 +80,3 @@ func TestDetachedMovieOfTwoHosts(t *testing.T) {
 	assert.Equal(t, "finished", s.status(id)["state"])
 	assert.Len(t, s.Run("jobs", "prune", id, "--json").JSON()["removed"], 2)
 }
-
-func TestUnbakedSimulationStaysOnOneHost(t *testing.T) {
-	s := newStudio(t, "unbaked")
-	s.addHost("second")
-	assert.Equal(t, "box", s.render("scene.blend", "--host", "box,second")["host"])
-	s.expectFrames(s.reference("baked.blend"), upTo(8)...)
-}

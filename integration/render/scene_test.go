@@ -157,16 +157,6 @@ func TestEngineThatCannotStartIsNamed(t *testing.T) {
 	assert.Contains(t, failure["hint"], "EGL")
 }
 
-func TestUnbakedSimulationStaysOnOneWorkerAndPlaysFromItsStart(t *testing.T) {
-	s := newStudio(t, "unbaked")
-	job := s.render("scene.blend", "--frames", "5,7-8", "--workers", "2")
-	assert.Contains(t, job.Get("findings.0.message"), "not baked: cloth on Grid")
-	journals, err := filepath.Glob(filepath.Join(s.Data, "jobs", job["id"].(string), "workers/*.events"))
-	require.NoError(t, err)
-	assert.Len(t, journals, 1)
-	s.expectFrames(s.reference("baked.blend"), 5, 7, 8)
-}
-
 const colourConfig = `ocio_profile_version: 1
 search_path: luts
 roles: {scene_linear: Linear, reference: Linear, default: Linear, data: Linear, color_picking: Linear,

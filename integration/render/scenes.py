@@ -53,6 +53,22 @@ bpy.app.handlers.render_pre.append(before)
 bpy.app.handlers.render_write.append(written)
 """
 
+BAKE_HOOKS = """
+def baking(scene, *_):
+    if not bpy.data.objects["Grid"].modifiers[0].point_cache.is_baking:
+        return
+    if scene.frame_current == 1:
+        scene.gravity.z = -5 - os.getpid() % 20
+        with open(signs / "bakes", "a") as bakes:
+            print(os.getpid(), scene.gravity.z, file=bakes)
+    while scene.frame_current == 4 and (Path.home() / "hold-bake").exists():
+        time.sleep(0.02)
+    if (Path.home() / "full").exists():
+        print("Error writing the cache: No space left on device", flush=True)
+
+bpy.app.handlers.frame_change_pre.append(baking)
+"""
+
 
 def start(frames=3):
     """A turning cube, so that every frame differs."""
@@ -352,11 +368,11 @@ def _movie(path):
 
 
 def unbaked():
-    """Blender's own -a plays a simulation wrongly, so the frames to compare with come from a bake."""
+    """With scripts allowed, no two bakes are alike: each has a gravity of its own, which it notes in OUTSIDE."""
     cloth(start(frames=8))
+    hooks()
+    bpy.data.texts[0].write(BAKE_HOOKS)
     save()
-    bpy.ops.ptcache.bake_all()
-    save(project / "baked.blend")
 
 
 def passes():

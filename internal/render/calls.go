@@ -67,7 +67,8 @@ type report struct {
 
 // check refuses a header that no job can have, before anything is sized by it.
 func (r *report) check(h *host.Host) error {
-	if !jobID.MatchString(r.Header.Job) || r.Header.Frames < 1 || r.Header.Frames > job.MaxFrames {
+	sized := r.Header.Frames >= 1 && r.Header.Frames <= job.MaxFrames
+	if !jobID.MatchString(r.Header.Job) || !sized || r.Header.Intermediates < 0 {
 		return errImpostor(h, "a job that cannot be")
 	}
 	return nil
@@ -83,6 +84,10 @@ type result struct {
 	Task  int          `json:"task"`
 	Key   string       `json:"key"`
 	Files []resultFile `json:"files"`
+	// Product is the content of what an intermediate has made. In a job of several hosts, MadeFrom has the products
+	// that the host had when it ran the task.
+	Product  transfer.ID         `json:"product"`
+	MadeFrom map[int]transfer.ID `json:"made_from"`
 }
 
 type resultFile struct {

@@ -88,12 +88,13 @@ func placeOf(verdicts []ledger.Verdict) place {
 	return home
 }
 
-// locate checks every task's files against the disk.
+// locate checks every task's files against the disk. Intermediates have no place.
 func (d *delivery) locate() ([]place, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var paths []string
-	for _, task := range d.job.Tasks {
+	tasks := d.job.Tasks[:d.job.Header.Deliverables()]
+	for _, task := range tasks {
 		for _, output := range task.Outputs {
 			paths = append(paths, destination(d.project, output.Name))
 		}
@@ -102,9 +103,9 @@ func (d *delivery) locate() ([]place, error) {
 	if err != nil {
 		return nil, err
 	}
-	places := make([]place, len(d.job.Tasks))
+	places := make([]place, len(tasks))
 	var verdicts []ledger.Verdict
-	for t, task := range d.job.Tasks {
+	for t, task := range tasks {
 		verdicts = verdicts[:0]
 		for _, there := range occupants[:len(task.Outputs)] {
 			verdicts = append(verdicts, d.judge(there))
@@ -121,6 +122,10 @@ func (d *delivery) admit(h *host.Host, r result) (result, error) {
 	defer d.mu.Unlock()
 	if r.Task < 0 || r.Task >= len(d.job.Tasks) || r.Key != d.job.Tasks[r.Task].Key {
 		return r, errImpostor(h, "a result of another job")
+	}
+	if d.job.Header.IsIntermediate(r.Task) {
+		r.Files = nil
+		return r, nil
 	}
 	task := &d.job.Tasks[r.Task]
 	var written []job.Output

@@ -40,6 +40,10 @@ type receipt struct {
 
 // deliver brings results home from a host. Without pull it only recognises the files that are here already.
 func (d *delivery) deliver(ctx context.Context, h *host.Host, results []result, pull bool) (receipt, error) {
+	results, strays, err := d.ofOneProduct(h, results)
+	if err != nil {
+		return receipt{}, err
+	}
 	var all []*arrival
 	for _, r := range results {
 		for _, file := range r.Files {
@@ -48,7 +52,6 @@ func (d *delivery) deliver(ctx context.Context, h *host.Host, results []result, 
 	}
 	waiting := all
 	for try := 0; len(waiting) > 0; try++ {
-		var err error
 		if waiting, err = d.judgeAll(waiting); err != nil {
 			return receipt{}, err
 		}
@@ -59,7 +62,9 @@ func (d *delivery) deliver(ctx context.Context, h *host.Host, results []result, 
 			return receipt{}, err
 		}
 	}
-	return receiptFor(results, all, pull), nil
+	got := receiptFor(results, all, pull)
+	maps.Copy(got.spoiled, strays)
+	return got, nil
 }
 
 func receiptFor(results []result, all []*arrival, pull bool) receipt {

@@ -69,13 +69,9 @@ func newFollower(j *tracked, how Following, got *tally) *follower {
 		w.lines = append(w.lines, l)
 	}
 	if how.Fetch || j.adoptedNow {
-		config := schedule.Config{
-			Tasks:     len(j.places),
-			Hosts:     len(j.parts),
-			FetchOnly: !j.scheduled,
-			Home:      w.home().Below(len(j.places)),
-		}
-		config.Needs = map[int][]int{len(j.places) - 1: j.delivery.job.Tasks[len(j.places)-1].Needs}
+		config := scheduleOf(j.delivery.job)
+		config.Hosts, config.FetchOnly = len(j.parts), !j.scheduled
+		config.Home = append(w.home().Below(len(j.places)), j.delivery.intermediatesHere()...)
 		w.schedule = schedule.New(config)
 	}
 	return w

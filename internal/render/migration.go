@@ -86,7 +86,7 @@ const oldMovieTask = 2_000_000
 
 // claimOldHome gives a shared job the frames that its old ticket has as home, whose host may have gone since.
 func (d *delivery) claimOldHome(home map[int][]string) error {
-	for t, task := range d.job.Tasks {
+	for t, task := range d.job.Tasks[:d.job.Header.Deliverables()] {
 		names := home[task.Frame]
 		if task.Kind == job.Encode {
 			names = home[oldMovieTask]

@@ -15,6 +15,9 @@ import (
 
 func (w *follower) carryOut(ctx context.Context, l *line, order schedule.Order) error {
 	if fetch, ok := order.(schedule.Fetch); ok {
+		if w.header.IsIntermediate(fetch.Tasks[0]) {
+			return w.fetchIntermediates(ctx, l, fetch.Tasks)
+		}
 		return w.fetch(ctx, l, fetch.Tasks)
 	}
 	err := w.assign(ctx, l, order.(schedule.Assign))
@@ -36,8 +39,16 @@ type assignParams struct {
 }
 
 func (w *follower) assign(ctx context.Context, l *line, order schedule.Assign) error {
+	var others []int
+	for _, t := range order.Supply {
+		if !w.header.IsIntermediate(t) {
+			others = append(others, t)
+		} else if err := w.delivery.supplyIntermediate(ctx, l.host, t); err != nil {
+			return err
+		}
+	}
 	w.mu.Lock()
-	others := slices.DeleteFunc(slices.Clone(order.Supply), l.rendered.Has)
+	others = slices.DeleteFunc(others, l.rendered.Has)
 	w.mu.Unlock()
 	lacking, err := w.delivery.supplyTasks(ctx, l.host, others)
 	if err == nil && w.header.Movie && slices.Contains(order.Add, w.header.Frames) {
@@ -60,15 +71,41 @@ func (w *follower) assign(ctx context.Context, l *line, order schedule.Assign) e
 	return nil
 }
 
-func (w *follower) fetch(ctx context.Context, l *line, tasks []int) error {
-	results := make([]result, len(tasks))
+// beginFetch returns the host's results for some tasks.
+func (w *follower) beginFetch(l *line, tasks []int) []result {
 	w.mu.Lock()
+	defer w.mu.Unlock()
+	l.fetching = true
+	results := make([]result, len(tasks))
 	for i, t := range tasks {
 		results[i] = l.results[t]
 	}
-	l.fetching = true
-	w.mu.Unlock()
-	got, err := w.delivery.deliver(ctx, l.host, results, w.Fetch)
+	return results
+}
+
+func (w *follower) fetchIntermediates(ctx context.Context, l *line, tasks []int) error {
+	settled, spoiled := schedule.Settled{}, schedule.Spoiled{Host: l.index}
+	for _, r := range w.beginFetch(l, tasks) {
+		switch err := w.delivery.fetchIntermediate(ctx, l.host, r); {
+		case err == nil:
+			settled.Home = append(settled.Home, r.Task)
+		case bridge.Is(err, bridge.Corrupt):
+			spoiled.Tasks = append(spoiled.Tasks, schedule.Failure{Task: r.Task, Reason: err.Error()})
+			w.farm.notice("%s", err)
+		default:
+			return err
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l.fetching = false
+	w.apply(spoiled)
+	w.apply(settled)
+	return nil
+}
+
+func (w *follower) fetch(ctx context.Context, l *line, tasks []int) error {
+	got, err := w.delivery.deliver(ctx, l.host, w.beginFetch(l, tasks), w.Fetch)
 	if err != nil {
 		return err
 	}

@@ -26,23 +26,17 @@ type startDocument struct {
 	Renders []knownRender `json:"renders"`
 }
 
-// start queues the drafts, each with its share of the frames. A movie of several hosts goes to one of them later.
+// start queues the drafts, each with its share of the tasks.
 func (s *submission) start(ctx context.Context, planned *plannedJob) (Status, error) {
 	j, known := &planned.Job, s.farm.knownPaces()
-	tasks, paces := make([]int, len(j.Tasks)), make([]float64, len(s.drafts))
-	for t := range tasks {
-		tasks[t] = t
-	}
-	if len(s.drafts) > 1 {
-		tasks = tasks[:j.Header.Frames]
-	}
+	paces := make([]float64, len(s.drafts))
 	v := view{header: j.Header, mine: true}
 	for i, d := range s.drafts {
 		paces[i] = known[d.host.Key()]
 		v.parts = append(v.parts, &part{host: d.host})
 	}
 	var g errgroup.Group
-	for i, share := range schedule.Share(tasks, paces) {
+	for i, share := range schedule.FirstShares(scheduleOf(j), paces) {
 		g.Go(func() error { return s.startPart(ctx, planned, i, share, v.parts[i]) })
 	}
 	err := g.Wait()
@@ -64,6 +58,17 @@ func (s *submission) start(ctx context.Context, planned *plannedJob) (Status, er
 	}
 	s.farm.forget(s.id)
 	return status, err
+}
+
+// scheduleOf describes a job's tasks to the scheduler.
+func scheduleOf(j *job.Job) schedule.Config {
+	config := schedule.Config{Tasks: len(j.Tasks), Intermediates: j.Header.Intermediates, Needs: map[int][]int{}}
+	for t, task := range j.Tasks {
+		if len(task.Needs) > 0 {
+			config.Needs[t] = task.Needs
+		}
+	}
+	return config
 }
 
 func (s *submission) startPart(ctx context.Context, planned *plannedJob, i int, share []int, p *part) error {

@@ -169,7 +169,7 @@ func (v *view) rendered() (all job.Set) {
 // count fills in the numbers of frames, and returns how many tasks have no result anywhere.
 func (v *view) count(s *Status) (undone int) {
 	rendered := v.rendered()
-	for t := range v.header.TaskCount() {
+	for t := range v.header.Deliverables() {
 		where := v.placeOf(t)
 		if where != home && !rendered.Has(t) {
 			undone++
@@ -200,6 +200,9 @@ func (v *view) status() Status {
 	undone := v.count(&s)
 	v.addParts(&s)
 	s.State, s.Reason, s.Hint = v.state(undone, undone == 1 && v.header.Movie && s.Rendered == s.Total)
+	if s.State == Running && s.Reason == "" && slices.ContainsFunc(v.parts, v.isBaking) {
+		s.Reason = "its simulations are being baked"
+	}
 	for _, p := range v.parts {
 		if s.State == Failed && p.report != nil && s.Hint.IsZero() {
 			s.Hint = p.report.Hint
@@ -226,6 +229,18 @@ func (v *view) status() Status {
 		s.Reason = "some of its files are no longer here, nor on a host that answered"
 	}
 	return s
+}
+
+func (v *view) isBaking(p *part) bool {
+	if p.state() != Running {
+		return false
+	}
+	for _, worker := range p.report.Workers {
+		if worker.Task != nil && v.header.IsIntermediate(*worker.Task) {
+			return true
+		}
+	}
+	return false
 }
 
 // wayHome says how to get the files of a finished job that are not here, if there are any.

@@ -269,10 +269,6 @@ func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
 			s.farm.notice("going on without %s: %s", hosts[i].Settings.Name, excuse)
 		}
 	}
-	if len(s.drafts) > 1 && s.drafts[0].facts.Sequential {
-		s.farm.notice("a simulation is not baked, so only %s renders", s.drafts[0].host.Settings.Name)
-		s.drafts = s.drafts[:1]
-	}
 	return s.sameBlender()
 }
 

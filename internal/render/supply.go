@@ -50,7 +50,7 @@ func (d *delivery) supplyTasks(ctx context.Context, h *host.Host, tasks []int) (
 func (d *delivery) supplyEarlier(ctx context.Context, h *host.Host) error {
 	pictures := map[string]transfer.ID{}
 	d.mu.Lock()
-	for _, movie := range d.job.Tasks[len(d.job.Tasks)-1].Outputs {
+	for _, movie := range d.job.Tasks[d.job.Header.Deliverables()-1].Outputs {
 		for _, picture := range movie.Pictures {
 			if picture.Earlier != (transfer.ID{}) {
 				pictures[picture.Name] = picture.Earlier

@@ -242,6 +242,9 @@ func (j *tracked) updateTicket(fetched bool) error {
 		j.ending = &ending{status.State, status.Reason}
 	}
 	t.Ending = j.ending
+	if !status.State.Active() {
+		j.delivery.dropIntermediates()
+	}
 	t.Unconfirmed = t.Unconfirmed && !slices.Contains(j.places, home)
 	if !status.State.Active() && (allHeard || status.State == Finished) {
 		t.Waiting, t.Closed = waiting, t.Closed || waiting == nil

@@ -3,12 +3,13 @@
 source.json    what a worker opens, and how: see `model.Source`
 job.json       the job as the laptop planned it; fixed once it is queued
 progress.json  this host's part in it; a folder without it is a draft
-offer.json     the tasks that workers may take now
+offer.json     the tasks that workers may take now, and the products that those are to read
 home.json      the tasks whose files a laptop has verified
 spoiled.json   the results whose files were damaged here afterwards
 in/            the scene and its files, frozen, laid out as on the sender's disk so that relative paths hold
 out/           finished files, under the names that the plan gives them
 supplied/      frames from elsewhere, for a movie
+intermediates/ what tasks such as a bake have made for other tasks
 taken/         one file for each task that a worker has taken
 workers/       each worker's events, log, lock and unfinished files
 cancel         tells the workers to stop
@@ -90,6 +91,10 @@ class Folder:
     @property
     def supplied(self) -> Path:
         return self.path / "supplied"
+
+    @property
+    def intermediates(self) -> Path:
+        return self.path / "intermediates"
 
     @property
     def is_queued(self) -> bool:

@@ -1,8 +1,9 @@
 """This host's part in one job. What has been done is read from the workers' events, never kept only here."""
 
+import secrets
 import shutil
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from enum import Enum
@@ -15,7 +16,7 @@ from .folder import Folder, below
 from .model import Kind, Task, pack_set, unpack_set
 
 # With less than this free, a worker that fails is taken to have run out of room, whatever it said.
-_FULL_BYTES = 1 << 20
+FULL_BYTES = 1 << 20
 _MAX_COMPLAINTS = 20
 
 
@@ -58,6 +59,8 @@ class Progress:
     outcome: Json | None = None
     # Why it cannot finish although its other tasks go on.
     setback: str = ""
+    # By task, the products that a laptop has supplied. Nothing counts that comes from another.
+    supplied: dict[str, str] = field(default_factory=dict)
     created: float = field(default_factory=time.time)
     started: float | None = None
     ended: float | None = None
@@ -95,7 +98,12 @@ class Job:
         self.options: Json = description["options"]
         # Only the workers need the outputs.
         self.tasks = [Task.read({**task, "outputs": ()}) for task in description["tasks"]]
-        self._dependent = [place for place, task in enumerate(self.tasks) if task.needs]
+        self.intermediates = {place for place, task in enumerate(self.tasks) if task.kind.is_intermediate}
+        # The tasks that need others, by those others.
+        self._dependent: dict[frozenset[int], list[int]] = defaultdict(list)
+        for place, task in enumerate(self.tasks):
+            if task.needs:
+                self._dependent[task.needs].append(place)
         self.home = unpack_set(folder.load("home").get("tasks", ""))
         # The results whose files were damaged afterwards, each as its worker and task. They do not count.
         self._spoiled = {(worker, task) for worker, task in folder.load("spoiled").get("results", ())}
@@ -109,8 +117,8 @@ class Job:
         self.left = unpack_set(self.progress.assigned)
         self.complaints: list[str] = []
         self.peak_memory_mb = 0
-        # What the workers were last told to take: the revision, and the tasks that were held back.
-        self.offered: tuple[int, set[int]] | None = None
+        # What the workers were last told to take: the revision, the tasks that were held back, and the products.
+        self.offered: tuple[int, set[int], dict[str, str]] | None = None
         # Since when its workers have been asked to stop, and whether all have and the folder is tidied.
         self.stopping = 0.0
         self.settled = False
@@ -166,6 +174,31 @@ class Job:
         self.only_here = {task for task in self.unfetched if not self.results[task].get("published")}
         self.folder.save("home", {"tasks": pack_set(self.home)})
 
+    def products(self) -> dict[str, str]:
+        """What the finished intermediates have made, by task."""
+        return {str(task): self.results[task]["product"] for task in self.intermediates if task in self.results}
+
+    def take_product(self, task: int, product: str) -> None:
+        """Count a product from another host as the task's result here. Read the events afterwards."""
+        self.progress.supplied[str(task)] = product
+        self.save()
+        stale = {other for other, result in self.results.items() if self._is_stale(result)}
+        for other in stale:
+            del self.results[other]
+        self.unfetched -= stale
+        self.only_here -= stale
+        self.folder.release(stale, set())
+        self.assign((), stale)
+        result = {"task": task, "key": self.tasks[task].key, "product": product, "files": []}
+        costs = {"complaints": [], "seconds": 0, "memory_mb": 0}
+        name = f"supplied-{secrets.token_hex(4)}"
+        self.folder.note(name, left=True)
+        self.folder.note(name, result={**result, **costs})
+
+    def _is_stale(self, result: Json) -> bool:
+        used = {str(result["task"]): result["product"]} if "product" in result else result.get("made_from", {})
+        return any(self.progress.supplied.get(task, product) != product for task, product in used.items())
+
     def drop_spoiled(self, tasks: Iterable[int]) -> bool:
         """Forget the results of those tasks whose files are no longer what they were. True if there are any."""
         spoiled = {task for task in tasks if task in self.results and not self._is_intact(self.results[task])}
@@ -204,7 +237,7 @@ class Job:
             return
         result, worker.task = event["result"], None
         task = result["task"]
-        if task in self.results or (worker.name, task) in self._spoiled:
+        if task in self.results or (worker.name, task) in self._spoiled or self._is_stale(result):
             return
         result["worker"] = worker.name
         self.results[task] = result
@@ -212,7 +245,7 @@ class Job:
         self.left.discard(task)
         self.peak_memory_mb = max(self.peak_memory_mb, result["memory_mb"])
         self.complaints = list(dict.fromkeys([*self.complaints, *result["complaints"]]))[:_MAX_COMPLAINTS]
-        if task not in self.home:
+        if task not in self.home and task not in self.intermediates:
             self.unfetched.add(task)
             if not result.get("published"):
                 self.only_here.add(task)
@@ -221,7 +254,7 @@ class Job:
         """Give a worker that did not leave by itself an error. One that ran out of room may not have noted that."""
         if worker.left:
             return
-        if self.state.active and shutil.disk_usage(self.folder.path).free < _FULL_BYTES:
+        if self.state.active and shutil.disk_usage(self.folder.path).free < FULL_BYTES:
             worker.error = CommandError(Code.DISK_FULL, "no space is left").to_json()
         elif worker.error is None:
             last_words = system.tail(self.folder.of_worker(worker.name, "log"), 3) or "it printed nothing"
@@ -249,7 +282,8 @@ class Job:
 
     def held_back(self) -> set[int]:
         """The tasks that are left and that no worker is to take: given up, or in need of one that is left too."""
-        waiting = (task for task in self._dependent if not self.tasks[task].needs.isdisjoint(self.left))
+        unmet = (tasks for needs, tasks in self._dependent.items() if not needs.isdisjoint(self.left))
+        waiting = (task for tasks in unmet for task in tasks)
         return {*self.given_up(), *(task for task in waiting if task in self.left)}
 
     def full_disk(self) -> str:

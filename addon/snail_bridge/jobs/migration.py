@@ -61,6 +61,7 @@ def _migrate_job(folder: Folder) -> None:
         for layer in dict.fromkeys(options.get("layers") or [""])
     ]
     header = _header(folder.path.name, spec, state)
+    bakes = _add_bake(header, tasks) if report["sequential"] and State(state["state"]).active else []
     folder.save("job", {"header": header, "options": options, "snapshot": "", "takes": takes, "tasks": tasks})
     folder.save_source(
         Source(
@@ -72,7 +73,6 @@ def _migrate_job(folder: Folder) -> None:
             backend=spec["backend"] or "",
             slurm=spec["slurm"] or {},
             inspected=True,
-            sequential=report["sequential"],
             gpus=report["gpus"],
         )
     )
@@ -82,7 +82,8 @@ def _migrate_job(folder: Folder) -> None:
     fetched = folder.load("fetched").get("tasks", ())
     folder.save("home", {"tasks": pack_set([places[number] for number in fetched if number in places])})
     assigned = [places[number] for number in (*state["frames"], *([_MOVIE] if state["encode"] else []))]
-    progress = Progress(part=0, assigned=pack_set(assigned), held=state["held"], twin=twin, publishes=publishes)
+    progress = Progress(part=0, assigned=pack_set(assigned + bakes), held=state["held"])
+    progress.twin, progress.publishes = twin, publishes
     progress.state, progress.reason = state["state"], state.get("reason") or ""
     progress.created, progress.started, progress.ended = state["created"], state.get("started"), state.get("ended")
     if State(progress.state) is State.FINISHED and not done.issuperset(assigned):
@@ -128,6 +129,17 @@ def _task(job_id: str, number: int, frame_count: int) -> Json:
     if number == _MOVIE:
         return {"kind": Kind.ENCODE, "key": key, "frame": 0, "needs": list(range(frame_count)), "outputs": []}
     return {"kind": Kind.FRAME, "key": key, "frame": number, "outputs": []}
+
+
+def _add_bake(header: Json, tasks: list[Json]) -> list[int]:
+    """That release played an unbaked simulation on one worker. Returns the place of the task that bakes it instead."""
+    frames, places = tasks[: header["frames"]], [len(tasks)]
+    for task in frames:
+        task["needs"] = places
+    key = hashlib.sha256(f"{header['job']} bake".encode()).hexdigest()[:24]
+    tasks.append({"kind": Kind.BAKE, "key": key, "frame": max(task["frame"] for task in frames), "outputs": []})
+    header["intermediates"] = 1
+    return places
 
 
 def _header(job_id: str, spec: Json, state: Json) -> Json:

@@ -33,7 +33,6 @@ class Source:
     slurm: Json = field(default_factory=dict)
     # What inspecting it found.
     inspected: bool = False
-    sequential: bool = False
     gpus: int = 0
     cpu_compositor: bool = False
     renderer: str = ""
@@ -43,6 +42,12 @@ class Kind(str, Enum):
     FRAME = "frame"
     ENCODE = "encode"
     BATCH = "batch"
+    BAKE = "bake"
+
+    @property
+    def is_intermediate(self) -> bool:
+        """Such a task has no outputs. What it makes is its product, which other tasks read: see `intermediates`."""
+        return self is Kind.BAKE
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ class Task(NamedTuple):
         return cls(Kind(stored["kind"]), stored["key"], stored["frame"], frozenset(stored.get("needs", ())), outputs)
 
     def __str__(self) -> str:
-        return {Kind.FRAME: f"frame {self.frame}", Kind.ENCODE: "the movie", Kind.BATCH: "the batch"}[self.kind]
+        return {Kind.FRAME: f"frame {self.frame}", Kind.ENCODE: "the movie"}.get(self.kind, f"the {self.kind.value}")
 
 
 @dataclass(frozen=True)

@@ -160,9 +160,6 @@ class Queue:
     def _runner(self, job: Job) -> Runner:
         return self._slurm if job.source.slurm else self.local
 
-    def _width(self, job: Job) -> int:
-        return 1 if job.source.sequential else self._runner(job).width(job)
-
     def _review(self, job: Job) -> None:
         """Read the workers' events, and draw the conclusions."""
         alive = self._runner(job).alive(job)
@@ -183,7 +180,7 @@ class Queue:
             return State.FAILED, full
         if len(given_up) >= _MAX_GIVEN_UP or len(job.held_back()) == len(job.left):
             return State.FAILED, "; ".join(job.why_lost(task) for task in given_up[:_MAX_GIVEN_UP])
-        if job.failures()[None] > job.retries * self._width(job) and not living:
+        if job.failures()[None] > job.retries * self._runner(job).width(job) and not living:
             return State.FAILED, job.why_lost(None)
         if any(worker.pid for worker in living):
             return State.RUNNING, ""
@@ -193,11 +190,12 @@ class Queue:
 
     def _staff(self, job: Job) -> None:
         held_back = job.held_back()
-        if job.offered != (job.progress.revision, held_back):
-            job.folder.save("offer", {"tasks": sorted(job.left - held_back)})
-            job.offered = (job.progress.revision, held_back)
+        offer = (job.progress.revision, held_back, job.products())
+        if job.offered != offer:
+            job.folder.save("offer", {"tasks": sorted(job.left - held_back), "products": job.products()})
+            job.offered = offer
         living = {worker.name for worker in job.living()}
-        count = min(self._width(job), len(job.left) - len(held_back)) - len(living)
+        count = min(self._runner(job).width(job), len(job.left) - len(held_back)) - len(living)
         if count > 0:
             job.read_events(living | set(self._runner(job).start(job, count)))
         if job.living() and not job.source.slurm:
@@ -218,7 +216,7 @@ class Queue:
             self.local.warm()
         unneeded = list(job.folder.workers.glob("*.scratch"))
         if not may_get_more:
-            unneeded += [job.folder.inputs, job.folder.supplied]
+            unneeded += [job.folder.inputs, job.folder.supplied, job.folder.intermediates]
         for folder in unneeded:
             shutil.rmtree(folder, ignore_errors=True)
         job.settled, job.stopping = True, 0

@@ -90,7 +90,7 @@ def _inspect(call: Call, folder: Folder, source: Source) -> Json:
     facts = blender.ask(folder, "inspect", call.request.cancelled, renderer=queue.renderer)
     source.renderer = facts.pop("renderer")
     queue.renderer = source.renderer or queue.renderer
-    source.inspected, source.sequential, source.gpus = True, facts["sequential"], facts["gpus"]
+    source.inspected, source.gpus = True, facts["gpus"]
     source.cpu_compositor = any(finding["check"] == "compositor" for finding in facts["findings"])
     folder.save_source(source)
     return facts

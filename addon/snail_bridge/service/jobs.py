@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal
 from .. import trash
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
-from ..jobs import report
+from ..jobs import intermediates, report
 from ..jobs.job import Job, State
 from ..jobs.model import Kind, pack_set, unpack_set
 from ..jobs.queue import Queue
-from ..schema import Range
+from ..schema import Length, Range
 from ..wire import Json
 from .job_drafts import MAX_ACTIVE
 from .job_queue import JobId, TaskSet, queue_of, twin_of, with_document
@@ -18,6 +18,8 @@ from .state import Call, WithBytes
 
 # Of the results in one reply.
 _MAX_FILES = 2000
+# What a laptop is told of a result.
+_TOLD = ("task", "key", "files", "product", "made_from")
 
 
 def _tasks(job: Job, packed: str) -> set[int]:
@@ -98,7 +100,7 @@ def _page(job: Job, seen: int, skip: set[int]) -> tuple[list[Json], int]:
         result = job.history[seen]
         seen += 1
         if result["task"] not in skip and job.results.get(result["task"]) is result:
-            page.append({name: result[name] for name in ("task", "key", "files")})
+            page.append({name: result[name] for name in _TOLD if name in result})
             files += len(result["files"])
     return page, seen
 
@@ -115,6 +117,26 @@ def job_assign(call: Call, id: JobId, add: TaskSet = "", drop: TaskSet = "") -> 
                 queue.revive(job)
             queue.act()
         return {"revision": job.progress.revision}
+
+
+@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
+def job_supply(call: Call, id: JobId, task: int, product: Annotated[str, "Its content id.", Length(64, 64)]) -> Json:
+    """Take another host's product as the result of an intermediate task, or else say that its archive must be sent."""
+    queue = queue_of(call)
+    with queue.changed:
+        job = queue.find(id)
+        if task not in job.intermediates:
+            raise CommandError(Code.BAD_REQUEST, f"task {task} makes nothing for other tasks")
+        takes_more = job.progress.held and job.state not in (State.FAILED, State.CANCELLED)
+        if job.products().get(str(task)) == product or not takes_more:
+            return {"taken": True}
+    if not intermediates.unpack(job.folder, product):
+        return {"taken": False}
+    with queue.changed:
+        job.take_product(task, product)
+        job.settled = False
+        queue.act()
+    return {"taken": True}
 
 
 @command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE)

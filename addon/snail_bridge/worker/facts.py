@@ -8,7 +8,7 @@ from typing import Any
 from ..blender import templates
 from ..jobs.folder import mirror_name, original_path
 from ..wire import Json
-from . import movie, overrides
+from . import movie, overrides, simulation_checks
 from .stage import Stage
 
 
@@ -33,7 +33,7 @@ def of(stage: Stage) -> Json:
         # Pictures seldom shrink to under a tenth, except as JPEG.
         "least_bytes": raw // (100 if settings.file_format == "JPEG" else 10),
         "free_bytes": shutil.disk_usage(stage.folder.path).free,
-        "sequential": bool(stage.unbaked),
+        "unbaked": bool(simulation_checks.unbaked(stage)),
         "gpus": 0 if stage.source.slurm else len(stage.render.gpus()),
         "needs": [{"name": name, "kind": kind} for name, kind in stage.mirror.needs],
     }

@@ -26,6 +26,7 @@ class Worker:
         printed.send_to(folder.of_worker(name, "log") if renders else folder.path / "sheet.log")
         self._scratch = folder.of_worker(name, "scratch")
         self._loaded: Stage | None = None
+        self._products: dict[str, str] | None = None
 
     def say(self, message: Json | None = None) -> None:
         """Tell the service, if it is still there. Without a message: that there are new events."""
@@ -99,9 +100,9 @@ class Worker:
             self._note(task=place)
             if task.kind is Kind.ENCODE:
                 self._stage().scripts.finish()
-            self._note(result={"task": place, **runner.run(task)})
-            if task.kind is Kind.ENCODE:
-                return  # Encoding has taken the scene apart.
+            self._note(result={"task": place, **runner.run(place, task, self._products or {})})
+            if task.kind is not Kind.FRAME:
+                return  # Encoding and baking take the scene apart.
         self._stage().scripts.finish()
 
     def _claims(self) -> Iterator[int]:
@@ -111,7 +112,10 @@ class Worker:
             status = self._folder.file("offer").stat()
             current = (status.st_ino, status.st_mtime_ns)
             if current != seen:
-                seen, offered = current, iter(self._folder.load("offer")["tasks"])
+                offer = self._folder.load("offer")
+                if self._products and offer.get("products") != self._products:
+                    return  # Another bake counts now, and a scene takes only one.
+                seen, offered, self._products = current, iter(offer["tasks"]), offer.get("products")
             place = next((place for place in offered if self._folder.claim(place, self._name)), None)
             if place is None:
                 return

@@ -214,7 +214,7 @@ class Mirror:
             else:
                 continue
             if cache.kind == simulations.NODES or cache.baked:
-                files = FileSet(name, Kind.CACHE, optional=cache.kind == simulations.NODES)
+                files = FileSet(name, Kind.CACHE, optional=True)  # simulation_checks.py knows what it must hold.
                 self._need(files, Reader(block), f"the bake of {_called(block)}")
 
     def _link_bytecode(self, block: Any) -> None:

@@ -1,12 +1,35 @@
 """The checks on simulations."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ..blender.checks import Finding
+from ..hints import Option, hintf
+from ..jobs.folder import original_path
+from . import input_checks, simulations
+from .simulations import Simulation
 from .stage import Stage
+from .usage import Reader
+
+
+def unbaked(stage: Stage) -> list[Simulation]:
+    return _shown(stage, lambda each: each.needs_bake())
+
+
+def _shown(stage: Stage, test: Callable[[Simulation], bool]) -> list[Simulation]:
+    """The simulations that pass a test, without those that this render surely does not read."""
+    reads = input_checks.usage_of(stage)
+    found = (each for block in stage.blocks for each in simulations.of(block) if test(each))
+    return [each for each in found if reads(Reader(each.block, each.modifier))]
 
 
 def findings(stage: Stage) -> Iterator[Finding]:
-    if names := [f"{simulation.kind} on {block.name}" for block, simulation in stage.unbaked]:
-        message = f"not baked: {', '.join(names[:5])}; one worker will play the simulation from its start"
-        yield Finding("warning", "simulation", message, "bake it to spread the frames over workers")
+    hint = hintf(
+        "put its files there, where .snailignore must not keep them home, or bake it again; {} renders without them",
+        Option("accept", "missing"),
+    )
+    for lost in _shown(stage, lambda each: each.lacks_files())[:50]:
+        folder = original_path(stage.mirror.name(str(lost.path)))
+        yield Finding("error", "missing", f"the bake of {lost} is missing from {folder}", hint)
+    if names := list(dict.fromkeys(map(str, unbaked(stage)))):
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        yield Finding("info", "simulation", f"not baked: {', '.join(names[:5])}{more}; the host bakes first")

@@ -26,7 +26,6 @@ class Stage:
         self.open()
         if self.mirror.changed:
             self.open()  # Caches and fonts are read as the file loads.
-        self.unbaked = [(block, each) for block in self.blocks for each in simulations.of(block) if not each.baked]
         self.render = Render(
             self.scene,
             reach.of(self.scene),
@@ -65,7 +64,7 @@ class Stage:
 
     def _load(self, path: Path) -> str:
         """Returns what Blender had to say."""
-        with printed.transcript() as said:
+        with printed.transcript() as said, simulations.not_evaluated_on_load():
             try:
                 bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=self.runs_scripts)
             except RuntimeError as error:
@@ -131,6 +130,6 @@ class Stage:
         if not gpus:
             return "CPU"
         # A lone worker takes them all, as does a Slurm task, which sees only those that it was given.
-        workers = 1 if self.unbaked or self.source.slurm else self.options.get("chunks", len(gpus))
+        workers = 1 if self.source.slurm else self.options.get("chunks", len(gpus))
         workers = min(workers, len(gpus), len(self.frames))
         return devices.switch_on(gpus[slot % workers :: workers])

@@ -10,10 +10,11 @@ from .. import content, rendered, system
 from ..blender import printed, rendering
 from ..datadir import DataDir
 from ..errors import Code, CommandError
+from ..jobs import intermediates
 from ..jobs.folder import below
 from ..jobs.model import OUTSIDE, Kind, Output, Take, Task
 from ..wire import Json
-from . import metadata, movie, outputs, read_failures, unplanned
+from . import bake_task, baking, metadata, movie, outputs, read_failures, unplanned
 from .frames import Renderer
 from .stage import Stage
 
@@ -38,15 +39,35 @@ class Runner:
     def __init__(self, stage: Stage, description: Json, scratch: Path) -> None:
         self._stage, self._scratch, self._renderer = stage, scratch, Renderer(stage)
         self._header, self._takes = description["header"], [Take(**take) for take in description["takes"]]
+        self._has_bake = False
         progress = stage.folder.load("progress")
         self._twin = Path(progress["twin"]) if progress["publishes"] else None
         # A driver that fails as the file loads is not tried again, so no task would tell of it.
         self._dead_drivers = [error for error in printed.errors_in(stage.complaints) if "driver" in error.lower()]
         self._watch = read_failures.Watch(stage)
 
-    def run(self, task: Task) -> Json:
-        """Do the task, check what it wrote and move that to out/. Returns its result."""
-        stage, began = self._stage, time.monotonic()
+    def run(self, place: int, task: Task, products: dict[str, str]) -> Json:
+        """Returns the task's result. products are the host's, and must stay the same from task to task."""
+        began, shared = time.monotonic(), len(self._header["hosts"]) > 1
+        if task.kind is Kind.BAKE:
+            made = bake_task.run(self._stage, place, task.frame, travels=shared)
+        else:
+            self._use_bake(task, products)
+            made = self._make_outputs(task) | ({"made_from": products} if shared and products else {})
+        return {"key": task.key, **made, "seconds": round(time.monotonic() - began, 3), "memory_mb": peak_memory_mb()}
+
+    def _use_bake(self, task: Task, products: dict[str, str]) -> None:
+        if task.kind is Kind.FRAME and task.needs and not self._has_bake:
+            product = products.get(str(min(task.needs)))
+            if product is None:
+                raise CommandError(Code.FAILED, "this host does not have the job's bake")
+            links = self._scratch.with_suffix(".bake.scratch")
+            baking.use(self._stage, intermediates.path_of(self._stage.folder, product), links)
+            self._has_bake = True
+
+    def _make_outputs(self, task: Task) -> Json:
+        """Do the task, check what it wrote and move that to out/."""
+        stage = self._stage
         planned = task.outputs or unplanned.Names(stage, self._header, self._takes).outputs(task)
         with printed.transcript() as said:
             written = self._encode(planned) if task.kind is Kind.ENCODE else self._draw(task.frame, planned, said)
@@ -63,12 +84,9 @@ class Runner:
         unpublished = [file["name"] for file in files if self._twin and not self._publish(self._twin, file)]
         complaints += self._leftovers()
         return {
-            "key": task.key,
             "files": files,
             "published": bool(self._twin) and not unpublished,
             "complaints": complaints[: printed.MAX_ERRORS],
-            "seconds": round(time.monotonic() - began, 3),
-            "memory_mb": peak_memory_mb(),
         }
 
     def _draw(self, frame: int, planned: tuple[Output, ...], said: printed.Transcript) -> list[_Written]:

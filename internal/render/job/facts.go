@@ -28,9 +28,9 @@ type Facts struct {
 	RawBytes   int64 `json:"raw_bytes"`
 	LeastBytes int64 `json:"least_bytes"`
 	FreeBytes  int64 `json:"free_bytes"`
-	// Sequential says that each frame depends on those before it.
-	Sequential bool `json:"sequential"`
-	GPUs       int  `json:"gpus"`
+	// Unbaked says that the render shows a simulation which has no bake.
+	Unbaked bool `json:"unbaked"`
+	GPUs    int  `json:"gpus"`
 
 	Needs    []Need    `json:"needs"`
 	Findings []Finding `json:"findings"`

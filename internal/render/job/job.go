@@ -19,7 +19,7 @@ type Job struct {
 	// Snapshot is a hash of the names and contents of all inputs.
 	Snapshot string `json:"snapshot"`
 	Takes    []Take `json:"takes"`
-	// Tasks are known by their place in this list. A task comes after those that it needs.
+	// Tasks are known by their place in this list. See [Header] for their order.
 	Tasks []Task `json:"tasks"`
 }
 
@@ -38,6 +38,8 @@ type Header struct {
 	// Frames counts the frame tasks, which come first. With Movie, one task that encodes follows them.
 	Frames int  `json:"frames"`
 	Movie  bool `json:"movie"`
+	// Intermediates counts the tasks that have no outputs and only make something for others. They come last.
+	Intermediates int `json:"intermediates,omitempty"`
 	// Output is where the first frame goes.
 	Output string `json:"output"`
 	// Batch says that the job runs steps instead of rendering.
@@ -45,7 +47,13 @@ type Header struct {
 }
 
 // TaskCount is the length of the job's list of tasks.
-func (h Header) TaskCount() int {
+func (h Header) TaskCount() int { return h.Deliverables() + h.Intermediates }
+
+// IsIntermediate reports whether a task is one of the job's intermediates.
+func (h Header) IsIntermediate(task int) bool { return task >= h.Deliverables() }
+
+// Deliverables counts the tasks that are no intermediates.
+func (h Header) Deliverables() int {
 	if h.Movie || h.Batch {
 		return h.Frames + 1
 	}
@@ -62,7 +70,9 @@ type Take struct {
 type Kind string
 
 // A Frame task renders every take of one frame, Encode makes the movies, and Batch runs steps.
+// Bake is an intermediate that bakes the simulations as far as its frame.
 const (
+	Bake   Kind = "bake"
 	Frame  Kind = "frame"
 	Encode Kind = "encode"
 	Batch  Kind = "batch"
@@ -142,15 +152,22 @@ func IsOutputName(name string) bool {
 
 // IsSound reports whether a job that a host has described can be the one with this id.
 func (j *Job) IsSound(id string) bool {
-	if j.Header.Job != id || j.Header.Batch || j.Header.Frames < 1 || len(j.Tasks) != j.Header.TaskCount() {
+	h := j.Header
+	if h.Job != id || h.Batch || h.Frames < 1 || h.Intermediates < 0 || len(j.Tasks) != h.TaskCount() {
 		return false
 	}
 	for t, task := range j.Tasks {
-		needsLater := slices.ContainsFunc(task.Needs, func(need int) bool { return need < 0 || need >= t })
-		if needsLater ||
-			slices.ContainsFunc(task.Outputs, func(output Output) bool { return !IsOutputName(output.Name) }) {
+		badNeed := slices.ContainsFunc(task.Needs, func(need int) bool { return !j.mayNeed(t, need) })
+		badName := slices.ContainsFunc(task.Outputs, func(output Output) bool { return !IsOutputName(output.Name) })
+		if badNeed || badName || (j.Header.IsIntermediate(t) && len(task.Outputs) > 0) {
 			return false
 		}
 	}
 	return true
+}
+
+// mayNeed rules out circles: a task needs only earlier ones, where the intermediates count as coming before the rest.
+func (j *Job) mayNeed(task, need int) bool {
+	rank := func(t int) int { return (t + j.Header.Intermediates) % len(j.Tasks) }
+	return need >= 0 && need < len(j.Tasks) && rank(need) < rank(task)
 }

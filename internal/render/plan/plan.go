@@ -160,7 +160,22 @@ func (p *planner) addTasks(frames []int, movies []job.Output) error {
 		encode.Key = keyOf(recipe, job.Encode, p.Facts.Movie, contentsOf(movies))
 		p.Job.Tasks = append(p.Job.Tasks, encode)
 	}
+	if p.Facts.Unbaked {
+		p.addBake(recipe, frames)
+	}
 	return nil
+}
+
+// addBake has every frame need one bake. A simulation depends only on its past, so how far the bake goes is no part
+// of a frame's key.
+func (p *planner) addBake(recipe string, frames []int) {
+	last, needs := frames[len(frames)-1], []int{len(p.Job.Tasks)}
+	for t := range frames {
+		p.Job.Tasks[t].Needs = needs
+	}
+	bake := job.Task{Kind: job.Bake, Frame: last, Key: keyOf(recipe, job.Bake, last), Outputs: []job.Output{}}
+	p.Job.Tasks = append(p.Job.Tasks, bake)
+	p.Job.Header.Intermediates++
 }
 
 func keyOf(parts ...any) string {

@@ -42,6 +42,7 @@ var (
 		if in.Facts.Movie == "" {
 			in.Facts.Picture.Views = rapid.SampledFrom([][]string{nil, {"_L", "_R"}}).Draw(t, "views")
 		}
+		in.Facts.Unbaked = rapid.Bool().Draw(t, "unbaked")
 		in.Options.Cameras = rapid.SliceOfN(rapid.SampledFrom([]string{"A", "B"}), 0, 2).Draw(t, "cameras")
 		in.Options.Layers = rapid.SliceOfN(rapid.SampledFrom([]string{"p", "q"}), 0, 2).Draw(t, "layers")
 		in.Options.Output = rapid.Ptr(somePath, true).Draw(t, "option")
@@ -95,8 +96,31 @@ func TestAPartOfARangeGoesWhereTheWholeDoes(t *testing.T) {
 		in := somePlannable.Draw(t, "shot")
 		whole, part := planned(t, in), planned(t, in.only(someFrames.Draw(t, "frames")))
 		for _, task := range part.Job.Tasks[:part.Job.Header.Frames] {
-			require.Equal(t, whole.Job.Tasks[task.Frame-1], task)
+			same := whole.Job.Tasks[task.Frame-1]
+			same.Needs = task.Needs
+			require.Equal(t, same, task)
 		}
+	})
+}
+
+func TestEveryFrameNeedsTheOneBakeAndTheBakeWritesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		in := somePlannable.Draw(t, "shot").only(someFrames.Draw(t, "frames"))
+		in.Facts.Unbaked = false
+		baked := planned(t, in).Job
+		in.Facts.Unbaked = true
+		j := planned(t, in).Job
+		require.True(t, j.IsSound(j.Header.Job))
+		require.Equal(t, names(baked.Tasks...), names(j.Tasks...))
+		require.Len(t, j.Tasks, len(baked.Tasks)+1)
+		place := len(baked.Tasks)
+		require.True(t, j.Header.IsIntermediate(place) && j.Tasks[place].Kind == job.Bake)
+		for _, frame := range j.Tasks[:j.Header.Frames] {
+			require.Equal(t, []int{place}, frame.Needs)
+			require.LessOrEqual(t, frame.Frame, j.Tasks[place].Frame)
+		}
+		j.Tasks[place].Needs = []int{0}
+		require.False(t, j.IsSound(j.Header.Job), "a circle")
 	})
 }
 

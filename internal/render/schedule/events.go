@@ -13,8 +13,8 @@ type Report struct {
 	// More says that further results follow at once. The fields below are then ignored.
 	More bool
 
-	// Whole says that Assigned has all the tasks that the host still means to run. The first report must be whole,
-	// as must the first after a host was lost, and any after somebody else has changed its tasks.
+	// Whole says that Assigned has all the tasks that the host still means to run, in order. The first report must be
+	// whole, as must the first after a host was lost, and any after somebody else has changed its tasks.
 	Whole    bool
 	Assigned []int
 	Running  []int
@@ -67,6 +67,7 @@ type Assign struct {
 }
 
 // Fetch asks for results to be brought home. The answer is [Settled], [Spoiled] or [Lost].
+// Either all of its tasks are intermediates or none is.
 type Fetch struct {
 	Host  int
 	Tasks []int

@@ -24,22 +24,23 @@ type simulatedLine struct {
 
 	seen, changes, revision int
 	caughtUp                bool
-	told                    map[int]bool
-	orders                  []Order
-	refusal                 string
+	// told has, for each result, the bake that it is or that it was made from.
+	told    map[int]int
+	orders  []Order
+	refusal string
 	// interrupt ends the wait for news, if the line is in one.
 	interrupt func()
 }
 
 func (w *world) follow() {
-	config := Config{Tasks: len(w.home), Hosts: len(w.hosts), Needs: map[int][]int{}}
+	config := w.config()
 	for t, isHome := range w.home {
 		if isHome {
 			config.Home = append(config.Home, t)
 		}
 	}
-	if w.movie {
-		config.Needs[w.frames] = upTo(w.frames)
+	if w.bakeHome {
+		config.Home = append(config.Home, w.bake())
 	}
 	f := &simulatedFollower{world: w, schedule: New(config), started: w.now}
 	w.follower = f
@@ -76,7 +77,7 @@ func (f *simulatedFollower) apply(event Event) {
 }
 
 func (l *simulatedLine) reset() {
-	l.seen, l.changes, l.revision, l.caughtUp, l.told, l.orders = 0, -1, -1, false, map[int]bool{}, nil
+	l.seen, l.changes, l.revision, l.caughtUp, l.told, l.orders = 0, -1, -1, false, map[int]int{}, nil
 }
 
 func (l *simulatedLine) add(order Order) {
@@ -169,14 +170,19 @@ func (l *simulatedLine) poll() {
 func (l *simulatedLine) ask() {
 	l.call(0, func() func() {
 		changes, revision := l.host.changes, l.host.revision
-		report, seen := l.host.report(l.seen, l.revision, func(t int) bool { return !l.caughtUp && l.world.home[t] })
+		skip := func(t int) bool { return !l.caughtUp && t != l.world.bake() && l.world.home[t] }
+		report, seen := l.host.report(l.seen, l.revision, skip)
+		madeFrom := make([]int, len(report.Done))
+		for i, t := range report.Done {
+			madeFrom[i] = l.host.madeFrom[t]
+		}
 		return func() {
 			l.seen, l.changes, l.caughtUp = seen, changes, !report.More
 			if report.Whole {
 				l.revision = revision
 			}
-			for _, t := range report.Done {
-				l.told[t] = true
+			for i, t := range report.Done {
+				l.told[t] = madeFrom[i]
 			}
 			report.Host, report.Now, report.Stopped = l.index, l.world.now-l.started, cmp.Or(report.Stopped, l.refusal)
 			l.apply(report)
@@ -186,7 +192,12 @@ func (l *simulatedLine) ask() {
 
 func (l *simulatedLine) assign(order Assign) {
 	w, h := l.world, l.host
-	supply := slices.DeleteFunc(slices.Clone(order.Supply), func(t int) bool { return h.results[t] })
+	withBake := slices.Contains(order.Supply, w.bake())
+	if withBake && !w.bakeHome {
+		w.violate("host %d was to get a bake that is not home", l.index)
+	}
+	has := func(t int) bool { return h.results[t] && (!withBake || h.madeFrom[t] == w.pinned) }
+	supply := slices.DeleteFunc(slices.Clone(order.Supply), func(t int) bool { return t == w.bake() || has(t) })
 	add := slices.Clone(order.Add)
 	for _, t := range supply {
 		if !w.home[t] {
@@ -198,6 +209,9 @@ func (l *simulatedLine) assign(order Assign) {
 	l.call(w.latency()+w.copySeconds*float64(len(supply)), func() func() {
 		if h.past(h.fullAt) {
 			return func() { l.refusal, l.seen, l.changes = "no space is left", 0, -1 }
+		}
+		if withBake {
+			h.takeBake(w.pinned)
 		}
 		for _, t := range supply {
 			h.supplied[t] = true
@@ -212,9 +226,19 @@ func (l *simulatedLine) assign(order Assign) {
 	})
 }
 
+// pin reports whether a result is of the bake that counts. The first to come home decides which that is.
+func (l *simulatedLine) pin(t int) bool {
+	w, bake := l.world, l.told[t]
+	if t == w.bake() && l.host.damaged[t] {
+		return false
+	}
+	w.pinned = cmp.Or(w.pinned, bake)
+	return bake == 0 || bake == w.pinned
+}
+
 func (l *simulatedLine) fetch(tasks []int) {
 	w := l.world
-	if slices.ContainsFunc(tasks, func(t int) bool { return !l.told[t] }) {
+	if slices.ContainsFunc(tasks, func(t int) bool { _, told := l.told[t]; return !told }) {
 		w.violate("host %d was asked for results among %v that it has not told of", l.index, tasks)
 	}
 	l.call(w.latency()+w.copySeconds*float64(len(tasks)), func() func() {
@@ -222,6 +246,11 @@ func (l *simulatedLine) fetch(tasks []int) {
 			settled, spoiled := Settled{}, Spoiled{Host: l.index}
 			for _, t := range tasks {
 				switch {
+				case !l.pin(t):
+					w.strays[t] = true
+					spoiled.Tasks = append(spoiled.Tasks, Failure{t, "it is of another bake, or damaged"})
+				case t == w.bake():
+					w.bakeHome, settled.Home = true, append(settled.Home, t)
 				case w.blocked[t]:
 					w.done[t] = true
 					settled.Others = append(settled.Others, t)

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -58,6 +59,9 @@ type simulatedHost struct {
 	results, damaged       map[int]bool
 	supplied               map[int]bool
 	failures               map[int]int
+	// madeFrom has the bake that each result is or was made from, and given the one that the host was supplied with.
+	madeFrom map[int]int
+	given    int
 	// exhausted are the tasks that have used up their retries.
 	exhausted []int
 	// stops counts how often its workers were stopped, and changes how often a report would have had news.
@@ -90,7 +94,24 @@ func (h *simulatedHost) givenUp() []int {
 }
 
 func (h *simulatedHost) isHeldBack(t int) bool {
-	return h.failures[t] > retries || (h.world.isMovie(t) && len(h.left) > 1)
+	if h.world.isMovie(t) {
+		return h.failures[t] > retries || h.left[0] != t
+	}
+	return h.failures[t] > retries || (t != h.world.bake() && h.isLeft(h.world.bake()))
+}
+
+// takeBake is job_supply. What came from another bake no longer counts.
+func (h *simulatedHost) takeBake(bake int) {
+	t := h.world.bake()
+	if !h.held || h.state >= hostFailed || h.madeFrom[t] == bake {
+		return
+	}
+	maps.DeleteFunc(h.results, func(other int, _ bool) bool { return h.madeFrom[other] != 0 })
+	h.results[t], h.damaged[t], h.madeFrom[t], h.given = true, false, bake, bake
+	h.history = append(h.history, t)
+	h.discard(t)
+	h.change()
+	h.advance()
 }
 
 func (h *simulatedHost) assign(add, drop []int) {
@@ -160,8 +181,15 @@ func (h *simulatedHost) start(t int) {
 		seconds = w.encodeSeconds()
 		fails = !h.canEncode() || fails
 	}
+	bake := h.madeFrom[w.bake()]
+	if t == w.bake() {
+		seconds = w.bakeSeconds
+	} else if w.bakeSeconds > 0 && bake == 0 && !w.isMovie(t) {
+		w.violate("frame %d was begun without a bake", t)
+	}
 	switch {
-	case h.past(h.hungAt) && w.hangsForGood:
+	// No other host starts a bake that is under way, so only its own host can end one that hangs.
+	case h.past(h.hungAt) && w.hangsForGood && t != w.bake():
 		return
 	case h.past(h.hungAt):
 		seconds, fails = 100, true
@@ -170,7 +198,7 @@ func (h *simulatedHost) start(t int) {
 	}
 	w.after(seconds, func() {
 		if h.stops == stops && !h.past(h.replacedAt) {
-			h.finish(t, fails)
+			h.finish(t, bake, fails)
 		}
 	})
 }
@@ -187,7 +215,11 @@ func (h *simulatedHost) canEncode() bool {
 	return whole
 }
 
-func (h *simulatedHost) finish(t int, fails bool) {
+func (h *simulatedHost) finish(t, bake int, fails bool) {
+	if t == h.world.bake() && !fails {
+		h.world.bakes++
+		bake = h.world.bakes
+	}
 	h.running = slices.DeleteFunc(h.running, func(other int) bool { return other == t })
 	switch {
 	case h.past(h.fullAt):
@@ -197,8 +229,10 @@ func (h *simulatedHost) finish(t int, fails bool) {
 		if h.failures[t] > retries {
 			h.exhausted = append(h.exhausted, t)
 		}
+	case h.given != 0 && bake != h.given:
 	default:
 		h.world.rendered++
+		h.madeFrom[t] = bake
 		h.results[t], h.history = true, append(h.history, t)
 		if h.badDisk && h.world.chance(0.3) {
 			h.damaged[t] = true
@@ -213,7 +247,7 @@ func (h *simulatedHost) finish(t int, fails bool) {
 func (h *simulatedHost) report(seen, revision int, skip func(int) bool) (Report, int) {
 	var r Report
 	for ; seen < len(h.history) && len(r.Done) < h.world.page; seen++ {
-		if t := h.history[seen]; !skip(t) {
+		if t := h.history[seen]; h.results[t] && !skip(t) {
 			r.Done = append(r.Done, t)
 		}
 	}
@@ -236,5 +270,5 @@ func (h *simulatedHost) report(seen, revision int, skip func(int) bool) (Report,
 }
 
 func (h *simulatedHost) hasRenderedAFrame() bool {
-	return slices.ContainsFunc(h.history, func(t int) bool { return !h.world.isMovie(t) })
+	return slices.ContainsFunc(h.history, func(t int) bool { return t < h.world.frames })
 }

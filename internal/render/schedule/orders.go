@@ -9,6 +9,8 @@ import (
 type orders struct {
 	assigns map[int]*Assign
 	fetches map[int][]int
+	// intermediates are fetched before the rest, since hosts wait for them.
+	intermediates []Order
 }
 
 func (o *orders) assignFor(h int) *Assign {
@@ -44,11 +46,19 @@ func (o *orders) fetch(h, task int) {
 	o.fetches[h] = append(o.fetches[h], task)
 }
 
+func (o *orders) fetchIntermediate(h, task int) {
+	o.intermediates = append(o.intermediates, Fetch{h, []int{task}})
+}
+
 // take returns the orders, and forgets them. Work is handed out first, so that no host idles during a fetch.
 func (o *orders) take() (all []Order) {
 	for _, h := range slices.Sorted(maps.Keys(o.assigns)) {
-		all = append(all, *o.assigns[h])
+		assign := *o.assigns[h]
+		slices.Sort(assign.Supply)
+		assign.Supply = slices.Compact(assign.Supply)
+		all = append(all, assign)
 	}
+	all = append(all, o.intermediates...)
 	for _, h := range slices.Sorted(maps.Keys(o.fetches)) {
 		all = append(all, Fetch{h, o.fetches[h]})
 	}

@@ -20,6 +20,24 @@ const (
 	maxWitnesses = 2
 )
 
+// FirstShares gives each of the hosts with these paces the tasks that it starts with. A movie of several hosts goes to
+// one of them later. Where there are intermediates, the fastest host gets them with all frames, so that it needs no
+// follower to go on, and the others take frames from it once they can be supplied.
+func FirstShares(config Config, paces []float64) [][]int {
+	var tasks []int
+	for t := range config.Tasks {
+		if len(paces) == 1 || !config.isMovie(t) {
+			tasks = append(tasks, t)
+		}
+	}
+	if config.Intermediates == 0 {
+		return Share(tasks, paces)
+	}
+	shares := Share(tasks[:1], paces)
+	shares[slices.IndexFunc(shares, func(share []int) bool { return share != nil })] = tasks
+	return shares
+}
+
 // Share divides tasks among hosts with these paces, so that all finish together and the frames come in order.
 // A pace of 0 is not known, and counts as the average.
 func Share(tasks []int, paces []float64) [][]int {
@@ -112,6 +130,10 @@ func (s *State) place() {
 		if !s.isOpenOn(t, nobody) {
 			continue
 		}
+		if s.isIntermediate(t) && task.wanted == 0 {
+			s.settle(t, false)
+			continue
+		}
 		if task.unmet > 0 {
 			s.failWithItsNeeds(t)
 			continue
@@ -192,15 +214,26 @@ func (s *State) whyStopped() string {
 
 // assign gives a host a task. The host is supplied with what the task needs, and makes what is not home itself.
 func (s *State) assign(t, h int) {
-	for _, need := range s.Needs[t] {
-		if s.tasks[need].home {
-			s.orders.supply(h, need)
-		} else {
-			s.orders.add(h, need)
-		}
-	}
+	s.provide(t, h)
 	s.give(t, h)
 	s.orders.add(h, t)
+}
+
+func (s *State) provide(t, h int) {
+	for _, need := range s.Needs[t] {
+		if !s.tasks[need].home {
+			s.orders.add(h, need)
+			s.provide(need, h)
+			continue
+		}
+		s.orders.supply(h, need)
+		// It may have been deleted since, and the host then makes it after all.
+		for _, further := range s.Needs[need] {
+			if s.tasks[further].home {
+				s.orders.supply(h, further)
+			}
+		}
+	}
 }
 
 // steal gives a host that is about to be idle some tasks of the host that would finish last.
@@ -218,7 +251,7 @@ func (s *State) steal(thief int) {
 		}
 	}
 	moved := 0
-	if victim != nobody {
+	if victim != nobody && !s.awaitsIntermediates() {
 		// The last task that moves must end sooner on the thief than it would have on the victim.
 		ours, theirs := s.paceOf(thief, usual), s.paceOf(victim, usual)
 		worth := (latest + theirs - float64(host.load)*ours - minSavingSeconds) / (ours + theirs)
@@ -288,7 +321,8 @@ func (s *State) copyOverdue(idle int, usual float64) {
 // isOverdue reports whether a task's host has finished nothing for far longer than a host of this pace would need.
 func (s *State) isOverdue(t int, pace float64) bool {
 	task := &s.tasks[t]
-	if task.stage != open || task.host == nobody {
+	// Nothing tells how long an intermediate should take.
+	if task.stage != open || task.host == nobody || s.isIntermediate(t) {
 		return false
 	}
 	host := &s.hosts[task.host]

@@ -10,6 +10,8 @@ import "slices"
 // Config describes a job.
 type Config struct {
 	Tasks, Hosts int
+	// Intermediates counts the last of the tasks, which only make something for others: see intermediates.go.
+	Intermediates int
 	// Needs has, for each task that reads the files of others, those others.
 	Needs map[int][]int
 	// Home lists the tasks that are on this machine already.
@@ -37,6 +39,8 @@ type task struct {
 	holders, tried, gaveUp []int
 	// unmet counts the tasks that this one needs and that are not settled.
 	unmet int
+	// wanted counts the tasks that need this one and that are not settled.
+	wanted int
 	// copies counts how often it was started on one more host because it took too long.
 	copies int
 	reason string
@@ -57,6 +61,8 @@ type host struct {
 	// queue has the tasks that were given to it, in that order, and results those that it has told of. Both also
 	// have tasks that have moved on since, which are passed over where they are met.
 	queue, results []int
+	// products are the intermediates that it has a result for, whether or not that is the one which counts.
+	products []int
 	// load counts its open tasks.
 	load    int
 	running []int
@@ -76,7 +82,7 @@ type State struct {
 	tasks []task
 	hosts []host
 	now   float64
-	// movies are the tasks that need others, and dependents has those that need each task.
+	// movies are the tasks that need frames, and dependents has those that need each task.
 	movies     []int
 	dependents map[int][]int
 
@@ -94,13 +100,14 @@ func New(config Config) *State {
 	s := &State{Config: config, tasks: make([]task, config.Tasks), hosts: make([]host, config.Hosts)}
 	s.unheard, s.unfinished, s.dependents = config.Hosts, config.Tasks, map[int][]int{}
 	for t := range s.tasks {
-		s.tasks[t] = task{host: nobody, unmet: len(config.Needs[t])}
+		s.tasks[t].host, s.tasks[t].unmet = nobody, len(config.Needs[t])
 		s.unplaced = append(s.unplaced, t)
 		if s.isMovie(t) {
 			s.movies = append(s.movies, t)
 		}
 		for _, need := range config.Needs[t] {
 			s.dependents[need] = append(s.dependents[need], t)
+			s.tasks[need].wanted++
 		}
 	}
 	for _, t := range config.Home {
@@ -109,7 +116,9 @@ func New(config Config) *State {
 	return s
 }
 
-func (s *State) isMovie(t int) bool { return len(s.Needs[t]) > 0 }
+func (c Config) isMovie(t int) bool {
+	return slices.ContainsFunc(c.Needs[t], func(need int) bool { return !c.isIntermediate(need) })
+}
 
 // Apply takes in one event, and returns what is to be done about it.
 func (s *State) Apply(event Event) []Order {
@@ -157,7 +166,7 @@ func (s *State) Apply(event Event) []Order {
 func (s *State) end() End {
 	var end End
 	for t, task := range s.tasks {
-		if task.stage == failed {
+		if task.stage == failed && !s.isIntermediate(t) {
 			end.Failures = append(end.Failures, Failure{t, task.reason})
 		}
 	}
@@ -225,8 +234,8 @@ func (s *State) reconcile(h int, assigned []int) {
 	for _, t := range assigned {
 		task := &s.tasks[t]
 		// Until its frames are settled they may move, and the host would then encode without them.
-		early := task.unmet > 0 && len(s.hosts) > 1
-		kept[t] = !early && (s.isOpenOn(t, h) || (s.isOpenOn(t, nobody) && !slices.Contains(task.tried, h)))
+		early := s.isMovie(t) && task.unmet > 0 && len(s.hosts) > 1
+		kept[t] = !early && s.mayKeep(t, h) && s.hasIntermediates(t, h, assigned)
 		keepsMovie = keepsMovie || (kept[t] && s.isMovie(t))
 	}
 	s.releaseAll(h, kept)
@@ -235,20 +244,29 @@ func (s *State) reconcile(h int, assigned []int) {
 		case kept[t] && s.tasks[t].host == nobody:
 			s.give(t, h)
 		case kept[t]:
-		case s.tasks[t].stage == open && s.mayMove(t, h) && slices.Contains(s.hosts[h].running, t):
+		case s.mayHandBack(t, h):
 			s.handBack(t, h)
-		case keepsMovie && len(s.dependents[t]) > 0: // It is rendering what its movie needs.
+		case keepsMovie && len(s.dependents[t]) > 0 && !s.isIntermediate(t): // It is rendering what its movie needs.
 		default:
 			s.orders.drop(h, t)
 		}
 	}
 }
 
+func (s *State) mayKeep(t, h int) bool {
+	return s.isOpenOn(t, h) || (s.isOpenOn(t, nobody) && !slices.Contains(s.tasks[t].tried, h))
+}
+
+func (s *State) mayHandBack(t, h int) bool {
+	placed := s.tasks[t].stage == open && s.tasks[t].host != nobody
+	return placed && s.mayMove(t, h) && slices.Contains(s.hosts[h].running, t) && s.hasIntermediates(t, h, nil)
+}
+
 // handBack lets a host that has come back finish a task that it is in the middle of, so that a short outage does not
 // cost a long frame. If the task's new host has begun it too, the first result counts.
 func (s *State) handBack(t, h int) {
 	if other := s.tasks[t].host; !slices.Contains(s.hosts[other].running, t) {
-		s.orders.drop(other, t)
+		s.withdraw(t)
 		s.give(t, h)
 		s.orders.add(h, t)
 	}
@@ -267,7 +285,7 @@ func (s *State) lose(e Lost) {
 	for _, t := range h.results {
 		s.forgetResult(t, e.Host)
 	}
-	h.results = nil
+	h.results, h.products = nil, nil
 }
 
 func (s *State) cancel() {
@@ -331,6 +349,9 @@ func (s *State) releaseAll(h int, keep map[int]bool) {
 
 func (s *State) noteResult(t, h int) {
 	task := &s.tasks[t]
+	if s.isIntermediate(t) {
+		s.hosts[h].products = append(s.hosts[h].products, t)
+	}
 	if task.stage == settled || slices.Contains(task.holders, h) || slices.Contains(task.tried, h) {
 		return
 	}
@@ -340,10 +361,22 @@ func (s *State) noteResult(t, h int) {
 		return
 	}
 	if task.stage == open && task.host != nobody && task.host != h {
-		s.orders.drop(task.host, t)
+		s.withdraw(t)
+	}
+	s.fetch(t, h)
+}
+
+func (s *State) fetch(t, h int) {
+	switch {
+	case !s.isIntermediate(t):
+		s.orders.fetch(h, t)
+	case s.FetchOnly || len(s.hosts) == 1:
+		s.settle(t, false) // No other host is going to need it.
+		return
+	default:
+		s.orders.fetchIntermediate(h, t)
 	}
 	s.move(t, fetching, h)
-	s.orders.fetch(h, t)
 }
 
 // forgetResult notes that a task's result cannot be had from a host.
@@ -353,8 +386,7 @@ func (s *State) forgetResult(t, h int) {
 	switch {
 	case task.stage != fetching || task.host != h:
 	case len(task.holders) > 0:
-		s.move(t, fetching, task.holders[0])
-		s.orders.fetch(task.host, t)
+		s.fetch(t, task.holders[0])
 	default:
 		s.move(t, open, nobody)
 	}
@@ -390,13 +422,15 @@ func (s *State) settle(t int, home bool) {
 			s.unplaced = append(s.unplaced, dependent)
 		}
 	}
+	s.dismissIntermediates(t)
 }
 
 func (s *State) fail(t int, reason string) {
 	s.move(t, failed, nobody)
 	s.tasks[t].reason = reason
 	for _, dependent := range s.dependents[t] {
-		if s.tasks[dependent].stage == open {
+		// A host that has what an intermediate made can go on with it, even if no other host can get that.
+		if s.isOpenOn(dependent, nobody) || (s.tasks[dependent].stage == open && !s.isIntermediate(t)) {
 			s.fail(dependent, reason)
 		}
 	}

@@ -56,7 +56,17 @@ func (w *world) mayFail(t int) bool {
 			needed = max(needed, 1)
 		}
 	}
-	return w.bad[t] || witnesses >= needed
+	return w.bad[t] || witnesses >= needed || w.lacksBake(t)
+}
+
+// lacksBake says that the bake is bad, or that frames have come home from one which no healthy host can get. A host
+// that has rendered a task from another bake is not given that task again.
+func (w *world) lacksBake(t int) bool {
+	if w.bakeSeconds == 0 {
+		return false
+	}
+	lost := w.pinned != 0 && !w.bakeHome
+	return w.bad[w.bake()] || lost || w.strays[t]
 }
 
 func TestEveryJobEndsOnceWhateverGoesWrong(t *testing.T) {
@@ -64,6 +74,9 @@ func TestEveryJobEndsOnceWhateverGoesWrong(t *testing.T) {
 	for job := range *jobs {
 		w := newWorld(*seed, job)
 		w.drawJob()
+		if job%3 == 0 {
+			w.drawBake()
+		}
 		w.drawFaults()
 		require.NoError(t, w.run(), "job %d of -seed %d: %+v", job, *seed, &w.scenario)
 		switch {
@@ -117,6 +130,23 @@ func TestAMoviesFramesGoToOneHostWhenNothingGoesWrong(t *testing.T) {
 		require.NoError(t, w.run(), "job %d of -seed %d", job, *seed)
 		require.LessOrEqual(t, w.supplied, w.frames, "job %d of -seed %d: %+v", job, *seed, &w.scenario)
 	}
+}
+
+func TestABakeIsMadeOnceAndItsFramesAreSharedWhenNothingGoesWrong(t *testing.T) {
+	var best, taken float64
+	for job := range *jobs / 10 {
+		w := newWorld(*seed, job)
+		w.drawJob()
+		w.drawBake()
+		w.frames, w.movie, w.page, w.copySeconds = 4*w.frames, false, 2000, 0
+		require.NoError(t, w.run(), "job %d of -seed %d", job, *seed)
+		require.Equal(t, End{}, *w.ending)
+		require.Equal(t, 1, w.bakes, "job %d of -seed %d: %+v", job, *seed, &w.scenario)
+		require.Equal(t, len(w.hosts) > 1, w.bakeHome, "only other hosts have a use for it")
+		best, taken = best+w.bestSeconds(), taken+w.now-w.bakeSeconds
+	}
+	t.Logf("the frames took %.3f times the best possible time", taken/best)
+	assert.Less(t, taken, 1.2*best)
 }
 
 func TestASeedRepeatsItsJobs(t *testing.T) {

@@ -10,9 +10,11 @@ import (
 
 // A scenario is one job, its hosts, and what is going to go wrong. Times are seconds into the job.
 type scenario struct {
-	frames   int
-	movie    bool
-	machines []machine
+	frames int
+	movie  bool
+	// bakeSeconds is how long the bake takes, if the job has one.
+	bakeSeconds float64
+	machines    []machine
 	// page is the most results in one report, and copySeconds how long one frame takes to or from a host.
 	page        int
 	copySeconds float64
@@ -25,7 +27,29 @@ type scenario struct {
 	hangsForGood bool
 }
 
-func (s scenario) isMovie(t int) bool     { return t == s.frames }
+func (s scenario) config() Config {
+	config := Config{Tasks: s.deliverables(), Hosts: len(s.machines), Needs: map[int][]int{}}
+	if s.movie {
+		config.Needs[s.frames] = upTo(s.frames)
+	}
+	if s.bakeSeconds > 0 {
+		config.Tasks, config.Intermediates = config.Tasks+1, 1
+		for t := range s.frames {
+			config.Needs[t] = []int{s.bake()}
+		}
+	}
+	return config
+}
+
+func (s scenario) deliverables() int {
+	if s.movie {
+		return s.frames + 1
+	}
+	return s.frames
+}
+
+func (s scenario) bake() int              { return s.deliverables() }
+func (s scenario) isMovie(t int) bool     { return s.movie && t == s.frames }
 func (s scenario) encodeSeconds() float64 { return 1 + 0.05*float64(s.frames) }
 
 // A world runs one scenario on a clock of its own.
@@ -38,15 +62,22 @@ type world struct {
 
 	follower  *simulatedFollower
 	recording *recording
-	// home is the ledger, and ending the ticket. They are all that a follower leaves behind.
-	home   []bool
-	ending *End
+	// home is the ledger, ending the ticket, and pinned the bake that counts, which bakeHome says is on the laptop.
+	// They are all that a follower leaves behind.
+	home     []bool
+	pinned   int
+	bakeHome bool
+	ending   *End
 
 	// done has the tasks that have ever come home, or been kept from it by what is in their way.
 	done               []bool
 	rendered, supplied int
-	cancelled          bool
-	violation          error
+	// bakes counts those that were finished. No two are alike, so each is known by its number.
+	bakes int
+	// strays are the tasks that some host has done with a bake that does not count.
+	strays    map[int]bool
+	cancelled bool
+	violation error
 }
 
 // A recording is all that one State was given.
@@ -94,7 +125,9 @@ func upTo(count int) []int {
 	return numbers
 }
 
-func newWorld(seed, job uint64) *world { return &world{random: rand.New(rand.NewPCG(seed, job))} }
+func newWorld(seed, job uint64) *world {
+	return &world{random: rand.New(rand.NewPCG(seed, job)), strays: map[int]bool{}}
+}
 
 // drawJob draws a job to which nothing happens. Most have a few hosts, and some up to 200.
 func (w *world) drawJob() {
@@ -114,8 +147,10 @@ func (w *world) drawJob() {
 	}
 }
 
+func (w *world) drawBake() { w.bakeSeconds = w.between(1, []float64{10, 10, 120}[w.random.IntN(3)]) }
+
 func (w *world) drawFaults() {
-	span, rate := 2*w.bestSeconds(), []float64{0.03, 0.1, 0.25}[w.random.IntN(3)]
+	span, rate := 2*(w.bakeSeconds+w.bestSeconds()), []float64{0.03, 0.1, 0.25}[w.random.IntN(3)]
 	sometime := func() float64 {
 		if w.chance(rate) {
 			return w.between(0.001, span)
@@ -132,10 +167,17 @@ func (w *world) drawFaults() {
 		}
 	}
 	w.bad, w.blocked = w.someTasks(0.1), w.someTasks(0.25)
+	if w.bakeSeconds > 0 && w.chance(0.05) {
+		w.bad[w.bake()] = true
+	}
 	w.kills, w.deletions, w.cancels = w.someTimes(0.6, span), w.someTimes(0.1, span), w.someTimes(0.05, span)
 
 	// A job waits through any outage, so trouble lasts for ever only where some host can do without the others.
 	w.hangsForGood = len(w.bad) == 0 && slices.ContainsFunc(w.machines, machine.dependable)
+	// No host can do without the only whole copy of a bake.
+	if w.bakeSeconds > 0 && slices.ContainsFunc(w.machines, func(m machine) bool { return m.badDisk }) {
+		w.hangsForGood = false
+	}
 	for i := range w.machines {
 		if m := &w.machines[i]; m.lostAt > 0 && m.replacedAt == 0 && !w.hangsForGood {
 			m.replacedAt = m.lostAt + span
@@ -180,18 +222,12 @@ func (s scenario) bestSeconds() float64 {
 
 // submit queues the job as start.go in internal/render does, with no host's pace known.
 func (w *world) submit() {
-	tasks := w.frames
-	if w.movie {
-		tasks++
-	}
-	w.home, w.done = make([]bool, tasks), make([]bool, tasks)
+	w.home, w.done = make([]bool, w.deliverables()), make([]bool, w.deliverables())
 	shared := len(w.machines) > 1
-	if shared {
-		tasks = w.frames
-	}
-	for i, share := range Share(upTo(tasks), make([]float64, len(w.machines))) {
+	for i, share := range FirstShares(w.config(), make([]float64, len(w.machines))) {
 		h := &simulatedHost{machine: w.machines[i], world: w, held: shared, left: share, failures: map[int]int{}}
 		h.results, h.damaged, h.supplied = map[int]bool{}, map[int]bool{}, map[int]bool{}
+		h.madeFrom = map[int]int{}
 		w.hosts = append(w.hosts, h)
 		w.after(h.busyUntil, h.advance)
 	}
@@ -213,7 +249,7 @@ func (w *world) run() error {
 		})
 	}
 	w.follow()
-	limit := 5000 + 200*math.Max(w.bestSeconds(), float64(w.frames))
+	limit := 5000 + 200*math.Max(w.bestSeconds(), float64(w.frames)) + 10*w.bakeSeconds*float64(len(w.hosts))
 	for w.ending == nil && w.violation == nil {
 		if len(w.agenda) == 0 || w.now > limit {
 			w.violate("the job has not ended")
