@@ -13,7 +13,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 root = Path(sys.argv[-1])
-MOVIES = {".mp4", ".mov", ".mkv", ".webm", ".avi", ".ogv", ".ogg", ".mpg", ".mpeg", ".dvd", ".dv", ".flv"}
+MOVIES = {".mp4", ".mov", ".mkv", ".webm", ".avi", ".ogv", ".ogg", ".mpg", ".mpeg", ".dvd", ".vob", ".dv", ".flv"}
 # These differ between any two renders.
 PASSING = re.compile(r"(?i)date|rendertime|memory|hostname|cycles\..*_time$")
 
@@ -36,13 +36,19 @@ def read_picture(path):
     return parts, facts
 
 
+def lasting(tags):
+    return {name: value for name, value in tags.items() if not PASSING.search(name)}
+
+
 def read_movie(path):
     """The decoded picture and sound, and all that FFmpeg says of the streams."""
     probe = ["ffprobe", "-v", "error", "-count_frames", "-show_streams", "-show_format", "-of", "json", path]
     described = json.loads(subprocess.run(probe, check=True, capture_output=True).stdout)
     parts, facts = [], {"container": described["format"]["format_name"]}
+    facts |= lasting(described["format"].get("tags", {}))
     for stream in described["streams"]:
-        facts |= {f"{stream['index']}: {name}": value for name, value in stream.items()}
+        own = stream | {"tags": lasting(stream.get("tags", {}))}
+        facts |= {f"{stream['index']}: {name}": value for name, value in own.items()}
         is_video = stream["codec_type"] == "video"
         raw = ["-f", "rawvideo", "-pix_fmt", "rgba64le"] if is_video else ["-f", "f32le"]
         decode = ["ffmpeg", "-v", "error", "-i", path, "-map", f"0:{stream['index']}", *raw, "-"]

@@ -147,6 +147,7 @@ def compositor(scene):
     if BEFORE_5:
         scene.use_nodes = True
         tree = scene.node_tree
+        tree.nodes["Render Layers"].scene = scene
         return tree, tree.nodes["Render Layers"].outputs[0], tree.nodes["Composite"].inputs[0]
     tree = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
     tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
@@ -187,3 +188,21 @@ def strips_of(scene):
 def effect_strip(scene, kind, channel=1, start=1, length=3, **inputs):
     extent = {"frame_end": start + length} if BEFORE_5 else {"length": length}
     return strips_of(scene).new_effect(kind.title(), kind, channel, start, **extent, **inputs)
+
+
+def add_camera(scene, name):
+    """It looks at the cube from the side."""
+    camera = bpy.data.objects.new(name, scene.camera.data)
+    camera.location, camera.rotation_euler = (0, -9, 0), (1.57, 0, 0)
+    scene.collection.objects.link(camera)
+    return camera
+
+
+def second_scene(shot):
+    """A scene called Shot that shows the same objects."""
+    other = bpy.data.scenes.new("Shot")
+    shrink(other)
+    other.camera, other.world = shot.scene.camera, shot.scene.world
+    for item in shot.scene.objects:
+        other.collection.objects.link(item)
+    return other

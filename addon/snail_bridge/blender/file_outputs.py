@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from . import animated
+
 MULTILAYER = "OPEN_EXR_MULTILAYER"
 
 
@@ -82,12 +84,16 @@ def set_names(node: Any, wanted: list[str]) -> None:
             slot.path = name
 
 
+def adds_extension(node: Any, scene: Any) -> bool:
+    return bool(getattr(node, "use_file_extension", scene.render.use_file_extension))
+
+
 def take_over(node: Any, wanted: list[str]) -> None:
     """Have a node write under these names, each with a number and its format's extension."""
     if not node.inputs:
         node.mute = True  # 4.5 drops the inputs of a 5.x node, and then fails on a multilayer file with no layer.
     if hasattr(node, "use_file_extension"):
-        node.use_file_extension = True
+        animated.hold(node, use_file_extension=True)
     set_names(node, wanted)
 
 

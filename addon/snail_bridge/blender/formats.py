@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+import bpy
+
 from ..errors import Code, CommandError
 from . import compat, rna
 from .caller import on_failure
@@ -25,6 +27,8 @@ _BY_EXTENSION = {
     ".jp2": ("JPEG2000",),
     ".cin": ("CINEON",),
     ".rgb": ("IRIS",),
+    ".sgi": ("IRIS",),
+    ".j2c": ("JPEG2000",),
 }
 
 
@@ -65,23 +69,51 @@ MOVIE_EXTENSIONS = {
     "DV": ".dv",
     "FLASH": ".flv",
 }
+# Older containers, which a name can ask for too.
+_ALL_CONTAINERS = {
+    **CONTAINERS,
+    **dict.fromkeys((".mpg", ".mpeg"), Container("MPEG1", "MPEG1", "MP2 MP3 AC3")),
+    **dict.fromkeys((".dvd", ".vob"), Container("MPEG2", "MPEG2", "AC3 MP2")),
+    ".ogg": CONTAINERS[".ogv"],
+    ".dv": Container("DV", "DV", "PCM"),
+    ".flv": Container("FLASH", "FLASH", "MP3 AAC"),
+}
+_CODEC_SPELLINGS = {"VP9": "WEBM", "HEVC": "H265", "AVC": "H264", "DNXHR": "DNXHD"}
 
 
 def _suffix(path: str) -> str:
     return os.path.splitext(path)[1].lower()
 
 
+def _codec_called(name: str, ffmpeg: Any) -> str:
+    """The codec that a user means by a name such as h.264 or VP9."""
+    plain = name.upper().replace(".", "").replace("-", "")
+    known = CONTAINERS[".mkv"].video
+    codec = _CODEC_SPELLINGS.get(plain, plain)
+    if codec not in known.split():
+        hint = f"use one of {', '.join(known.replace('WEBM', 'VP9').split())}"
+        raise CommandError(Code.BAD_REQUEST, f"there is no codec {name:.40}", hint)
+    if codec not in rna.choices(ffmpeg, "codec"):
+        raise compat.unsupported(f"{codec} encoder", "a newer Blender")
+    return codec
+
+
+def _extension_for(own: str, codec: str | None) -> str:
+    """That of the scene's own container if it holds the codec, or else of the most usual one that does."""
+    usual = (MOVIE_EXTENSIONS.get(own, ".mp4"), ".mp4", ".mov", ".webm", ".mkv")
+    return next(each for each in usual if not codec or codec in _ALL_CONTAINERS[each].video.split())
+
+
 def encoding_for(render: Any, path: str = "", video: str | None = None, audio: str | None = None) -> Encoding:
     """How to encode a scene's movie of this name. The scene's own choices stay, as far as they fit what is asked."""
     ffmpeg, is_movie = render.ffmpeg, render.image_settings.file_format == "FFMPEG"
     own = Encoding(ffmpeg.format, ffmpeg.codec, ffmpeg.audio_codec) if is_movie else Encoding("", "", "")
-    extension = _suffix(path) if _suffix(path) in CONTAINERS else MOVIE_EXTENSIONS.get(own.container, ".mp4")
-    if MOVIE_EXTENSIONS.get(own.container) == extension and not (video or audio):
+    video = video and _codec_called(video, ffmpeg)
+    extension = _suffix(path) if _suffix(path) in _ALL_CONTAINERS else _extension_for(own.container, video)
+    container = _ALL_CONTAINERS[extension]
+    is_own = own.container == container.name or (own.container, container.name) == ("MPEG2", "MPEG1")
+    if is_own and not (video or audio):
         return own
-    extension = extension if extension in CONTAINERS else ".mp4"
-    container, video = CONTAINERS[extension], "WEBM" if video == "VP9" else video
-    if video and video not in rna.choices(ffmpeg, "codec"):
-        raise compat.unsupported(f"{video} encoder", "a newer Blender")
 
     def codec(wanted: str | None, own: str, held: str) -> str:
         fitting = [*held.split(), "NONE"]
@@ -114,7 +146,9 @@ def eyes(render: Any, settings: Any) -> list[str]:
         return []
     views = render.stereo_views if render.views_format == "STEREO_3D" else render.views
     suffixes = [view.file_suffix for view in views if view.use]
-    return suffixes if len(suffixes) > 1 else []
+    # The picture of a lone view once had no suffix, although its passes did.
+    is_plain = len(suffixes) == 1 and settings == render.image_settings and bpy.app.version < (4, 0)
+    return [] if is_plain else suffixes
 
 
 def extension_of(settings: Any) -> str:
@@ -127,7 +161,12 @@ def extension_of(settings: Any) -> str:
 
 def named_by(path: str) -> tuple[str, ...]:
     """The formats that a file of this name may hold, if its extension says."""
-    return ("FFMPEG",) if _suffix(path) in CONTAINERS else _BY_EXTENSION.get(_suffix(path), ())
+    return ("FFMPEG",) if _suffix(path) in _ALL_CONTAINERS else _BY_EXTENSION.get(_suffix(path), ())
+
+
+def is_linear(settings: Any) -> bool:
+    """Whether a picture with these image settings holds light, to which no view transform has been applied."""
+    return settings.file_format in _BY_EXTENSION[".exr"]
 
 
 def called(name: str) -> str:
@@ -160,7 +199,7 @@ def restorer(settings: Any) -> Callable[[], None]:
         return [(settings, name, value) for name in names if (value := getattr(settings, name, ""))]
 
     encoder = [(render.ffmpeg, name, value) for name, value in ffmpeg_settings(render).items()]
-    before = [*current("media_type", "file_format"), *encoder, *current("color_mode", "color_depth")]
+    before = [*current("media_type", "file_format"), *encoder, *current("color_mode", "color_depth", "views_format")]
 
     def restore() -> None:
         for owner, name, value in before:

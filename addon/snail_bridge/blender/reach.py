@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import compositing, keys, strip_layout
+from . import animated, compositing, strip_layout
 
 
 @dataclass
@@ -15,6 +15,8 @@ class Reach:
     composited: list[Any] = field(default_factory=list)
     # The nodes of those graphs and of the groups in them, each once.
     nodes: list[Any] = field(default_factory=list)
+    # The scene strips that show a camera's view, those of edits within the edit too.
+    scene_strips: list[Any] = field(default_factory=list)
 
 
 def of(scene: Any) -> Reach:
@@ -27,26 +29,18 @@ def of(scene: Any) -> Reach:
     return reach
 
 
-def _is_animated(owner: Any, name: str) -> bool:
-    animation = owner.id_data.animation_data
-    if animation is None:
-        return False
-    curves = [*animation.drivers, *(keys.action_curves(owner.id_data) or ())]
-    return bool(animation.nla_tracks) or any(curve.data_path == owner.path_from_id(name) for curve in curves)
-
-
-def _may_run(item: Any) -> bool:
-    return not item.mute or _is_animated(item, "mute")
+def may_run(item: Any) -> bool:
+    return not item.mute or animated.changes(item, "mute")
 
 
 def _trees(scene: Any) -> Iterator[Any]:
     for effect in compositing.effects(scene) if scene.render.use_compositing else ():
-        if effect.is_on or (effect.tree and effect.switch and _is_animated(effect.holder, effect.switch)):
+        if effect.is_on or (effect.tree and effect.switch and animated.changes(effect.holder, effect.switch)):
             yield effect.tree
 
 
 def _picture_strips(scene: Any) -> list[Any]:
-    return [strip for strip in strip_layout.all_strips(scene) if strip.type != "SOUND" and _may_run(strip)]
+    return [strip for strip in strip_layout.all_strips(scene) if strip.type != "SOUND" and may_run(strip)]
 
 
 def _add_render(reach: Reach, scene: Any, edits: set[Any]) -> None:
@@ -63,7 +57,7 @@ def shows_strips(scene: Any) -> bool:
         return False
     muted = {number for number, channel in enumerate(editor.channels) if channel.mute}
     shown = [strip for strip in strip_layout.top_strips(scene) if strip.type != "SOUND" and strip.channel not in muted]
-    return any(not strip.mute and not _is_animated(strip, "mute") for strip in shown)
+    return any(not strip.mute and not animated.changes(strip, "mute") for strip in shown)
 
 
 def _add_edit(reach: Reach, scene: Any, edits: set[Any]) -> None:
@@ -80,6 +74,7 @@ def _add_edit(reach: Reach, scene: Any, edits: set[Any]) -> None:
         if strip.scene_input == "SEQUENCER":
             _add_edit(reach, strip.scene, edits)
         else:
+            reach.scene_strips.append(strip)
             _add_view(reach, strip.scene)
 
 
@@ -93,8 +88,13 @@ def _add_view(reach: Reach, scene: Any) -> None:
         reach.drawn += [node.scene for node in nodes if node.type in ("R_LAYERS", "CRYPTOMATTE_V2") and node.scene]
 
 
+def compositor_nodes(scene: Any) -> list[Any]:
+    """The nodes that may run after this one scene is drawn."""
+    return list(dict.fromkeys(node for tree in _trees(scene) for node in _nodes_within(tree)))
+
+
 def _nodes_within(tree: Any) -> Iterator[Any]:
-    for node in filter(_may_run, tree.nodes):
+    for node in filter(may_run, tree.nodes):
         yield node
         if getattr(node, "node_tree", None):
             yield from _nodes_within(node.node_tree)

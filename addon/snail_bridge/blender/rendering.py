@@ -15,8 +15,8 @@ from ..errors import Code, CommandError
 from ..hints import Command, Option
 from ..jobs.complete import is_complete
 from ..wire import Json
-from . import compositing, context, devices, opengl, printed
-from .reach import Reach
+from . import animated, compositing, context, devices, opengl, printed
+from .reach import Reach, compositor_nodes, may_run
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Render:
     @property
     def denoise_nodes(self) -> list[Any]:
         nodes = (node for node in self.reach.nodes if node.type == "DENOISE")
-        return [node for node in nodes if not node.mute and node.outputs[0].is_linked]
+        return [node for node in nodes if may_run(node) and node.outputs[0].is_linked]
 
     def opengl_trouble(self) -> str:
         """Why OpenGL does not work here, or nothing if it does. Finding out may start another Blender."""
@@ -98,11 +98,25 @@ def pixel_size(scene: Any) -> tuple[int, int]:
     return width, height
 
 
+def layer_readers(scene: Any) -> list[Any]:
+    """The Render Layers nodes through which the scene's compositor takes its view layers."""
+    nodes = (node for node in compositor_nodes(scene) if node.type == "R_LAYERS" and node.scene == scene)
+    return [node for node in nodes if any(socket.is_linked for socket in node.outputs)]
+
+
 def choose_layer(scene: Any, name: str) -> None:
-    """Have renders of the scene draw only this view layer."""
+    """Have renders of the scene draw only this view layer. A compositor that reads one layer gets this in its place."""
     scene.render.use_single_layer = False
     for layer in scene.view_layers:
-        layer.use = layer.name == name
+        animated.hold(layer, use=layer.name == name)
+    readers = layer_readers(scene)
+    for node in readers if len({node.layer for node in readers}) == 1 else ():
+        linked = [socket.name for socket in node.outputs if socket.enabled and socket.is_linked]
+        animated.hold(node, layer=name)
+        offered = {socket.name for socket in node.outputs if socket.enabled}
+        if lacking := [each for each in linked if each not in offered]:
+            message = f"the compositor reads the pass {lacking[0]}, which the view layer {name} does not have"
+            raise CommandError(Code.BAD_REQUEST, message, "enable that pass in the layer, or turn the compositor off")
 
 
 def draw(scene: Any, animation: bool = False) -> None:
@@ -138,5 +152,6 @@ def require_whole_movie(movie: Path, frames: int) -> None:
     clip = bpy.data.movieclips.load(str(movie))
     found = clip.frame_duration
     bpy.data.movieclips.remove(clip)
-    if found < frames:
+    # An MPEG program stream does not say how long it is, and Blender's guess falls short.
+    if found < (1 if movie.suffix in (".mpg", ".mpeg", ".dvd", ".vob") else frames):
         raise CommandError(Code.CORRUPT, f"the movie has {found} of {frames} frames")

@@ -97,6 +97,11 @@ def trims(strip: Any) -> tuple[int, int]:
     return int(_get(strip, "left_handle_offset")), int(_get(strip, "right_handle_offset"))
 
 
+def skipped(strip: Any) -> int:
+    """How many frames of its source come before the first that it shows."""
+    return trims(strip)[0] + int(getattr(strip, compat.spelling(strip, "content_trim_start", "animation_offset_start")))
+
+
 def trimmed(strip: Any, trim_start: int | None, trim_end: int | None) -> Span:
     """The frames that would show a strip with these trims. None leaves that edge where it is."""
     shown, source = Span.of(strip), Span(int(_get(strip, "content_start")), source_length(strip))

@@ -69,6 +69,8 @@ class Output:
     slot: int = 0
     # The suffix of one eye's file.
     view: str = ""
+    # It is the JPEG that Blender writes beside an EXR.
+    preview: bool = False
     pictures: tuple[Picture, ...] = ()
 
     @classmethod

@@ -1,5 +1,6 @@
 """What the planner needs to know of a scene. Nothing is decided here."""
 
+import math
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -8,13 +9,13 @@ from typing import Any
 from ..blender import templates
 from ..jobs.folder import mirror_name, original_path
 from ..wire import Json
-from . import movie, overrides, simulation_checks
+from . import overrides, simulation_checks
 from .stage import Stage
 
 
 def of(stage: Stage) -> Json:
     scene, used = stage.scene, overrides.quality(stage.render)
-    settings = scene.render.image_settings
+    settings, movie = scene.render.image_settings, stage.outputs.movie
     raw = used.width * used.height * len(settings.color_mode) * used.depth // 8
     return {
         "scene": scene.name,
@@ -23,10 +24,12 @@ def of(stage: Stage) -> Json:
         "used": asdict(used),
         "fps": scene.render.fps / scene.render.fps_base,
         "layer": scene.view_layers[0].name,
+        "playhead": scene.frame_current,
         "cameras": _cameras(scene),
         "picture": stage.outputs.picture,
         "nodes": stage.outputs.nodes,
-        "movie": movie.extension(stage) if stage.outputs.movie else "",
+        "movie": movie.extension if movie else "",
+        "autosplit": bool(movie and movie.autosplit),
         "templates": templates.are_filled_in(),
         "project": _project(stage.source.scene) if stage.source.open_scene else None,
         "raw_bytes": raw,
@@ -44,7 +47,9 @@ def _cameras(scene: Any) -> list[Json]:
     cuts: dict[int, str] = {}
     for marker in scene.timeline_markers:
         if marker.camera and not marker.camera.hide_render:
-            cuts.setdefault(marker.frame, marker.camera.name)
+            # Markers are in the animation's time, which Time Stretching maps to frames.
+            frame = math.ceil(marker.frame * scene.render.frame_map_new / scene.render.frame_map_old)
+            cuts.setdefault(frame, marker.camera.name)
     if not cuts and scene.camera:
         cuts[0] = scene.camera.name
     return [{"frame": frame, "name": cuts[frame]} for frame in sorted(cuts)]

@@ -43,7 +43,7 @@ def usage_of(stage: Stage) -> Reads:
 
     @functools.cache
     def usage() -> Usage:
-        return Usage(stage.render, stage.frames, with_sound=stage.outputs.movie and movie.has_sound(stage))
+        return Usage(stage.render, stage.frames, with_sound=movie.has_sound(stage))
 
     return lambda reader: usage().reads(reader)
 

@@ -6,18 +6,20 @@ Blender keeps such notes only in PNG, JPEG and OpenEXR files, always before the 
 import shutil
 import struct
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import Code, CommandError
 from ..jobs.complete import exr_attributes, exr_offsets
 
-Notes = dict[bytes, bytes]
+# For the name of a note, the names and texts of those that take its place.
+Notes = dict[bytes, list[tuple[bytes, bytes]]]
 
 
-def copy(source: Path, target: Path, notes: dict[str, str]) -> None:
-    """Copy a whole picture. Of the notes, those that it has get their new text."""
-    encoded = {name.encode(): text.encode(errors="surrogateescape") for name, text in notes.items()}
+def copy(source: Path, target: Path, notes: Mapping[str, str | dict[str, str]]) -> None:
+    """Copy a whole picture. Of the notes, those that it has get their new text, or give way to several others."""
+    encoded = {name.encode(): _encode({name: new} if isinstance(new, str) else new) for name, new in notes.items()}
     with source.open("rb") as old, target.open("wb") as new:
         signature = old.read(4)
         old.seek(0)
@@ -29,6 +31,10 @@ def copy(source: Path, target: Path, notes: dict[str, str]) -> None:
         shutil.copyfileobj(old, new, 1 << 20)
 
 
+def _encode(notes: dict[str, str]) -> list[tuple[bytes, bytes]]:
+    return [(name.encode(), text.encode(errors="surrogateescape")) for name, text in notes.items()]
+
+
 def _png(file: BinaryIO, notes: Notes) -> bytes:
     header = file.read(8)
     while True:
@@ -38,10 +44,11 @@ def _png(file: BinaryIO, notes: Notes) -> bytes:
             return header + start
         content, checksum = file.read(length), file.read(4)
         name = content.partition(b"\0")[0]
-        if kind == b"tEXt" and name in notes:
-            content = name + b"\0" + notes[name]
-            checksum = struct.pack(">I", zlib.crc32(kind + content))
-        header += struct.pack(">I4s", len(content), kind) + content + checksum
+        if kind != b"tEXt" or name not in notes:
+            header += start + content + checksum
+            continue
+        for content in map(b"\0".join, notes[name]):
+            header += struct.pack(">I4s", len(content), kind) + content + struct.pack(">I", zlib.crc32(kind + content))
 
 
 def _jpeg(file: BinaryIO, notes: Notes) -> bytes:
@@ -51,9 +58,9 @@ def _jpeg(file: BinaryIO, notes: Notes) -> bytes:
         marker, length = struct.unpack(">HH", file.read(4))
         content = file.read(length - 2)
         name = content.removeprefix(b"Blender:").partition(b":")[0]
-        if marker == comment and name in notes:
-            content = b"Blender:" + name + b":" + notes[name]
-        header += struct.pack(">HH", marker, len(content) + 2) + content
+        is_changed = marker == comment and name in notes
+        for each in [b":".join((b"Blender", *note)) for note in notes[name]] if is_changed else [content]:
+            header += struct.pack(">HH", marker, len(each) + 2) + each
         if marker == start_of_scan:
             return header
 
@@ -64,8 +71,8 @@ def _exr(file: BinaryIO, notes: Notes) -> bytes:
     while True:
         attributes = exr_attributes(file)
         for name, kind, value in attributes:
-            value = notes.get(name, value) if kind == b"string" else value
-            header += name + b"\0" + kind + b"\0" + struct.pack("<I", len(value)) + value
+            for new_name, new in notes[name] if kind == b"string" and name in notes else [(name, value)]:
+                header += new_name + b"\0" + kind + b"\0" + struct.pack("<I", len(new)) + new
         header += b"\0"
         if not (attributes and is_multipart):
             break

@@ -8,38 +8,36 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..blender import file_outputs, formats, rna, templates
+from ..blender import file_outputs, formats, reach, rna, templates
+from ..blender.rendering import Render
 from ..errors import Code, CommandError
+from ..hints import Option, hintf
 from ..jobs.model import Output
 from ..wire import Json
+from . import movie_format, strip_passes
 from .references import Mirror, nodes_of
 
-_FOR_MOVIES = ("PNG", "JPEG", "TIFF")
 # Where the nodes write that the render was not known to reach.
 _UNPLANNED = "unplanned"
 
 
 class Outputs:
-    def __init__(self, scene: Any, nodes: list[Any], blocks: list[Any], options: Json, mirror: Mirror) -> None:
-        """nodes are those that a render of the scene reaches, and blocks all that the scene leads to."""
-        self._scene, self._nodes = scene, file_outputs.among(nodes)
-        render, overrides = scene.render, options.get("overrides", {})
+    def __init__(self, job: Render, blocks: list[Any], options: Json, mirror: Mirror) -> None:
+        """blocks are all that the scene leads to."""
+        self._scene, self._nodes = job.scene, file_outputs.among(job.reach.nodes)
+        render, overrides = job.scene.render, options.get("overrides", {})
         # Only its extension matters here.
         asked: str = options.get("output", "")
-        names_movie = formats.named_by(asked) == ("FFMPEG",)
-        self.movie: bool = overrides.get("video", render.is_movie_format or names_movie)
-        # Kept for the encoder, since the frames are pictures.
-        self.own_movie, self.encoding = (
-            render.image_settings.file_format == "FFMPEG",
-            formats.encoding_for(render, asked),
-        )
-        self.movie_colour = render.image_settings.color_mode, render.image_settings.color_depth
-        self._choose_format(overrides, "" if names_movie else asked)
-        self.picture = self._writer(render.filepath, render.image_settings)
-        self.nodes = [self._describe(node, mirror) for node in self._nodes]
+        self.movie = movie_format.choose(job.scene, overrides, asked)
+        self._choose_format(overrides, asked)
+        self.picture = self._writer(render.filepath, render.image_settings, render.use_file_extension)
+        # Since 5.1 a scene can leave all writing to its nodes.
+        self.picture["unsaved"] = not getattr(render, "save_output", True)
+        self.nodes = [self._describe(node, job, mirror) for node in self._nodes]
         everywhere = file_outputs.among(node for block in blocks for node in nodes_of(block))
         self._others = [node for node in everywhere if node not in self._nodes]
-        render.use_file_extension = True
+        for scene in {job.scene, *job.reach.composited}:
+            scene.render.use_file_extension = True
         for node in (*self._nodes, *self._others):
             file_outputs.take_over(node, [f"{slot}_#_" for slot in range(len(file_outputs.names(node)))])
 
@@ -47,30 +45,38 @@ class Outputs:
         render, settings = self._scene.render, self._scene.render.image_settings
         if "format" in overrides:
             formats.switch(settings, formats.called(overrides["format"]))
-        elif formats.named_by(path):
+        elif formats.named_by(path) not in ((), ("FFMPEG",)):
             formats.switch(settings, formats.for_path(path, settings))
-        elif render.is_movie_format or (self.movie and settings.file_format not in _FOR_MOVIES):
-            deep = self.own_movie and settings.color_depth not in ("", "8")
-            formats.switch(settings, "PNG")
-            settings.color_depth = "16" if deep else "8"
-        if render.is_movie_format or (self.movie and settings.file_format not in _FOR_MOVIES):
-            hint = "for a movie, ask for video and leave the frames as PNG, JPEG or TIFF"
+            if path.lower().endswith((".jp2", ".j2c")):
+                settings.jpeg2k_codec = "JP2" if path.lower().endswith(".jp2") else "J2K"
+        elif render.is_movie_format or (self.movie and settings.file_format not in movie_format.FRAME_FORMATS):
+            movie_format.choose_frames(self._scene, self.movie)
+        if render.is_movie_format or (self.movie and settings.file_format not in movie_format.FRAME_FORMATS):
+            hint = hintf("for a movie, use {} with frames in PNG, JPEG, TIFF or EXR", Option("overrides.video", True))
             raise CommandError(Code.BAD_REQUEST, f"the frames of this job cannot be {settings.file_format}", hint)
-        if "color_depth" in overrides:
-            depths = rna.choices(settings, "color_depth")
-            settings.color_depth = rna.choose(overrides["color_depth"], depths, "color_depth")
+        depth = overrides.get("color_depth")
+        if depth and not (self.movie and self.movie.takes_depth):
+            settings.color_depth = rna.choose(depth, rna.choices(settings, "color_depth"), "color_depth")
 
-    def _writer(self, path: str, settings: Any) -> Json:
-        views = formats.eyes(self._scene.render, settings)
-        return {"path": path, "extension": formats.extension_of(settings), "views": views}
+    def _writer(self, path: str, settings: Any, adds_extension: bool, scene: Any = None) -> Json:
+        return {
+            "path": path,
+            "extension": formats.extension_of(settings),
+            "bare": not adds_extension,
+            "views": formats.eyes((scene or self._scene).render, settings),
+            "preview": formats.is_linear(settings) and settings.use_preview,
+        }
 
-    def _describe(self, node: Any, mirror: Mirror) -> Json:
+    def _describe(self, node: Any, job: Render, mirror: Mirror) -> Json:
         library = node.id_data.library
+        scene = next((each for each in job.reach.composited if node in reach.compositor_nodes(each)), self._scene)
         slots = zip(file_outputs.paths(node), file_outputs.written_formats(node), strict=True)
+        adds_extension = file_outputs.adds_extension(node, scene)
         return {
             "name": node.name,
             "library": mirror.name(library.filepath) if library else "",
-            "files": [settings and self._writer(path, settings) for path, settings in slots],
+            "files": [settings and self._writer(path, settings, adds_extension, scene) for path, settings in slots],
+            "strips": strip_passes.shots_of(node, job),
         }
 
     def aim(self, root: Path) -> None:
@@ -85,4 +91,6 @@ class Outputs:
 def find(root: Path, output: Output) -> Path | None:
     """The file that Blender wrote for an output after `Outputs.aim`, if it did."""
     name = re.compile(rf"{output.slot}_-?[0-9]+_{re.escape(output.view)}\.\w+")
-    return next((path for path in (root / str(output.node)).glob("*") if name.fullmatch(path.name)), None)
+    # A preview is a JPEG beside an EXR.
+    found = sorted(path for path in (root / str(output.node)).glob("*") if name.fullmatch(path.name))
+    return next(iter(found[1:] if output.preview else found), None)

@@ -3,37 +3,51 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..blender import engines, rendering, strip_layout
+import bpy
+
+from ..blender import animated, engines, rendering, strip_layout
 from ..blender.rendering import Render
 from ..wire import Json
 
 
 def apply(job: Render, overrides: Json) -> None:
     """The format and the device are set elsewhere: see `outputs` and `stage`."""
-    scene, render = job.scene, job.scene.render
+    # Blender would stop at frame 0.
+    bpy.context.preferences.edit.use_negative_frames = True
     for drawn in job.reach.drawn:
         _apply_to_drawn(drawn, overrides)
     if "width" in overrides or "height" in overrides:
-        width, height = overrides.get("width", render.resolution_x), overrides.get("height", render.resolution_y)
-        for card, size in strip_layout.card_sizes(scene, width, height).items():
-            card.width, card.height = size
-        render.resolution_x, render.resolution_y, render.resolution_percentage = width, height, 100
+        render = job.scene.render
+        _resize(job, overrides.get("width", render.resolution_x), overrides.get("height", render.resolution_y))
     if "percent" in overrides:
-        render.resolution_percentage = overrides["percent"]
-    if "denoise" in overrides:
+        job.scene.render.resolution_percentage = overrides["percent"]
+    if overrides.get("denoise") is False:
         for node in job.denoise_nodes:
-            node.mute = not overrides["denoise"]
+            animated.hold(node, mute=True)
 
 
 def _apply_to_drawn(scene: Any, overrides: Json) -> None:
     if "engine" in overrides:
         scene.render.engine = engines.identifier(scene, overrides["engine"])
     if "samples" in overrides:
-        scene.eevee.taa_render_samples = scene.cycles.samples = overrides["samples"]
+        animated.hold(scene.eevee, taa_render_samples=overrides["samples"])
+        animated.hold(scene.cycles, samples=overrides["samples"])
         for layer in scene.view_layers:
-            layer.samples = 0
+            animated.hold(layer, samples=0)
     if "denoise" in overrides:
-        scene.cycles.use_denoising = overrides["denoise"]
+        for settings in (scene.cycles, *(layer.cycles for layer in scene.view_layers)):
+            animated.hold(settings, use_denoising=overrides["denoise"])
+
+
+def _resize(job: Render, width: int, height: int) -> None:
+    """Scene strips and colour cards cover as much of the frame as before. Blender would crop or pad them."""
+    render = job.scene.render
+    across, up = width / render.resolution_x, height / render.resolution_y
+    for card, size in strip_layout.card_sizes(job.scene, width, height).items():
+        card.width, card.height = size
+    for shown in {strip.scene.render for strip in job.reach.scene_strips} - {render}:
+        shown.resolution_x, shown.resolution_y = round(shown.resolution_x * across), round(shown.resolution_y * up)
+    render.resolution_x, render.resolution_y, render.resolution_percentage = width, height, 100
 
 
 @dataclass(frozen=True)
@@ -56,8 +70,12 @@ def quality(job: Render) -> Quality:
         height=height,
         samples=max(map(_samples, job.reach.drawn), default=0),
         depth=int(job.scene.render.image_settings.color_depth or 8),
-        denoise=any(scene.cycles.use_denoising for scene in job.cycles_scenes) or bool(job.denoise_nodes),
+        denoise=any(map(_denoises, job.cycles_scenes)) or bool(job.denoise_nodes),
     )
+
+
+def _denoises(scene: Any) -> bool:
+    return scene.cycles.use_denoising and any(layer.cycles.use_denoising for layer in scene.view_layers)
 
 
 def _samples(scene: Any) -> int:

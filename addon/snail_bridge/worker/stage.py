@@ -39,7 +39,7 @@ class Stage:
         overrides.apply(self.render, self.overrides)
         self._choose_takes()
         self._block_style_scripts()
-        self.outputs = Outputs(self.scene, self.render.reach.nodes, self.blocks, self.options, self.mirror)
+        self.outputs = Outputs(self.render, self.blocks, self.options, self.mirror)
 
     def open(self) -> None:
         self.scripts.before_load()

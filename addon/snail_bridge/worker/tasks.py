@@ -14,7 +14,7 @@ from ..jobs import intermediates
 from ..jobs.folder import below
 from ..jobs.model import OUTSIDE, Kind, Output, Take, Task
 from ..wire import Json
-from . import bake_task, baking, metadata, movie, outputs, read_failures, unplanned
+from . import bake_task, baking, movie, outputs, read_failures, stamp, unplanned
 from .frames import Renderer
 from .stage import Stage
 
@@ -78,7 +78,7 @@ class Runner:
         if task.kind is Kind.FRAME:
             complaints += _check(task, planned, written, said.errors)
             for each in written:
-                self._name_scene(each.path)
+                stamp.correct(stage, each.path, self._header["path"])
         system.sync_files([str(each.path) for each in written])
         files = [self._keep(each) for each in written]
         unpublished = [file["name"] for file in files if self._twin and not self._publish(self._twin, file)]
@@ -90,20 +90,13 @@ class Runner:
         }
 
     def _draw(self, frame: int, planned: tuple[Output, ...], said: printed.Transcript) -> list[_Written]:
-        with self._watch.frame(said):
+        with self._watch.frame(said), stamp.naming(self._stage, self._header["path"]):
             self._renderer.draw(frame, self._takes, self._scratch)
         found = ((output, outputs.find(self._scratch / str(output.take), output)) for output in planned)
         return [_Written(output, path) for output, path in found if path]
 
     def _encode(self, planned: tuple[Output, ...]) -> list[_Written]:
-        return list(map(_Written, planned, movie.encode(self._stage, planned, self._scratch)))
-
-    def _name_scene(self, picture: Path) -> None:
-        """Blender has noted the path of the job's copy in it."""
-        if self._stage.scene.render.use_stamp_filename:
-            named = picture.with_name("named")
-            metadata.copy(picture, named, {"File": self._header["path"]})
-            system.replace(named, picture)
+        return list(map(_Written, planned, movie.encode(self._stage, planned, self._scratch, self._header["path"])))
 
     def _keep(self, written: _Written) -> Json:
         name = written.output.name

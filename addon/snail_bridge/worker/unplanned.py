@@ -8,7 +8,6 @@ import re
 
 from ..jobs.model import Kind, Output, Picture, Take, Task
 from ..wire import Json
-from . import movie
 from .stage import Stage
 
 _PICTURE = re.compile(r"\.(png|jpe?g|exr|tiff?|tga|bmp|webp|hdr|dpx|cin|jp2)$", re.IGNORECASE)
@@ -74,7 +73,8 @@ class Names:
         name, span = _PICTURE.sub("", self._fill(self._pattern, take)), f"{frames[0]:04}-{frames[-1]:04}"
         name = re.sub(r"#+(?=[^/]*$)", span, name) if "#" in name or _MOVIE.search(name) else name + span
         pictures = tuple(Picture(frame, self._picture(take, frame) + extension) for frame in frames)
-        return Output(name if _MOVIE.search(name) else name + movie.extension(self._stage), take, pictures=pictures)
+        movie = self._stage.outputs.movie
+        return Output(name if _MOVIE.search(name) or not movie else name + movie.extension, take, pictures=pictures)
 
 
 def _numbered(pattern: str, frame: int) -> str:

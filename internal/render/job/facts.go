@@ -13,12 +13,16 @@ type Facts struct {
 	// Layer is the first view layer, and Cameras the scene's camera from each frame on. The first also holds before.
 	Layer   string      `json:"layer"`
 	Cameras []CameraCut `json:"cameras"`
+	// Playhead is the frame at which the scene was saved.
+	Playhead int `json:"playhead"`
 
 	// Picture is the scene's own output, and Nodes are the File Output nodes that a render reaches.
 	Picture Writer `json:"picture"`
 	Nodes   []Node `json:"nodes"`
 	// Movie is the extension of the job's movie, if it has one.
 	Movie string `json:"movie"`
+	// Autosplit says that Blender numbers the movie's file.
+	Autosplit bool `json:"autosplit"`
 	// Templates says that this Blender takes braces in a path for a template. An older one takes them as they are.
 	Templates bool `json:"templates"`
 	// Project is the Blender project that the scene is in, if the host found one.
@@ -73,6 +77,11 @@ type Writer struct {
 	Extension string `json:"extension"`
 	// Views has a suffix for each eye that gets a file of its own.
 	Views []string `json:"views"`
+	// Bare says that Blender adds no extension to the name, and Preview that it writes a JPEG beside the file.
+	Bare    bool `json:"bare"`
+	Preview bool `json:"preview"`
+	// Unsaved says that the scene's output is switched off.
+	Unsaved bool `json:"unsaved"`
 }
 
 // A Node is a File Output node.
@@ -82,6 +91,17 @@ type Node struct {
 	Library string `json:"library"`
 	// Files has one for each slot, and nil for a slot that nothing is linked to.
 	Files []*Writer `json:"files"`
+	// Strips is empty, unless the node runs only in the scenes of these scene strips.
+	Strips []SceneStrip `json:"strips"`
+}
+
+// A SceneStrip shows a scene from its frame First on, at the frames of the edit from Start to End.
+type SceneStrip struct {
+	Scene  string `json:"scene"`
+	Camera string `json:"camera"`
+	Start  int    `json:"start"`
+	End    int    `json:"end"`
+	First  int    `json:"first"`
 }
 
 // A BlenderProject is a folder that holds .blender_project.

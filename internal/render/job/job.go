@@ -5,6 +5,7 @@ package job
 import (
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -99,6 +100,8 @@ type Output struct {
 	Slot int `json:"slot,omitempty"`
 	// View is the suffix of one eye's file.
 	View string `json:"view,omitempty"`
+	// Preview says that it is the JPEG which Blender writes beside an EXR.
+	Preview bool `json:"preview,omitempty"`
 	// Pictures are what a movie is made of.
 	Pictures []Picture `json:"pictures,omitempty"`
 }
@@ -135,7 +138,7 @@ var (
 	PictureExtensions = strings.Fields(
 		`.png .jpg .jpeg .exr .hdr .tif .tiff .tga .bmp .webp .avif .dpx .cin .jp2 .j2c .rgb .sgi`)
 	MovieExtensions = strings.Fields(
-		`.mp4 .mov .mkv .webm .avi .ogv .ogg .mpg .mpeg .dvd .dv .flv .m4v .mxf .mts .m2ts .wmv .gif`)
+		`.mp4 .mov .mkv .webm .avi .ogv .ogg .mpg .mpeg .dvd .vob .dv .flv .m4v .mxf .mts .m2ts .wmv .gif`)
 )
 
 // HasExtension reports whether name ends, in any letter case, in an extension from one of the lists.
@@ -144,10 +147,13 @@ func HasExtension(name string, lists ...[]string) bool {
 	return slices.ContainsFunc(lists, func(list []string) bool { return slices.Contains(list, extension) })
 }
 
+// bareFrame is a frame's name without File Extensions. No program or configuration is called like that.
+var bareFrame = regexp.MustCompile(`^([^.].*)?[0-9]{4}(_[LR])?$`)
+
 // IsOutputName reports whether a job may have a file of this name: a picture or a movie, that stays in its folder.
 func IsOutputName(name string) bool {
 	plain := fs.ValidPath(name) && !strings.ContainsAny(name, "\\\x00") && len(path.Base(name)) <= 255
-	return plain && HasExtension(name, PictureExtensions, MovieExtensions)
+	return plain && (HasExtension(name, PictureExtensions, MovieExtensions) || bareFrame.MatchString(path.Base(name)))
 }
 
 // IsSound reports whether a job that a host has described can be the one with this id.

@@ -100,11 +100,13 @@ func TestWhereAnOutputsNameLeads(t *testing.T) {
 }
 
 func TestAnOutputIsAPictureOrAMovieThatStaysInItsFolder(t *testing.T) {
-	for _, name := range []string{"a.png", "out/é 1.EXR", "a.b/c.mp4", Outside + "root/x/a.jpg"} {
+	for _, name := range []string{"a.png", "out/é 1.EXR", "a.b/c.mp4", "out/0001", "a.exr0001_L", Outside + "root/x/a.jpg"} {
 		assert.True(t, IsOutputName(name), name)
 	}
 	long := strings.Repeat("a", 252) + ".png"
-	for _, name := range []string{"", "a", "a.py", "a.png/", "/a.png", "../a.png", "a/../b.png", `a\b.png`, "a\x00.png", long} {
+	for _, name := range []string{
+		"", "a", "python3", ".env2024", "a.py", "a.png/", "/a.png", "../a.png", "a/../b.png", `a\b.png`, "a\x00.png", long,
+	} {
 		assert.False(t, IsOutputName(name), name)
 	}
 }

@@ -13,24 +13,27 @@ import (
 func (p *planner) planMovies(asked []int) (movies []job.Output, rendered []int) {
 	whole := p.wholeMovie(asked)
 	p.Job.Header.MovieFrames = job.FormatFrames(whole)
-	for take := range p.takes {
-		movies = append(movies, job.Output{Name: p.movieOf(take, whole), Take: take})
-	}
+	movies = p.moviesOf(whole)
 	for _, frame := range whole {
 		_, wanted := slices.BinarySearch(asked, frame)
-		reused := !wanted && p.isReusable(frame)
+		reused := !wanted && p.isReusable(movies, frame)
 		if !reused {
 			rendered = append(rendered, frame)
 		}
-		for take := range movies {
-			picture := job.Picture{Frame: frame, Name: p.fileOf(p.pictureOf(take, frame), frame, false, "")}
+		for i, movie := range movies {
+			picture := job.Picture{Frame: frame, Name: p.frameOf(movie, frame)}
 			if reused {
 				picture.Earlier = p.site(picture.Name).Here.ID
 			}
-			movies[take].Pictures = append(movies[take].Pictures, picture)
+			movies[i].Pictures = append(movie.Pictures, picture)
 		}
 	}
 	return movies, rendered
+}
+
+// frameOf names one of a movie's pictures.
+func (p *planner) frameOf(movie job.Output, frame int) string {
+	return p.fileOf(p.pictureOf(movie.Take, frame), frame, false, movie.View)
 }
 
 // contentsOf lists what some movies are made of, without the names, which do not change them.
@@ -56,8 +59,8 @@ func (p *planner) wholeMovie(asked []int) []int {
 	}
 	whole := slices.Clone(asked)
 	for _, frames := range candidates {
-		for take := range p.takes {
-			for _, origin := range p.site(p.movieOf(take, frames)).origins() {
+		for _, movie := range p.moviesOf(frames) {
+			for _, origin := range p.site(movie.Name).origins() {
 				earlier, err := job.ParseFrames(origin.MovieFrames)
 				if err == nil && p.Job.Header.SameScene(origin) {
 					whole = append(whole, earlier...)
@@ -74,10 +77,10 @@ func (p *planner) wholeMovie(asked []int) []int {
 }
 
 // isReusable reports whether every take of a frame is here from a job of this scene, at this size. It may be retouched.
-func (p *planner) isReusable(frame int) bool {
+func (p *planner) isReusable(movies []job.Output, frame int) bool {
 	own, reusable := p.Job.Header.Origin, true
-	for take := range p.takes {
-		site := p.site(p.fileOf(p.pictureOf(take, frame), frame, false, ""))
+	for _, movie := range movies {
+		site := p.site(p.frameOf(movie, frame))
 		here := site.Here
 		known := here.Origin != nil && here.ID != (transfer.ID{})
 		fits := known && own.SameScene(*here.Origin) && here.Origin.Size == own.Size

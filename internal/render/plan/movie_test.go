@@ -22,7 +22,7 @@ func TestWhereAMovieAndItsFramesGo(t *testing.T) {
 	for output, want := range map[string][2]string{
 		"//out/":          {"shots/out/0001.png", "shots/out/0001-0003.mp4"},
 		"//out/a.mp4":     {"shots/out/a_frames/0001.png", "shots/out/a.mp4"},
-		"//out/a_##.mp4":  {"shots/out/a__frames/0001.png", "shots/out/a_01-03.mp4"},
+		"//out/a_##.mp4":  {"shots/out/a__frames/0001.png", "shots/out/a_##.mp4"},
 		"//out/a_###.png": {"shots/out/a_001.png", "shots/out/a_001-003.mp4"},
 	} {
 		p := planned(t, shot(output).asMovie())
@@ -63,4 +63,26 @@ func TestAGoodMovieTakesNoLoweredFrames(t *testing.T) {
 	s, in := newStudio(), shot("//a.mp4").asMovie()
 	s.render(t, in.lowered())
 	assert.Equal(t, []int{1, 2, 3}, framesOf(s.render(t, in.only("2"))))
+}
+
+func TestAMoviesNameFollowsTheScenesSettings(t *testing.T) {
+	bare, split := shot("//a_##.mp4").asMovie(), shot("//a.mp4").asMovie()
+	bare.Facts.Picture.Bare, split.Facts.Autosplit = true, true
+	recoded := shot("//a.mov").asMovie()
+	recoded.Options.Overrides.Codec = "H264"
+	for want, in := range map[string]Input{
+		"shots/a_01-03.mp4": bare, "shots/a_000.mp4": split, "shots/a.mp4": recoded,
+		"b_01-03.mp4": split.to("b_##.mp4"), "shots/a.mpg": shot("//a.mpg").asMovie(),
+	} {
+		assert.Equal(t, want, movieOf(planned(t, in)).Name)
+	}
+}
+
+func TestANameThatAHostMayNotWriteGetsAnExtensionAndAWarning(t *testing.T) {
+	in := shot("//python#")
+	in.Facts.Picture.Bare = true
+	p := planned(t, in)
+	assert.Equal(t, "shots/python1.png", p.Job.Header.Output)
+	require.Len(t, p.Findings, 1)
+	assert.Contains(t, p.Findings[0].Message, "File Extensions is off")
 }

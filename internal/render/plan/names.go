@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"snail/internal/render/job"
@@ -24,12 +25,15 @@ func frameName(pattern string, frame int) string {
 	return numbered(pattern, func(digits int) string { return fmt.Sprintf("%.*d", digits, frame) })
 }
 
-// otherSpelling has the extensions that Blender takes for its usual one.
-var otherSpelling = map[string]string{".jpeg": ".jpg", ".tiff": ".tif", ".sgi": ".rgb", ".ogg": ".ogv", ".mpeg": ".mpg"}
+// otherSpellings has the extensions that Blender takes in place of its usual one.
+var otherSpellings = map[string][]string{
+	".jpg": {".jpeg"}, ".tif": {".tiff"}, ".rgb": {".sgi"},
+	".ogv": {".ogg"}, ".mpg": {".mpeg"}, ".mp4": {".mpg", ".mpeg"}, ".dvd": {".vob", ".mpg", ".mpeg"},
+}
 
 func endsIn(name, extension string) bool {
 	own := strings.ToLower(path.Ext(name))
-	return own == extension || otherSpelling[own] == extension
+	return own == extension || slices.Contains(otherSpellings[extension], own)
 }
 
 func stem(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
@@ -41,6 +45,9 @@ func withoutPictureExtension(name string) string {
 	return name
 }
 
+// withSuffix puts a view's suffix before the name's last dot, or else at its end.
+func withSuffix(name, view string) string { return stem(name) + view + path.Ext(name) }
+
 // pictureName gives a name its format's extension, in place of another format's, and puts a view's suffix before it.
 func pictureName(name, view, extension string) string {
 	if endsIn(name, extension) {
@@ -49,15 +56,39 @@ func pictureName(name, view, extension string) string {
 	return strings.TrimRight(withoutPictureExtension(name), ".") + view + extension
 }
 
-// movieName is the name of the movie of the frames from first to last.
-func movieName(pattern, extension string, first, last int) string {
-	span := func(digits int) string { return fmt.Sprintf("%.*d-%.*d", digits, first, digits, last) }
-	switch {
-	case !endsIn(pattern, extension):
-		return numbered(withoutPictureExtension(pattern), span) + extension
-	case strings.Contains(pattern, "#"):
-		// Blender leaves these # as they are, unless File Extensions is unticked.
-		pattern = numbered(pattern, span)
+// previewName is the name of the JPEG beside an EXR.
+func previewName(name string) string { return withoutPictureExtension(name) + ".jpg" }
+
+// A movieNaming is what Blender makes a movie's name of, beside the pattern.
+type movieNaming struct {
+	extension   string
+	first, last int
+	// bare leaves the extension out, and autosplit numbers the file.
+	bare, autosplit bool
+}
+
+func (m movieNaming) span(digits int) string {
+	return fmt.Sprintf("%.*d-%.*d", digits, m.first, digits, m.last)
+}
+
+// filled puts the frames in place of a pattern's #, if it has any.
+func (m movieNaming) filled(pattern string) string {
+	if strings.Contains(pattern, "#") {
+		return numbered(pattern, m.span)
 	}
-	return stem(pattern) + strings.ToLower(path.Ext(pattern))
+	return pattern
+}
+
+func (m movieNaming) name(pattern string) string {
+	part := ""
+	if m.autosplit {
+		part = "_000"
+	}
+	switch {
+	case m.bare:
+		return m.filled(pattern) + part
+	case endsIn(pattern, m.extension):
+		return stem(pattern) + part + strings.ToLower(path.Ext(pattern))
+	}
+	return numbered(pattern+part, m.span) + m.extension
 }

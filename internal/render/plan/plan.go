@@ -111,6 +111,7 @@ func Make(in Input) (Plan, error) {
 	p.checkDestinations()
 	p.checkSpace()
 	p.noteDisplaced()
+	p.noteExtended()
 	p.Above = p.above()
 	return p.Plan, nil
 }

@@ -20,6 +20,8 @@ type source struct {
 type sequence struct {
 	source
 	writer job.Writer
+	// strip is the scene strip that has the files written, if they are not written for every frame.
+	strip *job.SceneStrip
 	// folder is the mirror name of the folder that was asked for, and pattern the files' name with its #.
 	folder, pattern string
 	// under is the name of the folder that the files go to, followed by the last kept parts of folder.
@@ -43,6 +45,8 @@ type layout struct {
 	byTake map[source][]*sequence
 	// displaced are the scene's paths that lead out of the project.
 	displaced []string
+	// extended is the first name that has been given an extension which Blender would leave out.
+	extended string
 }
 
 func newLayout(in Input) (*layout, error) {
@@ -95,17 +99,35 @@ func (l *layout) addTake(take source, shared variables) error {
 		return err
 	}
 	for n, node := range l.Facts.Nodes {
-		for slot, writer := range node.Files {
-			if writer == nil {
-				continue
+		for _, pass := range passesOf(node, source{take: take.take, node: n + 1, camera: take.camera}) {
+			v := shared.with(take.camera, layer, &node)
+			if pass.strip != nil {
+				v = shared.with(pass.strip.Camera, layer, &node)
+				v["scene_name"] = safeName(pass.strip.Scene)
 			}
-			pass := &sequence{source: source{take.take, n + 1, slot, take.camera}, writer: *writer}
-			if err := l.add(pass, shared.with(take.camera, layer, &node), picture); err != nil {
+			if err := l.add(pass, v, picture); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// passesOf returns a sequence for each file of a node, in each strip that runs it.
+func passesOf(node job.Node, from source) (passes []*sequence) {
+	for slot, writer := range node.Files {
+		from.slot = slot
+		if writer == nil {
+			continue
+		}
+		if len(node.Strips) == 0 {
+			passes = append(passes, &sequence{source: from, writer: *writer})
+		}
+		for _, strip := range node.Strips {
+			passes = append(passes, &sequence{source: from, writer: *writer, strip: &strip})
+		}
+	}
+	return passes
 }
 
 // add works out where a sequence goes. picture is nil for the picture itself.
@@ -154,6 +176,10 @@ func (l *layout) locate(s *sequence, v variables, given bool) error {
 		folder, pattern = text, ""
 	}
 	s.folder, s.pattern = l.absolute(folder, given), pattern
+	if given && job.HasExtension(pattern, job.MovieExtensions) && !isEncodable(pattern) {
+		return bridge.Errorf(bridge.BadRequest, "Blender writes no %s movies", path.Ext(pattern)).
+			WithHint("end %s in .mp4, .mov, .mkv or .webm", bridge.Option("output"))
+	}
 	// Takes that the path does not tell apart get a folder each.
 	first, last := l.takes[0], l.takes[len(l.takes)-1]
 	if first.Camera != last.Camera && !mentions(template, "camera", "camera_name") {
@@ -228,50 +254,4 @@ func inTheWay(group []*sequence) (moving []*sequence) {
 		}
 	}
 	return moving
-}
-
-// outputs lists the files of one frame.
-func (l *layout) outputs(frame int, alone bool) (outputs []job.Output) {
-	for take := range l.takes {
-		for _, s := range l.byTake[source{take: take, camera: l.cameraAt(take, frame)}] {
-			views := s.writer.Views
-			if len(views) == 0 {
-				views = []string{""}
-			}
-			for _, view := range views {
-				name := l.fileOf(s, frame, alone, view)
-				outputs = append(outputs, job.Output{Name: name, Take: take, Node: s.node, Slot: s.slot, View: view})
-			}
-		}
-	}
-	return outputs
-}
-
-// fileOf names one file. alone says that the job has no other frame.
-func (l *layout) fileOf(s *sequence, frame int, alone bool, view string) string {
-	folder, file := s.destination(), frameName(s.pattern, frame)
-	given := l.Options.Output != nil
-	switch {
-	case s.node != 0:
-	case job.HasExtension(s.pattern, job.MovieExtensions) && (given || l.Facts.Movie != ""):
-		folder, file = path.Join(folder, strings.ReplaceAll(stem(s.pattern), "#", "")+"_frames"), frameName("", frame)
-	case given && job.HasExtension(s.pattern, job.PictureExtensions) && !strings.Contains(s.pattern, "#"):
-		// The user named a file, where Blender would add the number after its extension.
-		file = s.pattern
-		if !alone {
-			file = frameName(stem(s.pattern), frame) + path.Ext(s.pattern)
-		}
-	}
-	return path.Join(folder, pictureName(file, view, s.writer.Extension))
-}
-
-// pictureOf is the sequence that has a take's picture at a frame.
-func (l *layout) pictureOf(take, frame int) *sequence {
-	return l.byTake[source{take: take, camera: l.cameraAt(take, frame)}][0]
-}
-
-// movieOf names a take's movie of these frames.
-func (l *layout) movieOf(take int, frames []int) string {
-	s := l.pictureOf(take, frames[0])
-	return path.Join(s.destination(), movieName(s.pattern, l.Facts.Movie, frames[0], frames[len(frames)-1]))
 }
