@@ -10,7 +10,8 @@ from typing import Any
 
 import bpy
 
-from ..blender import drivers
+from ..blender import drivers, printed
+from ..errors import Code, CommandError
 from ..jobs.folder import Folder, below
 from . import addons, python_errors
 
@@ -23,11 +24,13 @@ class Scripts:
     def __init__(self, folder: Folder) -> None:
         options = folder.source().options
         self.are_allowed = bool(options.get("allow_scripts"))
+        self._accepts_errors = "scripts" in options.get("accept", ())
+        self._has_addons = bool(options.get("addons"))
         self._script = below(folder.inputs, options["script"]) if options.get("script") else None
         # The worker's own arguments are nothing to a script.
         sys.argv = [sys.argv[0], "--"]
         before = set(bpy.app.driver_namespace)
-        if options.get("addons"):
+        if self._has_addons:
             addons.enable(options["addons"], folder.inputs)
         self._driver_names = {name: value for name, value in bpy.app.driver_namespace.items() if name not in before}
         self._handlers = [(each, list(each)) for each in bpy.app.handlers if isinstance(each, list)]
@@ -90,13 +93,23 @@ class Scripts:
 
     @contextlib.contextmanager
     def one_frame(self) -> Iterator[None]:
-        """After a render Blender goes to the frame once more. Between an animation's frames it does not."""
-        try:
+        """Fail a frame in which a handler fails. Blender itself prints the error and goes on.
+
+        After a render it goes to the frame once more, which it does not between the frames of an animation.
+        """
+        if not self.are_allowed:
             yield
-        finally:
-            while self._frame_handlers:
-                handlers, held = self._frame_handlers.pop()
-                handlers[:0] = held
+            return
+        with printed.transcript() as said:
+            try:
+                yield
+            finally:
+                while self._frame_handlers:
+                    handlers, held = self._frame_handlers.pop()
+                    handlers[:0] = held
+            errors = python_errors.printed_in(said.news())
+        if errors and not self._accepts_errors:
+            raise CommandError(Code.PYTHON_FAILED, f"the scene's Python failed: {errors[0]}")
 
     def finish(self) -> None:
         """This worker has rendered its last frame."""
@@ -108,7 +121,7 @@ class Scripts:
 
         Returns said without those failures. One that is still broken fails again in the first frame.
         """
-        came_late = self._script or self._driver_names or len(registered_texts()) > len(self._texts_run)
+        came_late = self._script or self._has_addons or len(registered_texts()) > len(self._texts_run)
         if not (self.are_allowed and came_late):
             return said
         for each in drivers.scripted(blocks):
