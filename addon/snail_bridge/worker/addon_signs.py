@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -122,18 +123,21 @@ def _has_fixed_type(group: Any, name: str) -> bool:
     return False
 
 
-def _in_workspaces(spare: Path) -> list[Sign]:
-    """A workspace may list the add-ons that it shows. The worker has loaded the file without its workspaces."""
+def _in_workspaces(spare: Path) -> Iterator[Sign]:
     enabled = {addon.module.rpartition(".")[2] for addon in bpy.context.preferences.addons}
+    for workspace, module in _listed_by_workspaces(Path(bpy.data.filepath), spare):
+        name = module.rpartition(".")[2]
+        if name not in enabled and not _HARMLESS_MODULE.match(name):
+            yield Sign(name, f'the add-on "{name}" in the workspace {workspace}')
+
+
+@cache
+def _listed_by_workspaces(file: Path, spare: Path) -> list[tuple[str, str]]:
+    """A workspace may list the add-ons that it shows. The worker has loaded the file without its workspaces."""
     # Blender appends nothing from the open file, so that gets a second name.
     with tempfile.TemporaryDirectory(dir=spare) as folder, bpy.data.temp_data() as data:
-        freeze(Path(bpy.data.filepath), again := Path(folder, "scene.blend"))
+        again = Path(folder, "scene.blend")
+        freeze(file, again)
         with data.libraries.load(str(again)) as (offered, wanted):
             wanted.workspaces = offered.workspaces
-        listed = [(space.name, owner.name) for space in data.workspaces for owner in space.owner_ids]
-    names = [(space, module.rpartition(".")[2]) for space, module in listed]
-    return [
-        Sign(name, f'the add-on "{name}" in the workspace {space}')
-        for space, name in names
-        if name not in enabled and not _HARMLESS_MODULE.match(name)
-    ]
+        return [(workspace.name, owner.name) for workspace in data.workspaces for owner in workspace.owner_ids]

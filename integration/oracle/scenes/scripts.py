@@ -146,6 +146,7 @@ def ordinary_file_needs_no_trust(shot):
     shot.cube["weight"], shot.cube["notes"], shot.cube["parts"] = 1.5, {"by": "me"}, [{"name": "lid"}]
     shot.cube.property_overridable_library_set('["weight"]', True)
     register_text("empty.py", "# Nothing yet.\n")
+    register_text("panel.py", "# snail: optional\nimport bpy\n")
     shot.scene.view_layers[0].freestyle_settings.modules.new().script = bpy.data.texts.new("unused.py")
     addon_utils.enable("rigify", default_set=True)
     bpy.ops.object.armature_basic_human_metarig_add()
@@ -202,7 +203,7 @@ bpy.app.driver_namespace["lift"] = lambda frame: frame / 2
     return prepare
 
 
-@case(on=EVERY_BLENDER, flags=TRUST + " --addon {outside}/lifter.py", moves=True, environment=alone)
+@case(on=("5.2", "executable"), flags=TRUST + " --addon {outside}/lifter.py", moves=True, environment=alone)
 def addon_in_one_file(shot):
     use_lifter(shot, write(shot.outside / "lifter.py", LIFTER))
 
@@ -211,7 +212,7 @@ def own_blender_folder(shot):
     return {"BLENDER_USER_RESOURCES": str(shot.outside)}
 
 
-@case(on=("5.2", "4.5"), refused='property "lifter" of Scene.* add-on cube_tools', environment=own_blender_folder)
+@case(refused='property "lifter" of Scene.* add-on cube_tools', environment=own_blender_folder)
 def addon_that_is_not_named(shot):
     use_lifter(shot, write(shot.outside / "scripts/addons/cube_tools/__init__.py", LIFTER).parent)
 
