@@ -106,6 +106,9 @@ class Cards(Case):
     def test_only_the_chosen_backend_is_asked(self):
         blender = mock.MagicMock()
         preferences = blender.context.preferences.addons["cycles"].preferences
-        with mock.patch.object(devices, "bpy", blender), mock.patch.object(devices, "_built_in", lambda: ["CUDA", "HIP"]):
+        with (
+            mock.patch.object(devices, "bpy", blender),
+            mock.patch.object(devices, "_built_in", lambda: ["CUDA", "HIP"]),
+        ):
             devices.of_backend("HIP")
         preferences.get_devices_for_type.assert_called_once_with("HIP")
