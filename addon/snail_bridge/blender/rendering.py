@@ -53,7 +53,11 @@ class Render:
     @property
     def gpu_composited(self) -> list[Any]:
         """The scenes whose compositor is set to run on the GPU."""
-        return [scene for scene in self.reach.composited if compositing.device(scene) == "GPU"]
+        return [scene for scene in self.reach.composited if self._may_composite_on_gpu(scene)]
+
+    def _may_composite_on_gpu(self, scene: Any) -> bool:
+        is_keyed = self.is_job and animated.changes(scene.render, "compositor_device")
+        return is_keyed or compositing.device(scene) == "GPU"
 
     @property
     def denoise_nodes(self) -> list[Any]:
@@ -76,7 +80,9 @@ class Render:
         return "this machine has no working EGL driver" if self.opengl_trouble() else ""
 
     def device_of(self, scene: Any) -> str:
-        return self.device or scene.cycles.device
+        """A job renders all frames on the GPU if keys may choose it for some."""
+        is_keyed = self.is_job and animated.changes(scene.cycles, "device")
+        return self.device or ("GPU" if is_keyed else scene.cycles.device)
 
     @property
     def wanted_device(self) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from ..blender import checks, compositing, devices, lookup, opengl, printed, reach
+from ..blender import animated, checks, devices, lookup, opengl, printed, reach
 from ..blender.rendering import Render
 from ..errors import Code, CommandError
 from ..jobs.folder import Folder, below
@@ -102,7 +102,7 @@ class Stage:
         names += [engine for engine in render.engines if engine != "CYCLES" and not opengl.is_used_by(engine)]
         cpu_compositor = self._check_graphics()
         for scene in render.gpu_composited if cpu_compositor else ():
-            compositing.set_device(scene, "CPU")
+            animated.hold(scene.render, compositor_device="CPU")
         users = [what for what, _ in checks.opengl_needs(render)] + ["GPU compositor" for _ in render.gpu_composited]
         if users and not render.opengl_trouble():
             names.append(f"{' and '.join(dict.fromkeys(users))} on {opengl.describe(render.renderer)}")
@@ -126,7 +126,7 @@ class Stage:
         if render.wanted_device != "CPU" and not gpus and "gpu" not in self.options.get("accept", ()):
             checks.require([checks.no_gpu(render)])
         for scene in render.cycles_scenes:
-            scene.cycles.device = "GPU" if gpus and render.device_of(scene) != "CPU" else "CPU"
+            animated.hold(scene.cycles, device="GPU" if gpus and render.device_of(scene) != "CPU" else "CPU")
         if not gpus:
             return "CPU"
         # A lone worker takes them all, as does a Slurm task, which sees only those that it was given.

@@ -1,7 +1,7 @@
 """Scenes that draw with OpenGL, which is Mesa's software here, or that ask for a GPU."""
 
 import bpy
-from kit import EVERY_BLENDER, case, compositor, shrink
+from kit import EVERY_BLENDER, case, compositor, key, shrink
 
 SOFTWARE = "on software OpenGL, llvmpipe"
 
@@ -40,4 +40,14 @@ def instance_of_grease_pencil_with_the_gpu_compositor(shot):
 def render_layers_of_a_scene_on_the_gpu(shot):
     _, picture, _ = compositor(shot.scene)
     picture.node.scene = second_scene(shot)
-    picture.node.scene.cycles.device = "GPU"
+    key(picture.node.scene.cycles, "device", {2: "GPU", 1: "CPU"})
+    shot.scene.frame_end = 2
+
+
+@case(flags="--device cpu", says=r"device  CPU \+ CPU compositor\n", shows=False)
+def device_holds_against_keys(shot):
+    shot.scene.frame_end = 2
+    compositor(shot.scene)
+    key(shot.scene.cycles, "device", {2: "GPU", 1: "CPU"})
+    key(shot.scene.render, "compositor_device", {2: "GPU", 1: "CPU"})
+    return lambda shot: shot.scene.animation_data_clear()
