@@ -14,6 +14,7 @@ CHANGED = {
 KIND_OF_OUTPUT = {"media_type", "file_format"}
 # The frames have been through the view. These are its settings that may stay, since they do nothing a second time.
 HARMLESS = {
+    "use_hdr_view": "it is for the screen only",
     "white_balance_temperature": "use_white_balance is off",
     "white_balance_tint": "use_white_balance is off",
     "white_balance_whitepoint": "use_white_balance is off",

@@ -28,7 +28,6 @@ _BY_EXTENSION = {
     ".cin": ("CINEON",),
     ".rgb": ("IRIS",),
     ".sgi": ("IRIS",),
-    ".j2c": ("JPEG2000",),
 }
 
 

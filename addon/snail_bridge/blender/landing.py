@@ -103,7 +103,7 @@ class Landing:
         """Move what Blender has written into place. An empty file only tells Blender to pass over a frame."""
         written = [path for hidden in self._folders for path in sorted(hidden.rglob("*")) if _has_content(path)]
         for path in written:
-            if path.suffix.lower() not in formats.MOVIE_EXTENSIONS.values():
+            if formats.named_by(path.name) != ("FFMPEG",):
                 rendering.require_whole(path, path.name)
             elif self._frames:
                 rendering.require_whole_movie(path, len(self._frames))

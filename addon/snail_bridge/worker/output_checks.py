@@ -42,7 +42,12 @@ def _edit(stage: Stage) -> Iterator[Finding]:
 
 def _layers(stage: Stage) -> Iterator[Finding]:
     read = sorted({node.layer for node in rendering.layer_readers(stage.scene)})
+    mattes = [node for node in stage.render.reach.nodes if node.type == "CRYPTOMATTE_V2" and node.source == "RENDER"]
     for name in stage.render.layers:
+        for node in (each for each in mattes if each.scene == stage.scene):
+            if not node.layer_name.startswith(f"{name}."):
+                message = f"the node {node.name} reads {node.layer_name}, which is empty when only {name} is rendered"
+                yield Finding("error", "layers", message, "choose that view layer in the node, or mute the node")
         if len(read) < 2:
             rendering.choose_layer(stage.scene, name)  # It refuses a layer that lacks a pass.
             continue

@@ -45,10 +45,11 @@ class Outputs:
         render, settings = self._scene.render, self._scene.render.image_settings
         if "format" in overrides:
             formats.switch(settings, formats.called(overrides["format"]))
+        elif path.lower().endswith((".jp2", ".j2c")):
+            formats.switch(settings, "JPEG2000")
+            settings.jpeg2k_codec = "JP2" if path.lower().endswith(".jp2") else "J2K"
         elif formats.named_by(path) not in ((), ("FFMPEG",)):
             formats.switch(settings, formats.for_path(path, settings))
-            if path.lower().endswith((".jp2", ".j2c")):
-                settings.jpeg2k_codec = "JP2" if path.lower().endswith(".jp2") else "J2K"
         elif render.is_movie_format or (self.movie and settings.file_format not in movie_format.FRAME_FORMATS):
             movie_format.choose_frames(self._scene, self.movie)
         if render.is_movie_format or (self.movie and settings.file_format not in movie_format.FRAME_FORMATS):

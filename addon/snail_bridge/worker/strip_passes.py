@@ -14,14 +14,16 @@ def shots_of(node: Any, job: Render) -> list[Json]:
     """The stretches of the edit in which a strip has the node run. There are none if the job's own scene runs it."""
     if node in reach.compositor_nodes(job.scene) and not reach.shows_strips(job.scene):
         return []
-    return [_shot(strip, node, job) for strip in job.reach.scene_strips if node in reach.compositor_nodes(strip.scene)]
+    strips = [strip for strip in job.reach.scene_strips if node in reach.compositor_nodes(strip.scene)]
+    return [_shot(strip, strips, node, job) for strip in strips]
 
 
-def _shot(strip: Any, node: Any, job: Render) -> Json:
+def _shot(strip: Any, strips: list[Any], node: Any, job: Render) -> Json:
     scene, shown = strip.scene, Span.of(strip)
-    if strip.id_data != job.scene or _is_retimed(strip):
+    overlaps = any(other != strip and shown.meets(Span.of(other)) for other in strips)
+    if strip.id_data != job.scene or overlaps or _is_retimed(strip):
         message = (
-            f"the strip {strip.name} is retimed or in another edit, "
+            f"the strip {strip.name} is retimed, is in another edit or overlaps another of its scene, "
             f"so the files of the File Output node {node.name} in its scene cannot be named"
         )
         hint = hintf("mute that node, and render its passes with {}", Option("scene", scene.name))

@@ -97,6 +97,19 @@ def pass_with_an_unknown_template(shot):
     file_output(tree, picture, "//out/{shot}_", "OPEN_EXR_MULTILAYER")
 
 
+@case(flags="--allow-scripts --retries 0", refused="Skipping writing file")
+def pass_that_blender_skips(shot):
+    tree, picture, _ = compositor(shot.scene)
+    file_output(tree, picture, "//out/passes").name = "Passes"
+    text = bpy.data.texts.new("rename.py")
+    text.use_module = True
+    text.write("""import bpy
+def rename(scene, *_):
+    scene.compositing_node_group.nodes["Passes"].file_name = "{shot}"
+bpy.app.handlers.render_pre.append(rename)
+""")
+
+
 @case(shows=False)
 def pass_in_a_group(shot):
     tree, picture, _ = compositor(shot.scene)
