@@ -151,7 +151,7 @@ class Stills(RenderCase):
 
     def test_a_missing_gpu_or_denoiser_is_never_dropped_silently(self):
         with (
-            mock.patch.object(devices, "gpus", list),
+            mock.patch.object(devices, "gpus", lambda *_: []),
             mock.patch.object(engines, "denoisers", lambda _: []),
             mock.patch.object(compositing, "has_denoiser", lambda: False),
         ):
