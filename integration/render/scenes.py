@@ -479,3 +479,22 @@ def crowd():
     bpy.ops.wm.open_mainfile(filepath=bpy.data.filepath)
     bpy.ops.mesh.primitive_monkey_add(location=(0, -2, 1))
     save(outside / "edited.blend")
+
+
+def takes():
+    """Each frame imports a mesh from a folder of its own."""
+    start(frames=2)
+    tree = bpy.data.node_groups.new("Takes", "GeometryNodeTree")
+    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
+    kinds = ("GeometryNodeInputSceneTime", "FunctionNodeFormatString", "GeometryNodeImportOBJ", "NodeGroupOutput")
+    time, path, mesh, result = map(tree.nodes.new, kinds)
+    path.format_items.new("INT", "frame")
+    path.inputs[0].default_value = "//takes/{frame}/sail.obj"
+    tree.links.new(time.outputs["Frame"], path.inputs[1])
+    tree.links.new(path.outputs[0], mesh.inputs[0])
+    tree.links.new(mesh.outputs[0], result.inputs[0])
+    bpy.data.objects["Cube"].modifiers.new("Takes", "NODES").node_group = tree
+    for frame in (1, 2):
+        (project / f"takes/{frame}").mkdir(parents=True)
+        (project / f"takes/{frame}/sail.obj").write_text(f"v 0 0 {frame}\nv 2 0 0\nv 0 -2 0\nf 1 2 3\n")
+    save()

@@ -122,7 +122,7 @@ func (d *draft) sendAndInspect(ctx context.Context) error {
 		if len(missing) == 0 {
 			d.snapshotID = d.snapshot.id(append(needed, given...))
 			d.colours.explain(d.facts.Findings)
-			d.facts.Findings = slices.Concat(outdated, d.versionWarning(), d.facts.Findings)
+			d.facts.Findings = slices.Concat(outdated, d.versionWarning(), d.facts.Findings, d.partlyKept())
 			return d.rememberNeeds()
 		}
 	}
@@ -147,6 +147,16 @@ func (d *draft) inspectSent(ctx context.Context, stamps map[string]string, first
 		return nil, err
 	}
 	return d.snapshot.meet(d.facts.Needs)
+}
+
+func (d *draft) partlyKept() []job.Finding {
+	findings := d.snapshot.partlyKept(d.facts.Needs)
+	for i := range findings {
+		if d.Options.Accepts(findings[i].Check) {
+			findings[i].Level = job.Warning
+		}
+	}
+	return findings
 }
 
 type needsFile struct{ Needs []job.Need }

@@ -231,6 +231,29 @@ func (s *snapshot) addScene(full string) error {
 	return nil
 }
 
+// partlyKept finds the sets of files of which some stay home. The host cannot tell those from files that nobody has.
+func (s *snapshot) partlyKept(needs []job.Need) (findings []job.Finding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, n := range needs {
+		if len(s.refused) == 0 || (n.Kind != "sequence" && n.Kind != "tx") {
+			continue
+		}
+		inputs, _, _ := offer(s.project, n) // meet has had any error.
+		kept := slices.DeleteFunc(slices.Clone(inputs), func(in input) bool { return s.refused[in.path] == "" })
+		_, pictureWent := s.contents[n.Name]
+		if len(kept) > 0 && (len(kept) < len(inputs) || pictureWent) {
+			findings = append(findings, job.Finding{
+				Level: job.Error, Check: "missing",
+				Message: fmt.Sprintf("%s stays home: %s", kept[0].path, s.refused[kept[0].path]),
+				Hint: bridge.Hintf("take it back in .snailignore; %s renders without it",
+					bridge.Option("accept", "missing")),
+			})
+		}
+	}
+	return findings
+}
+
 // substitute has other content sent under a file's name. Whether it may go is still judged by the file.
 func (s *snapshot) substitute(full string, content []byte) error {
 	s.mu.Lock()

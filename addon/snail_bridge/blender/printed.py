@@ -56,8 +56,10 @@ _FAILED = re.compile(
 )
 _REFUSED = re.compile(r"Error in (?:PyDriver|Driver|bpy\.app\.handlers)")
 _EXCEPTION = re.compile(r"[A-Za-z_.]*(?:Error|Exception)\b(?::|$)")
-# With these a driver fails in the artist's Blender too.
-_OWN_FAULTS = ("ZeroDivisionError", "SyntaxError", "ValueError", "TypeError", "OverflowError")
+# A driver that fails in any other way, or for a variable that was deleted, does so in the artist's Blender too.
+_LACKS = re.compile(
+    r"NameError(?!: name 'var(?:_[0-9]+)?')|(?:Attribute|Import|ModuleNotFound|FileNotFound|Permission|OS)Error"
+)
 _COLOUR = re.compile(r"OpenColorIO Error|.*The specified file reference .* could not be located")
 _MAX_COMPLAINTS = 1000
 
@@ -130,7 +132,7 @@ def _of_script(line: str, rest: list[str]) -> Iterator[Complaint]:
     own = list(itertools.takewhile(lambda each: not _REFUSED.match(each), rest))
     details = [each for each in own[:1] if each.startswith("For target")]
     cause = next(filter(_EXCEPTION.match, own), "")
-    if "handlers" in line or not cause.startswith(_OWN_FAULTS):
+    if "handlers" in line or not cause or _LACKS.match(cause):
         yield Complaint("scripts", " ".join([line, *details, cause]).strip())
 
 

@@ -18,7 +18,7 @@ from ..errors import Code, CommandError
 from ..jobs.folder import Folder
 from ..schema import Range, WritePath
 from ..wire import Json
-from ..worker.references import used_by
+from ..worker.blocks import used_by
 
 # Rules of thumb for Cycles: Blender itself, and a triangle with its share of the acceleration structure.
 _BASE_MB, _TRIANGLE_BYTES = 250, 250

@@ -28,7 +28,7 @@ def summary(job: Job) -> Json:
             {"name": worker.name, "pid": worker.pid, "task": worker.task, "frame": _frame(job, worker.task)}
             for worker in busy[:64]
         ],
-        "retried": len(lost),
+        "retried": sum(not worker.failed_for_good for worker in lost),
         "losses": [job.describe_loss(worker)[:500] for worker in lost[-5:]],
         "gave_up": [{"task": task, "reason": job.why_lost(task)} for task in job.given_up()],
         "hint": job.way_out(),

@@ -95,7 +95,10 @@ def lead_into(root: str, folder: str, node: Any) -> None:
 
 
 def watch(blocks: list[Any], nodes: list[Any]) -> list[Any]:
-    """Have the modifiers that run these nodes pass their reports on, which only the viewport's graph does."""
+    """Have the modifiers that run these nodes pass their reports on, which only the viewport's graph does.
+
+    The first of the blocks is the scene.
+    """
     holders = {node.id_data for node in nodes}
     groups = [node for block in blocks for node in nodes_of(block) if node.bl_idname == "GeometryNodeGroup"]
     while outer := [node for node in groups if node.node_tree in holders]:
@@ -107,9 +110,19 @@ def watch(blocks: list[Any], nodes: list[Any]) -> list[Any]:
     for modifier in modifiers:
         if modifier.show_render and not modifier.show_viewport:
             modifier.show_viewport = True
-        if modifier.id_data.hide_viewport:
-            modifier.id_data.hide_viewport = False
+        _show_in_viewport(blocks[0], modifier.id_data)
     return modifiers
+
+
+def _show_in_viewport(scene: Any, item: Any) -> None:
+    """Its own collection may be hidden there, so it joins one that only a viewport shows."""
+    if item.hide_viewport:
+        item.hide_viewport = False
+    if scene in item.users_scene and not item.visible_get():
+        collection = bpy.data.collections.new(_ADDED)
+        collection.hide_render = True
+        collection.objects.link(item)
+        scene.collection.children.link(collection)
 
 
 def read_by(modifier: Any) -> list[str]:

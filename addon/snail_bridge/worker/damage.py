@@ -9,7 +9,7 @@ import bpy
 from ..jobs.complete import is_complete
 
 _CUT_SHORT = "is damaged or cut short"
-_SIGNATURES = {".ply": (b"ply",), ".vdb": (b" BDV",), ".abc": (b"Ogawa\xff",), ".btx": (b"BCDF",)}
+_SIGNATURES = {".ply": (b"ply",), ".vdb": (b" BDV",), ".btx": (b"BCDF",)}
 _FONTS = (".ttf", ".otf", ".ttc", ".otc", ".woff", ".woff2", ".pfb")
 # Text with nothing in it is still text.
 _MAY_BE_EMPTY = (".txt", ".csv", ".obj", ".h")
@@ -35,7 +35,7 @@ def _is_whole(path: Path, extension: str, head: bytes) -> bool:
         return is_complete(path) or _has_after(path, b"\xff\xd9", _jpeg_scan(path))
     if extension in _SIGNATURES:
         return head.startswith(_SIGNATURES[extension])
-    if extension in (".stl", ".mdd", ".pc2"):
+    if extension in (".stl", ".mdd", ".pc2", ".abc"):
         return path.stat().st_size >= _size_in_header(extension, head.ljust(84, b"\0"))
     if extension in _FONTS:
         return _is_font(path)
@@ -50,6 +50,9 @@ def _size_in_header(extension: str, head: bytes) -> int:
     if extension == ".stl":
         # One that is text has no header.
         return 0 if head.lstrip().startswith(b"solid") else 84 + 50 * int.from_bytes(head[80:84], "little")
+    if extension == ".abc":
+        # Its table of contents comes last. Blender itself says so of a file that is in another format.
+        return int.from_bytes(head[8:16], "little") + 8 if head.startswith(b"Ogawa") else 0
     if extension == ".mdd":
         frames, points = struct.unpack_from(">ii", head)
         return 8 + frames * (4 + 12 * points)

@@ -15,7 +15,8 @@ from ..hints import Option, hintf
 from ..jobs.model import Output
 from ..wire import Json
 from . import movie_format, strip_passes
-from .references import Mirror, nodes_of
+from .blocks import nodes_of
+from .references import Mirror
 
 # Where the nodes write that the render was not known to reach.
 _UNPLANNED = "unplanned"

@@ -5,6 +5,7 @@ reason. So one that a newer Blender adds there travels too. test_path_properties
 """
 
 import functools
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,7 @@ from .blocks import nodes_of
 
 _BAKE = "it is the folder of a bake, which simulations.py gives"
 _WRITTEN = "it is written, not read"
-_PROXY = "a render reads the original, not its proxy"
+_PROXY = "a render reads no proxy; timecode_folder gives the index of frames that it may read"
 _INTERFACE = "it belongs to the interface or the preferences"
 # By type, or by type and property.
 LEFT_OUT = {
@@ -107,6 +108,23 @@ def _all_of(block: Any) -> Iterator[Reference]:
             yield from (Reference(socket, "default_value", node) for socket in inputs)
         elif (socket := path_input(node)) and not socket.is_linked:
             yield Reference(socket, "default_value", node)
+
+
+def timecode_folder(reference: Reference) -> Reference | str:
+    """Up to 4.5 a movie with proxies may have an index that says which picture each frame is.
+
+    Returns the property that names its folder, or else that folder, or nothing if the movie uses no index.
+    """
+    movie = reference.owner
+    if not getattr(movie, "use_proxy", False) or getattr(movie.proxy, "timecode", "NONE") == "NONE":
+        return ""
+    editor = getattr(movie.id_data, "sequence_editor", None)
+    if editor and editor.proxy_storage == "PROJECT":
+        return Reference(editor, "proxy_dir") if editor.proxy_dir else "//BL_proxy"
+    if (movie.proxy if editor else movie).use_proxy_custom_directory and movie.proxy.directory:
+        return Reference(movie.proxy, "directory")
+    folder, name = os.path.split(reference.path)
+    return os.path.join(folder, "BL_proxy", name)
 
 
 def path_input(node: Any) -> Any:

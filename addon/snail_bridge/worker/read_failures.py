@@ -28,9 +28,10 @@ class Watch:
     def __init__(self, stage: Stage) -> None:
         self._stage, self._accepted = stage, stage.options.get("accept", ())
         self._paths = bpy.utils.blend_paths() if stage.runs_scripts else []
-        # A driver that is refused as the file loads is not tried again, so no frame would tell of it.
+        self._reads = input_checks.usage_of(stage)
+        # A driver that fails as the file loads is not tried again, so no frame would tell of it.
         at_load = printed.complaints_in(stage.complaints)
-        self._at_load = [each for each in at_load if each.check == "scripts" and not stage.runs_scripts]
+        self._at_load = [each for each in at_load if each.check == "scripts"]
 
     @contextlib.contextmanager
     def frame(self, said: printed.Transcript) -> Iterator[None]:
@@ -44,7 +45,7 @@ class Watch:
             for handlers in (handlers for handlers in hooks if self._follow_scripts in handlers):
                 handlers.remove(self._follow_scripts)
         said.check()
-        reads = input_checks.usage_of(self._stage)
+        reads = input_checks.usage_of(self._stage) if self._stage.runs_scripts else self._reads
         if "missing" not in self._accepted:
             self._check_files(reads)
         for complaint in (*self._at_load, *said.complaints):
@@ -88,7 +89,8 @@ class Watch:
             item, name = complaint.modifier
             owners = (each for each in bpy.data.objects if each.name == item)
             matters = any(reads(Reader(owner, owner.modifiers.get(name))) for owner in owners)
-            return input_checks.REPAIR_IT if matters else None
+            hint = hintf("check that its file is whole and has this frame; {}", input_checks.WITHOUT_IT)
+            return hint if matters else None
         paths = re.findall(re.escape(str(mirror.root)) + r"[^'\"]*", complaint.text)
         if not paths:
             return self._hint_for_unnamed(reads) if complaint.is_certain else None

@@ -20,12 +20,10 @@ from ..errors import Code, CommandError
 from ..hints import Command, hintf
 from ..jobs.folder import below, freeze, mirror_name, original_path
 from . import computed_paths, damage, file_sets, inner_paths, path_properties, simulations
-from .blocks import nodes_of, used_by
+from .blocks import nodes_of
 from .file_sets import FileSet, Kind, matches
 from .path_properties import Reference
 from .usage import Reader, playing_strips
-
-__all__ = ["Mirror", "nodes_of", "used_by"]
 
 
 @dataclass
@@ -80,7 +78,7 @@ class Mirror:
         if need is None:
             arrived = self._gather and self._freeze(files)
             present = bool(matches(below(self.root, files.name), files.kind))
-            need = Need(files.name, files.kind, user or _called(reader.block), present)
+            need = Need(files.name, files.kind, user or _called(reader.block, reader.part), present)
             self.needs[files.name, files.kind.value] = need
         reader = Reader(reader.block, files.part or reader.part)
         if reader in need.readers[-1:]:
@@ -169,7 +167,7 @@ class Mirror:
         for block in blocks:
             self._link_properties(block)
             self._link_bakes(block)
-        for block in blocks:
+        for block in filter(nodes_of, blocks):
             for node, number in file_sets.sequence_frames(block, frames):
                 name = file_sets.numbered(self.name(node.image.filepath, node.image.library), number)
                 self._need(FileSet(name), Reader(block, node), _called(node.image))
@@ -204,6 +202,10 @@ class Mirror:
             self._need(files, Reader(block, reference.part))
         if moved and isinstance(block, bpy.types.VectorFont):
             _load_again_in_strips(block)
+        if folder := path_properties.timecode_folder(reference):
+            library = block.library
+            name = self.name(folder, library) if isinstance(folder, str) else self._point(folder, library)[0]
+            self._need(FileSet(name, Kind.CACHE, optional=True), Reader(block, reference.part))
 
     def _link_bakes(self, block: Any) -> None:
         for cache in simulations.of(block):
@@ -286,7 +288,9 @@ class Mirror:
                     self._need(FileSet(name, Kind.TEXTURE_CACHE, optional=True), reader)
 
 
-def _called(block: Any) -> str:
+def _called(block: Any, part: Any = None) -> str:
+    if isinstance(block, bpy.types.Scene) and hasattr(part, "channel"):
+        return f"strip {part.name}"
     return f"{block.bl_rna.name.lower()} {block.name}"
 
 

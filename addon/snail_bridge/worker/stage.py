@@ -11,7 +11,7 @@ from ..errors import Code, CommandError
 from ..jobs.folder import Folder, below
 from ..jobs.model import MAX_FRAMES
 from ..wire import Json
-from . import overrides, references, scripts, simulations
+from . import blocks, overrides, references, scripts, simulations
 from .outputs import Outputs
 
 
@@ -56,7 +56,7 @@ class Stage:
         if len(self.source.frames or whole) > MAX_FRAMES:
             raise CommandError(Code.TOO_LARGE, f"a job takes at most {MAX_FRAMES} frames", "give a part of the range")
         self.frames: list[int] = self.source.frames or list(whole)
-        self.blocks = references.used_by(scene)
+        self.blocks = blocks.used_by(scene)
         self.complaints = self.scripts.revive_drivers(self.blocks, self.complaints)
         self.mirror.link_files(self.blocks, self.frames)
         if not self.source.inspected:

@@ -36,6 +36,8 @@ class Usage:
         # Workbench runs no shader, but may show a material's picture whether or not that is linked to anything.
         self._shows_pictures = any(scene.display.shading.color_type == "TEXTURE" for scene in solid)
         self._runs_shaders = len(solid) < len(render.reach.drawn)
+        engines = {scene.render.engine for scene in render.reach.drawn}
+        self._targets = {"CYCLES"} if engines == {"CYCLES"} else {"CYCLES", "EEVEE", "ALL"}
         nodes = (node for tree in bpy.data.node_groups for node in tree.nodes)
         self._sets_materials = any(node.type == "SET_MATERIAL_INDEX" for node in nodes)
         found, seen = [render.scene], {render.scene}
@@ -57,12 +59,15 @@ class Usage:
             return self._of_object(block, used)
         if isinstance(block, types.Camera):
             return used - _pointed_at(block.background_images)
+        if isinstance(block, types.TextCurve):
+            return used - ({block.font_bold, block.font_italic, block.font_bold_italic} - _fonts_in_use(block))
         if isinstance(block, types.Speaker) and not self._with_sound:
             return set()
         nodes = set(blocks.nodes_of(block))
         running = self._running_nodes(block) if nodes else set()
         self._idle_parts |= nodes - running
-        return used - (_pointed_at(nodes - running) - _pointed_at([block, *running]))
+        idle = _pointed_at(nodes - running) | _custom_pictures(block)
+        return used - (idle - _pointed_at([block, *running])) if idle else used
 
     def _running_nodes(self, block: Any) -> set[Any]:
         tree = block if isinstance(block, bpy.types.NodeTree) else block.node_tree
@@ -72,7 +77,12 @@ class Usage:
             return set()
         if bpy.app.version < (5, 0) and not getattr(block, "use_nodes", True):
             return set()
-        return _feeding_results(tree)
+        results = {node for node in tree.nodes if _gives_result(node)}
+        if tree.type == "SHADER":
+            # Of several outputs, each engine takes one.
+            taken = {tree.get_output_node(target) for target in self._targets}
+            results = {node for node in results if node in taken or not hasattr(node, "target")}
+        return _feeding(tree, results)
 
     def _of_scene(self, scene: Any, used: set[Any]) -> set[Any]:
         """A scene refers to much that is only for editing it, so these kinds count only where a render takes them."""
@@ -121,6 +131,8 @@ class Usage:
         self._idle_parts |= off
         kept = _pointed_at([*on, *item.constraints, *filter(None, [item.field])])
         idle = {block for block in _pointed_at(off) if not isinstance(block, bpy.types.Object)}
+        if all(modifier.type != "NODES" for modifier in on):
+            idle |= _custom_pictures(item)
         if item.type == "EMPTY":
             idle.add(item.data)  # A reference picture.
         if item.instance_collection and not on:
@@ -200,6 +212,16 @@ def _slots_in_use(item: Any) -> set[int]:
     return {min(index, count - 1) for index in set(indices)}
 
 
+def _fonts_in_use(text: Any) -> set[Any]:
+    fonts = {(False, True): text.font_italic, (True, False): text.font_bold, (True, True): text.font_bold_italic}
+    return {text.font, *(fonts.get((letter.use_bold, letter.use_italic)) for letter in text.body_format)}
+
+
+def _custom_pictures(block: Any) -> set[Any]:
+    """No engine looks at a picture in a custom property."""
+    return {value for value in block.values() if isinstance(value, bpy.types.Image)}
+
+
 def _libraries_of(block: Any) -> Iterator[Any]:
     library = block.library
     while library:
@@ -223,25 +245,34 @@ def _pointed_at(structs: Iterable[Any]) -> set[Any]:
     return found
 
 
-def _feeding_results(tree: Any) -> set[Any]:
-    """The nodes that run because a result of the graph depends on them."""
+def _feeding(tree: Any, results: set[Any]) -> set[Any]:
+    """The nodes that run because one of these depends on them."""
     sources: dict[Any, list[Any]] = {}
     for link in (link for link in tree.links if not link.is_muted and link.to_socket.enabled):
         sources.setdefault(link.to_socket, []).append(link.from_socket)
-    running = {node for node in tree.nodes if _gives_result(node)}
+    running = set(results)
     wanted = [socket for node in running for socket in node.inputs]
     seen = set(wanted)
     for socket in wanted:
         for source in sources.get(socket, ()):
             node = source.node
-            inputs = [link.from_socket for link in node.internal_links if link.to_socket == source]
+            passed = node.internal_links if _may_be(node, "mute", True) else ()
+            inputs = [link.from_socket for link in passed if link.to_socket == source]
             if _may_be(node, "mute", False):
                 running.add(node)
-                inputs = list(node.inputs)
+                inputs += _inputs_in_use(node)
             fresh = [each for each in inputs if each not in seen]
             seen.update(fresh)
             wanted += fresh
     return running
+
+
+def _inputs_in_use(node: Any) -> list[Any]:
+    if node.type != "GROUP" or not node.node_tree:
+        return list(node.inputs)
+    links = (link for link in node.node_tree.links if link.from_node.type == "GROUP_INPUT")
+    linked = {link.from_socket.identifier for link in links}
+    return [socket for socket in node.inputs if socket.identifier in linked]
 
 
 def _gives_result(node: Any) -> bool:

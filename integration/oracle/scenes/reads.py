@@ -59,6 +59,13 @@ def texture_cache(shot):
     assert list(shot.outside.glob("blender_tx/*.tx"))
 
 
+@case(refused=r"blender_tx/noise.png.*tx stays home: \.snailignore")
+def texture_cache_that_stays_home(shot):
+    glow(shot.cube, "ShaderNodeTexImage").image = image_at(noise(shot.project / "noise.png"))
+    bpy.ops.render.generate_texture_cache()
+    write(shot.project / ".snailignore", "blender_tx/\n")
+
+
 @case
 def udim_tiles(shot):
     image = bpy.data.images.new("Tiles", 4, 4, tiled=True)
@@ -90,7 +97,7 @@ def picture_with_data_after_its_end(shot):
 # Strips
 
 
-@case(on=("5.2", "4.5"))
+@case
 def font_of_a_text_strip(shot):
     fonts = Path(bpy.utils.system_resource("DATAFILES")) / "fonts"
     strip = effect_strip(shot.scene, "TEXT")
@@ -169,7 +176,7 @@ def import_path_from_a_modifier_input(shot):
 @case(on=RECENT, moves=True)
 def import_path_from_the_frame(shot):
     import_by_frame(shot, str(shot.outside / "sail_{frame:03}.obj"))
-    shot.cube.hide_viewport = True
+    shot.cube.hide_viewport = bpy.data.collections[0].hide_viewport = True
     for frame in (1, 2):
         triangle(shot.outside / f"sail_{frame:03}.obj", frame + 1)
 
@@ -212,7 +219,7 @@ def sample_sound(shot, path):
     tree.links.new(move.outputs[0], result)
 
 
-@case(on=("5.2", "5.3"))
+@case
 def sampled_sound(shot):
     sample_sound(shot, tone(shot.outside / "tone.wav"))
 

@@ -46,6 +46,10 @@ def unplugged_and_muted_nodes(shot):
     loose.image, dead_end.image, muted.image, muted.mute = lost(), lost(), lost(), True
     tree.links.new(dead_end.outputs[0], tree.nodes.new("ShaderNodeInvert").inputs[1])
     tree.links.new(muted.outputs[0], tree.nodes["Principled BSDF"].inputs["Coat Tint"])
+    for_eevee, output = tree.nodes.new("ShaderNodeTexImage"), tree.nodes.new("ShaderNodeOutputMaterial")
+    for_eevee.image, output.target = lost(), "EEVEE"
+    tree.links.new(for_eevee.outputs[0], output.inputs[0])
+    shot.cube["reference"] = lost()
     graph, _, _ = compositor(shot.scene)
     viewed = graph.nodes.new("CompositorNodeImage")
     viewed.image = lost()
