@@ -32,7 +32,7 @@ class Baker:
         self.simulation, self.folder, self.note = simulation, folder, Note()
 
     def prepare(self) -> None:
-        """Have the simulation keep its frames on disk, where nothing else does. It comes before baking and taking."""
+        """Give the simulation a place for its frames that nothing else uses. It comes before baking and taking."""
         raise NotImplementedError
 
     def shorten(self, last: int, scene: Any) -> None:
@@ -61,14 +61,26 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 class Cache(Baker):
-    """Blender keeps a point cache beside the scene, which workers share, so each gives it a name of its own."""
+    """Blender keeps a point cache beside the scene, which workers share, so each gives it a name of its own.
+
+    One that the scene keeps in memory is only on disk to be handed over, since the two can give different pictures.
+    """
+
+    def __init__(self, simulation: Any, folder: Path) -> None:
+        super().__init__(simulation, folder)
+        self._is_hair = getattr(simulation.settings, "use_hair_dynamics", False)
+        # Blender cannot move the cache of hair from the disk to memory.
+        self._stays_on_disk = simulation.cache.use_disk_cache or self._is_hair
 
     def prepare(self) -> None:
         cache = self.simulation.cache
-        cache.use_library_path, cache.index = False, max(cache.index, 0)
+        cache.use_library_path, cache.index = False, 0
         cache.name = f"snail{secrets.token_hex(8)}"
-        if not cache.use_disk_cache:
-            cache.use_disk_cache = True
+        self._move(to_disk=self._stays_on_disk)
+
+    def _move(self, to_disk: bool) -> None:
+        if self.simulation.cache.use_disk_cache != to_disk:
+            self.simulation.cache.use_disk_cache = to_disk
 
     def shorten(self, last: int, scene: Any) -> None:
         # The end of their cache also ends the lives of particles.
@@ -77,7 +89,8 @@ class Cache(Baker):
             # A frame between two steps of a cache is made from both.
             timed.frame_end = min(timed.frame_end, max(last, timed.frame_start) + self.simulation.cache.frame_step)
 
-    def _written(self) -> list[Path]:
+    def _write_out(self) -> list[Path]:
+        self._move(to_disk=True)
         return list(self.simulation.files(simulations.disk_cache_folder()))
 
     def _operate(self, operator: Any, **arguments: Any) -> None:
@@ -87,10 +100,11 @@ class Cache(Baker):
     @staticmethod
     def bake_together(group: list["Cache"]) -> None:
         # Bake All leaves hair out.
-        common = [each for each in group if not getattr(each.simulation.settings, "use_hair_dynamics", False)]
+        common = [each for each in group if not each._is_hair]
         for each in common:
             # An earlier group's bake has marked those as baked that it could not see.
-            if each.simulation.cache.is_baked and len(each._written()) < 2:
+            if each.simulation.cache.is_baked and len(each._write_out()) < 2:
+                each._move(to_disk=each._stays_on_disk)
                 each._operate(bpy.ops.ptcache.free_bake)
         if not all(each.simulation.cache.is_baked for each in common):
             context.operate(bpy.ops.ptcache.bake_all, bake=True)
@@ -101,13 +115,13 @@ class Cache(Baker):
     def collect(self) -> None:
         self.note.frames = [self.simulation.cache.frame_start, self.simulation.cache.frame_end]
         self.folder.mkdir()
-        for path in self._written():
+        for path in self._write_out():
             _, frame, _ = path.name.split("_")
             path.rename(self.folder / frame)
 
     def take(self, source: Path) -> None:
         cache, folder = self.simulation.cache, simulations.disk_cache_folder()
-        for path in self._written():
+        for path in self._write_out():
             path.unlink()
         for path in source.iterdir():
             freeze(path, folder / f"{cache.name}_{path.name}_{cache.index:02}.bphys")
@@ -115,6 +129,7 @@ class Cache(Baker):
         cache.filepath, cache.use_external = str(folder), True
         cache.use_external = False
         cache.frame_start, cache.frame_end = self.note.frames
+        self._move(to_disk=self._stays_on_disk)
 
 
 class Fluid(Baker):
@@ -144,6 +159,7 @@ class Zone(Baker):
     def prepare(self) -> None:
         bake = self.simulation.bake
         bake.use_custom_path, bake.directory = True, str(self.folder)
+        self.simulation.block.use_simulation_cache = True
         if hasattr(bake, "bake_target"):
             bake.bake_target = "DISK"
 
@@ -183,7 +199,8 @@ class Zone(Baker):
         objects = dict.fromkeys(each.simulation.block for each in group)
         whole = [item for item in objects if not _is_linked(item) and ours.issuperset(_zones_of(item))]
         Zone.forget(group)
-        with _noting_blocks(group):
+        # With Time Stretching Blender would write no frame. It bakes point caches without that too.
+        with context.temporarily(bpy.context.scene.render, frame_map_old=100, frame_map_new=100), _noting_blocks(group):
             if whole:
                 with context.acting_on(whole):
                     context.operate(bpy.ops.object.simulation_nodes_cache_bake, selected=True)

@@ -41,12 +41,12 @@ def bake(stage: Stage, last_frame: int, root: Path) -> list[str]:
         each.collect()
     notes = {each.simulation.identity: asdict(each.note) for each in wanted if each.files()}
     (root / _NOTES).write_text(json.dumps(notes))
-    # A zone that leads to no output is never run, and a particle system may have no particles.
-    empty = [each for each in wanted if not each.files() and not isinstance(each, bakers.Zone)]
+    # A zone may lead to no output, and a particle system may have no particles. A fluid always has files.
+    empty = [each for each in wanted if not each.files()]
     for each in empty:
         if isinstance(each, bakers.Fluid):
-            raise CommandError(Code.FAILED, f"Blender baked nothing for the {each.simulation}")
-    return [f"Blender baked nothing for the {each.simulation}" for each in empty]
+            raise CommandError(Code.FAILED, f"Blender baked nothing for {each.simulation}")
+    return [f"Blender baked nothing for {each.simulation}" for each in empty]
 
 
 def use(stage: Stage, root: Path, scratch: Path) -> None:
