@@ -28,6 +28,7 @@ type farm struct {
 	sending, rendering meter
 	// shown is the job whose progress is on show.
 	shown, lastLine string
+	baking          bool
 	// hosts are those that have been opened, by name.
 	hosts map[string]*host.Host
 }
@@ -103,6 +104,10 @@ func (f *farm) showProgress(s render.Status) {
 		f.shown, f.lastLine = s.ID, ""
 		f.rendering.finish()
 	}
+	if s.Baking && !f.baking {
+		f.Notice(bridge.Hintf("baking the simulations; the frames follow"))
+	}
+	f.baking = s.Baking
 	if isTerminal(os.Stderr) {
 		f.rendering.update(int64(s.Fetched), int64(s.Total))
 	} else if line := fmt.Sprintf("%s: %d of %s home", s.State, s.Fetched, frames(s)); line != f.lastLine {

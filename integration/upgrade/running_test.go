@@ -54,6 +54,19 @@ func TestRunningAndQueuedJobsFinishUnderTheirOldNames(t *testing.T) {
 	assert.Equal(t, "4", s.movieLength("cut.mp4"))
 }
 
+func TestAJobThatWasPlayingASimulationBakesItAndGoesOn(t *testing.T) {
+	s := newStudio(t)
+	s.old("jobs", "prune", s.oldRender("cloth.blend", "--output", "old/"))
+	require.NoError(t, os.Remove(filepath.Join(s.signs, "begun-cloth-3")))
+	release := s.sign("hold-cloth-3")
+	id := s.oldRender("cloth.blend", "--output", "new/", "--detach")
+	s.awaitWorker("begun-cloth-3")
+	s.jobs("status", id)
+	release()
+	s.expect(s.jobs("wait", id), "finished", 4, 4, true)
+	s.expectSamePictures("old", "new")
+}
+
 func TestSharedJobsAndMoviesGoOn(t *testing.T) {
 	s := newStudio(t)
 	second := s.addHost("second")

@@ -58,6 +58,9 @@ start(0).render.filepath = "/tmp/"
 save("a")
 start(0.45).render.filepath = "/tmp/"
 save("b")
+start(0)
+bpy.data.objects["Cube"].modifiers.new("Cloth", "CLOTH").settings.time_scale = 5
+save("cloth")
 add_passes(start(0), "//passes/")
 save("passes")
 add_passes(start(0), "/elsewhere/beauty/", "/elsewhere/matte/")

@@ -30,7 +30,8 @@ var (
 	lastNumber   = regexp.MustCompile(`[0-9]+([^0-9]*)$`)
 	rowOfNumbers = regexp.MustCompile(`^[-+.,;|"0-9eE\s]*$`)
 	// Geometry nodes describe each baked frame in meta/00001_00000.json. Any other JSON file could be a key.
-	bakedFrame = regexp.MustCompile(`/meta/-?[0-9]+_[0-9]+\.json$`)
+	// A liquid's mesh may be baked as OBJ.
+	bakedFrame = regexp.MustCompile(`/meta/-?[0-9]+_[0-9]+\.json$|/mesh/\w+_-?[0-9]+\.obj$`)
 )
 
 func isCache(name string) bool {

@@ -40,6 +40,8 @@ type Status struct {
 	Priority int         `json:"priority"`
 	Created  float64     `json:"created"`
 	Ended    float64     `json:"ended,omitempty"`
+	// Baking says that a host is baking the job's simulations, which its frames wait for.
+	Baking bool `json:"baking,omitempty"`
 	// Mine says that the job is of this project.
 	Mine bool `json:"mine"`
 
@@ -200,8 +202,9 @@ func (v *view) status() Status {
 	undone := v.count(&s)
 	v.addParts(&s)
 	s.State, s.Reason, s.Hint = v.state(undone, undone == 1 && v.header.Movie && s.Rendered == s.Total)
-	if s.State == Running && s.Reason == "" && slices.ContainsFunc(v.parts, v.isBaking) {
-		s.Reason = "its simulations are being baked"
+	s.Baking = s.State == Running && slices.ContainsFunc(v.parts, v.isBaking)
+	if s.Baking {
+		s.Reason = cmp.Or(s.Reason, "its simulations are being baked")
 	}
 	for _, p := range v.parts {
 		if s.State == Failed && p.report != nil && s.Hint.IsZero() {

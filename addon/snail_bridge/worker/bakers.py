@@ -183,6 +183,13 @@ class Zone(Baker):
         if stand_in:
             bpy.data.objects.remove(stand_in)
 
+    def find_linked_materials(self) -> None:
+        """Blender 4.5 does not find those of a bake by itself."""
+        linked = {(each.name, each.library.name): each for each in bpy.data.materials if each.library}
+        for entry in self.simulation.bake.data_blocks:
+            if entry.id is None and entry.id_type == "MATERIAL":
+                entry.id = linked.get((entry.id_name, entry.lib_name))
+
     @staticmethod
     def forget(group: list["Zone"]) -> None:
         """Blender looks for a zone's bake only at the first evaluation after this, which must not be an operator's."""

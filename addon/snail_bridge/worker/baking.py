@@ -59,12 +59,15 @@ def use(stage: Stage, root: Path, scratch: Path) -> None:
     for group in _in_their_scenes(stage, baked):
         # Blender clears an outdated cache as it evaluates the scene, so that must happen before the files are there.
         _evaluate(min((each.note.frames[0] for each in group if each.note.frames), default=stage.scene.frame_start))
-        bakers.Zone.forget([each for each in group if isinstance(each, bakers.Zone)])
+        zones = [each for each in group if isinstance(each, bakers.Zone)]
+        bakers.Zone.forget(zones)
         for each in group:
             each.take(root / each.simulation.identity)
         # A baked zone has its materials by name. Only an evaluation for the viewport looks them up.
-        for frame in sorted({frame for each in group for frame in each.note.new_blocks}):
+        for frame in sorted({frame for zone in zones for frame in zone.note.new_blocks}):
             _evaluate(frame)
+        for zone in zones:
+            zone.find_linked_materials()
 
 
 def _evaluate(frame: int) -> None:

@@ -210,6 +210,7 @@ class Mirror:
     def _link_bakes(self, block: Any) -> None:
         for cache in simulations.of(block):
             if cache.attribute and getattr(cache.owner, cache.attribute):
+                cache.fill_in_path()
                 name, _ = self._point(Reference(cache.owner, cache.attribute), block.library)
             elif cache.folder:
                 name = self.name(cache.folder)

@@ -47,6 +47,18 @@ class Simulation:
         path = bpy.path.abspath(named, library=self.block.library) if named else self.folder
         return Path(os.path.normpath(path)) if path else None
 
+    def fill_in_path(self) -> None:
+        """Replace the templates for the .blend in its folder's property, where that takes them, as it does from 5.3."""
+        declared = self.owner.bl_rna.properties[self.attribute]
+        path = filled = getattr(self.owner, self.attribute)
+        if "{" not in path or not getattr(declared, "is_path_supports_templates", False):
+            return
+        own = bpy.path.abspath(self.block.library.filepath) if self.block.library else bpy.data.filepath
+        for suffix, blend in (("", Path(bpy.data.filepath)), ("_lib", Path(own))):
+            filled = filled.replace(f"{{blend_name{suffix}}}", blend.stem)
+            filled = filled.replace(f"{{blend_dir{suffix}}}", str(blend.parent))
+        setattr(self.owner, self.attribute, filled)
+
     def lacks_files(self) -> bool:
         """Whether it is baked to disk, and the files are not there."""
         return self.baked and self.path is not None and not self._has_files(self.path)

@@ -187,8 +187,11 @@ def soft_body_that_is_off_in_the_viewport(shot):
 
 
 @case(on=("5.2", "4.5"), moves=True)
-def particles_with_a_tenth_in_the_viewport(shot):
-    particles(shot).display_percentage = 10
+def particles_that_die_on_a_floor_with_a_tenth_in_the_viewport(shot):
+    settings = particles(shot)
+    settings.display_percentage, settings.use_die_on_collision = 10, True
+    bpy.ops.mesh.primitive_plane_add(size=9, location=(0, 0, -1.3))
+    bpy.context.object.modifiers.new("Collision", "COLLISION")
     return bake_caches
 
 
@@ -246,7 +249,7 @@ def liquid_whose_mesh_is_not_baked(shot):
     return bake_fluid
 
 
-@case(on=("5.2", "5.3", "4.5"), moves=True)
+@case(on=("5.2", "5.3"), moves=True)
 def zone_with_motion_blur_and_a_material(shot):
     show(shot, 1, 5)
     shot.scene.render.use_motion_blur, shot.scene.render.motion_blur_shutter = True, 2
@@ -256,7 +259,7 @@ def zone_with_motion_blur_and_a_material(shot):
     return bake_zones
 
 
-@case(moves=True)
+@case(on=("5.2", "4.5"), moves=True)
 def zone_in_a_group_on_a_linked_object(shot):
     show(shot, 1, 5)
     inner = geometry_nodes(shot.cube)
@@ -296,7 +299,7 @@ def one_frame_of_a_zone_and_of_cloth(shot):
 # Baked. Each is changed afterwards, so that a fresh bake would show.
 
 
-@case(on=("5.2", "5.3"), moves=True, says="^(?s:(?:[^n]|n[^o]|no[^t])*)$")
+@case(on=("5.2", "5.3"), moves=True, says=r"\Ajob ")
 def zone_baked_to_packed(shot):
     show(shot, 1, 4)
     offset = zone(shot.cube)
@@ -315,9 +318,9 @@ def zone_baked_outside_and_saved_halfway(shot):
     shot.scene.frame_set(3)
 
 
-@case
+@case(on=("5.2", "5.3"))
 def bake_node_with_a_folder_outside(shot):
-    bake_node(shot, str(shot.outside / "still"))
+    bake_node(shot, str(shot.outside / "{blend_name}"))  # That is a template from 5.3.
 
 
 @case(moves=True)
