@@ -12,7 +12,7 @@ from . import system
 from .errors import Code, CommandError
 from .wire import Json
 
-AREAS = ("files", "jobs", "batches", "snapshots")
+AREAS = ("files", "jobs", "batches", "snapshots", "cache")
 _NO_NAMES = frozenset(("", ".", ".."))
 
 

@@ -119,13 +119,13 @@ func (f *farm) showProgress(s render.Status) {
 func (a *app) jobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:        "jobs",
-		Short:      "List, follow, fetch, cancel and prune render jobs",
+		Short:      "List, follow, fetch, cancel, retry and prune render jobs",
 		Example:    "  snail jobs --host gpu1\n  snail jobs fetch --host gpu1\n  snail jobs cancel 3fa9c2d1",
 		SuggestFor: []string{"status", "queue", "wait", "fetch", "cancel"},
 		Args:       onlySubcommands,
 		RunE:       func(cmd *cobra.Command, _ []string) error { return a.listJobs(cmd.Context()) },
 	}
-	cmd.AddCommand(a.jobStatusCommand(), a.jobCancelCommand(), a.jobPruneCommand(),
+	cmd.AddCommand(a.jobStatusCommand(), a.jobCancelCommand(), a.jobRetryCommand(), a.jobPruneCommand(),
 		a.jobFetchCommand(true, &cobra.Command{
 			Use:     "wait [ID]",
 			Short:   "Follow a job, or all of this project's, to the end, fetching frames as they finish",
@@ -238,6 +238,30 @@ func (a *app) jobCancelCommand() *cobra.Command {
 	}
 }
 
+func (a *app) jobRetryCommand() *cobra.Command {
+	var detach bool
+	cmd := &cobra.Command{
+		Use:   "retry ID",
+		Short: "Render what a failed or cancelled job lacks",
+		Long: `Fetch the frames that a job has, and render the others as a new job with the same options.
+
+If the scene or one of its files has changed since, the new job has all of the frames.`,
+		Example: "  snail jobs retry 3fa9c2d1\n  snail jobs retry 3fa9c2d1 --host gpu2 --detach",
+		Args:    oneArgument,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withFarm(func(f *farm) error {
+				submitted, err := f.Retry(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				return a.afterSubmitting(cmd, f, submitted, detach)
+			})
+		},
+	}
+	declareDetach(cmd, &detach)
+	return cmd
+}
+
 func (a *app) jobPruneCommand() *cobra.Command {
 	var which render.Pruning
 	cmd := &cobra.Command{
@@ -288,11 +312,12 @@ func (a *app) writeStatus(w io.Writer, s render.Status) {
 			fmt.Fprintf(w, "  %s\t%s\n", label, fmt.Sprintf(format, args...))
 		}
 	}
-	line(true, "frames", "%d rendered, %d fetched%s", s.Rendered, s.Fetched, whereFramesAre(s))
+	line(true, "frames", "%s, %d fetched%s", howFramesWereMade(s), s.Fetched, whereFramesAre(s))
 	line(s.Reason != "", "reason", "%s", s.Reason)
 	line(!s.Hint.IsZero(), "next", "%s", a.out.wording(s.Hint))
 	line(len(s.Devices) > 0, "device", "%s", strings.Join(s.Devices, ", "))
 	line(s.SecondsPerFrame > 0, "speed", "%.2f s a frame, peak memory %d MB", s.SecondsPerFrame, s.PeakMemoryMB)
+	line(s.Held+s.Reused+s.KeptData > 0, "saved", "%s", timeSaved(s.Savings))
 	line(s.Retried > 0, "retried", "%s", english.Plural(s.Retried, "lost worker", ""))
 	for _, complaint := range s.Complaints {
 		line(true, "blender", "%s", complaint)
@@ -304,6 +329,26 @@ func (a *app) writeStatus(w io.Writer, s render.Status) {
 	if s.Log != "" {
 		fmt.Fprintln(w, s.Log)
 	}
+}
+
+func howFramesWereMade(s render.Status) string {
+	text := fmt.Sprintf("%d rendered", s.Rendered-s.Held-s.Reused)
+	if s.Held > 0 {
+		text += fmt.Sprintf(", %d held", s.Held)
+	}
+	if s.Reused > 0 {
+		text += fmt.Sprintf(", %d reused", s.Reused)
+	}
+	return text
+}
+
+func timeSaved(s render.Savings) string {
+	saved := time.Duration(s.Seconds * float64(time.Second))
+	text := fmt.Sprintf("about %s of rendering", saved.Round(100*time.Millisecond))
+	if s.KeptData > 0 {
+		text += ", with kept scene data in " + english.Plural(s.KeptData, "frame", "")
+	}
+	return text
 }
 
 func whereFramesAre(s render.Status) string {

@@ -49,26 +49,34 @@ FILE is the copy on this machine. After saving over MCP, fetch it first with "sn
 					return err
 				}
 				submitted, err := f.Submit(cmd.Context(), request)
-				f.sending.finish()
 				if err != nil {
 					return err
 				}
-				if detach {
-					wait := bridge.Command("jobs wait", submitted.ID)
-					a.out.advise(bridge.Hintf("queued %s; %s brings it home", describe(submitted.Status), wait))
-					return a.out.result(submitted, func(w io.Writer) { fmt.Fprintln(w, submitted.ID) })
-				}
-				return a.followSubmitted(cmd, f, submitted)
+				return a.afterSubmitting(cmd, f, submitted, detach)
 			})
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().BoolVarP(&detach, "detach", "d", false, "return once the job is queued, and print its id")
+	declareDetach(cmd, &detach)
 	declareOptions(cmd.Flags(), &options)
 	return cmd
 }
 
-func (a *app) followSubmitted(cmd *cobra.Command, f *farm, submitted *render.Submitted) error {
+func declareDetach(cmd *cobra.Command, detach *bool) {
+	cmd.Flags().BoolVarP(detach, "detach", "d", false, "return once the job is queued, and print its id")
+}
+
+func (a *app) afterSubmitting(cmd *cobra.Command, f *farm, submitted *render.Submitted, detach bool) error {
+	f.sending.finish()
+	if submitted.ID == "" {
+		a.out.notice("nothing is missing, so no job was queued")
+		return a.out.result(submitted, func(io.Writer) {})
+	}
+	if detach {
+		wait := bridge.Command("jobs wait", submitted.ID)
+		a.out.advise(bridge.Hintf("queued %s; %s brings it home", describe(submitted.Status), wait))
+		return a.out.result(submitted, func(w io.Writer) { fmt.Fprintln(w, submitted.ID) })
+	}
 	a.out.notice(fmt.Sprintf("job %s: %s", submitted.ID, describe(submitted.Status)))
 	outcome, err := f.Follow(cmd.Context(), submitted.ID, render.Following{Wait: true, Fetch: true})
 	f.rendering.finish()

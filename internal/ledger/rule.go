@@ -20,8 +20,10 @@ type Origin struct {
 	// Lowered says that an option made the picture worse than the scene has it.
 	Lowered bool `json:"lowered,omitempty"`
 	// Overwrite says that the job was allowed to replace whatever was there before it.
-	Overwrite bool   `json:"overwrite,omitempty"`
-	Size      [2]int `json:"size,omitzero"`
+	Overwrite bool `json:"overwrite,omitempty"`
+	// Missing says that it was to render what is absent or incomplete, and so may replace a stump.
+	Missing bool   `json:"missing,omitempty"`
+	Size    [2]int `json:"size,omitzero"`
 	// MovieFrames are the frames in the job's movie, such as "1-240".
 	MovieFrames string `json:"movie_frames,omitempty"`
 }
@@ -31,6 +33,8 @@ type Occupant struct {
 	Exists bool `json:"exists"`
 	// Irregular says that it is a folder, a link or anything else that is no file.
 	Irregular bool `json:"irregular,omitempty"`
+	// Stump says that it is empty, or a picture that was cut short.
+	Stump bool `json:"-"`
 	// ID is its content, if that is known.
 	ID transfer.ID `json:"id,omitzero"`
 	// Origin is the job that last put a file here, if any did, and Untouched says that this is still that file.
@@ -77,6 +81,8 @@ func Judge(job Origin, there Occupant) Verdict {
 		return Free
 	case there.Irregular:
 		return NotAFile
+	case there.Stump && job.Missing && (other == nil || !other.After(job)):
+		return Replaceable
 	case other == nil && job.Overwrite:
 		return Replaceable
 	case other == nil:

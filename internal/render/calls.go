@@ -50,6 +50,7 @@ type report struct {
 		Worker
 		Task *int `json:"task"`
 	} `json:"workers"`
+	Savings Savings  `json:"savings"`
 	Retried int      `json:"retried"`
 	Losses  []string `json:"losses"`
 	GaveUp  []struct {

@@ -226,6 +226,8 @@ func (f *Farm) queueDraft(ctx context.Context, request Request, checkOnly bool) 
 		return idParams{ID: request.Draft.ID}, nil
 	case err != nil:
 		return nil, err
+	case submitted.ID == "":
+		return submitted, nil
 	case request.Draft.Batch:
 		return struct {
 			ID    string `json:"id"`

@@ -34,9 +34,9 @@ type draft struct {
 	colours colours
 	// latestOrder is the highest place in the order of submission that the host has seen.
 	latestOrder int64
-	// snapshotID is a hash of the inputs.
-	snapshotID string
-	knownNeeds needsFile
+	// snapshotID is a hash of the inputs, and assetsID one of all that the draft has beside the scene's own file.
+	snapshotID, assetsID string
+	knownNeeds           needsFile
 }
 
 // An inspection is what a host needs to load a draft.
@@ -61,11 +61,12 @@ func (d *draft) inspect(ctx context.Context, order inspection) error {
 	var found struct {
 		LatestOrder int64  `json:"latest_order"`
 		Snapshot    string `json:"snapshot"`
+		Assets      string `json:"assets"`
 	}
 	d.facts = job.Facts{}
 	err := call{command: "job_inspect", params: idParams{ID: d.id}, send: order, result: &found, receive: &d.facts}.
 		on(ctx, d.host)
-	d.latestOrder, d.snapshotID = found.LatestOrder, found.Snapshot
+	d.latestOrder, d.snapshotID, d.assetsID = found.LatestOrder, found.Snapshot, found.Assets
 	return err
 }
 
@@ -93,10 +94,14 @@ func (d *draft) sendAndInspect(ctx context.Context) error {
 	}
 	given := slices.Concat([]input{d.scene}, d.colours.inputs, d.includedInputs(), d.python)
 	missing, offered := append(d.likelyInputs(), given...), map[string]bool{}
+	var assets []input
 	var outdated []job.Finding
 	for round := range maxInspections {
 		for _, in := range missing {
 			offered[in.name] = true
+			if in.name != d.scene.name {
+				assets = append(assets, in)
+			}
 		}
 		var stamps map[string]string
 		g, sending := errgroup.WithContext(ctx)
@@ -120,7 +125,7 @@ func (d *draft) sendAndInspect(ctx context.Context) error {
 		}
 		missing = slices.DeleteFunc(slices.Clone(needed), func(in input) bool { return offered[in.name] })
 		if len(missing) == 0 {
-			d.snapshotID = d.snapshot.id(append(needed, given...))
+			d.snapshotID, d.assetsID = d.snapshot.id(append(needed, given...)), d.snapshot.id(assets)
 			d.colours.explain(d.facts.Findings)
 			d.facts.Findings = slices.Concat(outdated, d.versionWarning(), d.facts.Findings, d.partlyKept())
 			return d.rememberNeeds()

@@ -66,7 +66,7 @@ func (s *submission) planAndRegister(ctx context.Context) (*plannedJob, error) {
 			return nil, err
 		}
 		planned.Job.Header.Project = ""
-		if s.project == nil {
+		if s.project == nil || len(planned.Job.Tasks) == 0 {
 			return planned, nil
 		}
 		if registered, err := s.register(ctx, planned); registered || err != nil {
@@ -98,7 +98,7 @@ func (s *submission) register(ctx context.Context, planned *plannedJob) (bool, e
 	if now, err := s.farm.readOrder(); err != nil || now != planned.seen {
 		return false, err
 	}
-	t := &ticket{ID: s.id, Project: s.project.Folder, ProjectID: s.project.ID}
+	t := &ticket{ID: s.id, Project: s.project.Folder, ProjectID: s.project.ID, Base: s.Base, OpenScene: s.Draft != nil}
 	for _, d := range s.drafts {
 		t.Hosts = append(t.Hosts, nameOf(d.host))
 	}
@@ -160,6 +160,7 @@ func (s *submission) plan(ctx context.Context) (*plannedJob, error) {
 func (s *submission) planInput(order orderFile) (in plan.Input, err error) {
 	first := s.drafts[0]
 	in = plan.Input{Header: s.header(), Options: s.Options, Facts: first.facts, Snapshot: first.snapshotID}
+	in.Assets, in.Resumes = first.assetsID, s.resumed()
 	in.AnyFolder, in.Sites, in.Header.Order = s.Trusted, map[string]plan.Site{}, order.Latest+1
 	for _, d := range s.drafts {
 		in.Header.Order = max(in.Header.Order, d.latestOrder+1)

@@ -55,6 +55,8 @@ type Status struct {
 	// Verified says that the job has ended, and that all of its files were found whole on this machine just now.
 	Verified bool `json:"verified"`
 
+	Savings
+
 	SecondsPerFrame float64  `json:"seconds_per_frame,omitempty"`
 	ETA             float64  `json:"eta_s,omitempty"`
 	PeakMemoryMB    int      `json:"peak_memory_mb,omitempty"`
@@ -79,6 +81,24 @@ type Status struct {
 	forLaptop, closed bool
 }
 
+// Savings says what a job's shortcuts have spared it.
+type Savings struct {
+	// Of the frames that count as rendered: copies of another of the job's frames, copies of an earlier job's, and
+	// those that were drawn from kept scene data.
+	Held     int     `json:"held_frames"`
+	Reused   int     `json:"reused_frames"`
+	KeptData int     `json:"kept_data_frames"`
+	Seconds  float64 `json:"saved_s"`
+}
+
+// add counts a host's savings. Two hosts may have made one frame, and there are only so many.
+func (s *Savings) add(host Savings, frames int) {
+	s.Held = min(s.Held+host.Held, frames-s.Reused)
+	s.Reused = min(s.Reused+host.Reused, frames-s.Held)
+	s.KeptData += host.KeptData
+	s.Seconds += host.Seconds
+}
+
 // A Worker is one Blender that is rendering.
 type Worker struct {
 	Name  string `json:"name"`
@@ -93,7 +113,8 @@ func (s Status) Err() error {
 	case Failed:
 		err := bridge.Errorf(bridge.Failed, "job %s failed %s: %s", s.ID, got, s.Reason)
 		if err.Hint = s.Hint; err.Hint.IsZero() {
-			err.Hint = bridge.Hintf("%s shows what Blender printed", bridge.Command("jobs log", s.ID))
+			err.Hint = bridge.Hintf("%s shows what Blender printed, and %s renders what is lacking",
+				bridge.Command("jobs log", s.ID), bridge.Command("jobs retry", s.ID))
 		}
 		return err
 	case Cancelled:
@@ -285,6 +306,7 @@ func (v *view) addParts(s *Status) {
 		s.Losses = appendPrefixed(s.Losses, prefix, p.report.Losses)
 		s.Complaints = appendPrefixed(s.Complaints, "", p.report.Complaints)
 		s.Files = append(s.Files, p.report.Files...)
+		s.add(p.report.Savings, s.Rendered)
 		s.forLaptop = s.forLaptop || !p.report.Publishes
 		// A host that has finished its share counts only if all have.
 		if own.SecondsPerFrame > 0 && !own.Lost && (own.State.Active() || s.Rendered == s.Total || len(v.parts) == 1) {

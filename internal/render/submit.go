@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,6 +34,8 @@ type Request struct {
 	Base string
 	// Trusted says that the account's own user asks. Only they may send output anywhere, or run scripts on any host.
 	Trusted bool
+	// resumes is the job that this one is a retry of.
+	resumes *job.Job
 }
 
 // A Draft is a copy of a host's open scene, or a batch, that a command in its Blender has saved.
@@ -47,7 +50,7 @@ type Draft struct {
 	Findings []job.Finding `json:"findings"`
 }
 
-// Submitted is a job that has been queued.
+// Submitted is a job that has been queued. It has no ID if all of its files were there already, so that none was.
 type Submitted struct {
 	Status
 	Inputs
@@ -118,6 +121,11 @@ func (f *Farm) submitOnce(ctx context.Context, request Request) (*Submitted, err
 	if s.snapshot != nil {
 		submitted.Outside = append(submitted.Outside, slices.Sorted(maps.Keys(s.snapshot.outside))...)
 		submitted.SentBytes = s.snapshot.wire
+	}
+	if header := planned.Job.Header; len(planned.Job.Tasks) == 0 {
+		hosts := strings.Join(header.Hosts, ",")
+		submitted.Status = Status{Host: hosts, File: header.Path, State: Finished, Mine: true, Devices: []string{}}
+		return submitted, nil
 	}
 	submitted.Status, err = s.start(ctx, planned)
 	if err != nil {

@@ -25,6 +25,9 @@ type ticket struct {
 	Project   string   `json:"project"`
 	ProjectID string   `json:"project_id,omitempty"`
 	Hosts     []string `json:"hosts"`
+	// Base is as in its [Request], and OpenScene says that it was of a host's open scene. A retry needs them.
+	Base      string `json:"base,omitempty"`
+	OpenScene bool   `json:"open_scene,omitempty"`
 	// Adopted says that its plan came from a host, and so is not trusted to lead out of the project.
 	Adopted bool `json:"adopted,omitempty"`
 	// Unconfirmed says that it was queued elsewhere, and that no host relies on this machine's copy of any frame.

@@ -33,7 +33,7 @@ func (s *server) machinePage(r *request) error {
 var areaPurposes = map[string]string{
 	"files": "Projects, textures and renders", "jobs": "Render jobs, with their frames and logs",
 	"batches": "Work done in background Blenders", "snapshots": "Saved stages of scenes",
-	"state": "The journal, logs and recovery copies",
+	"cache": "Frames that need not be rendered again", "state": "The journal, logs and recovery copies",
 }
 
 func (s *server) storagePage(r *request) error {

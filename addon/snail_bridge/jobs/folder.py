@@ -81,6 +81,10 @@ class Folder:
         return cls(data.root / ("batches" if batch else "jobs") / job_id)
 
     @property
+    def data(self) -> DataDir:
+        return DataDir(self.path.parents[1])
+
+    @property
     def inputs(self) -> Path:
         return self.path / "in"
 

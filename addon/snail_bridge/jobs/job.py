@@ -86,6 +86,22 @@ class Worker:
         return bool(self.error and self.error.get("details", {}).get("final"))
 
 
+@dataclass
+class Savings:
+    """What the shortcuts have spared: see `Savings` in internal/render/status.go."""
+
+    held_frames: int = 0
+    reused_frames: int = 0
+    kept_data_frames: int = 0
+    saved_s: float = 0
+
+    def add(self, result: Json) -> None:
+        self.held_frames += result.get("copy") == "held"
+        self.reused_frames += result.get("copy") == "reused"
+        self.kept_data_frames += result.get("kept_data", False)
+        self.saved_s = round(self.saved_s + result.get("saved_s", 0), 3)
+
+
 class Job:
     """Hearing of a frame, and reporting, take the same time however many frames there are."""
 
@@ -117,6 +133,11 @@ class Job:
         self.left = unpack_set(self.progress.assigned)
         self.complaints: list[str] = []
         self.peak_memory_mb = 0
+        self.savings = Savings()
+        # How many frames each worker has really rendered.
+        self.rendered = Counter[str]()
+        # Without a setup a job takes no shortcut, and one that names its workers has just those.
+        self.may_overlap = bool(description.get("setup")) and "chunks" not in self.options
         # What the workers were last told to take: the revision, the tasks that were held back, and the products.
         self.offered: tuple[int, set[int], dict[str, str]] | None = None
         # Since when its workers have been asked to stop, and whether all have and the folder is tidied.
@@ -235,14 +256,18 @@ class Job:
             for name in ("pid", "slot", "device", "task", "error", "left"):
                 setattr(worker, name, event.get(name, getattr(worker, name)))
             return
-        result, worker.task = event["result"], None
+        result = event["result"]
         task = result["task"]
+        # It may have begun its next task already.
+        worker.task = None if worker.task == task else worker.task
         if task in self.results or (worker.name, task) in self._spoiled or self._is_stale(result):
             return
         result["worker"] = worker.name
         self.results[task] = result
         self.history.append(result)
         self.left.discard(task)
+        self.savings.add(result)
+        self.rendered[worker.name] += self.tasks[task].kind is Kind.FRAME and "copy" not in result
         self.peak_memory_mb = max(self.peak_memory_mb, result["memory_mb"])
         self.complaints = list(dict.fromkeys([*self.complaints, *result["complaints"]]))[:_MAX_COMPLAINTS]
         if task not in self.home and task not in self.intermediates:

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -23,6 +24,7 @@ from .activity import Watchdog
 from .folder import Folder, below
 from .job import Job, Worker
 from .model import Source
+from .overlap import Overlap
 
 _SPARE_LIFE_S = 600
 _TERMINATE_AFTER_S, _KILL_AFTER_S = 12, 16
@@ -124,6 +126,7 @@ class Local:
         self._loaded: dict[str, Blender] = {}
         self._rendering: dict[str, Blender] = {}
         self._watchdog = Watchdog()
+        self._overlaps = weakref.WeakKeyDictionary[Job, Overlap]()
 
     def warm(self) -> None:
         with self._lock:
@@ -177,7 +180,13 @@ class Local:
                 blender.process.kill()
 
     def width(self, job: Job) -> int:
-        return job.options.get("chunks") or max(1, job.source.gpus)
+        per_device = self._overlaps[job].workers_per_device if job in self._overlaps else 1
+        return job.options.get("chunks") or max(1, job.source.gpus) * per_device
+
+    def measure(self, job: Job) -> None:
+        """Find out, bit by bit, whether a job would gain from more workers."""
+        if job.may_overlap:
+            self._overlaps.setdefault(job, Overlap()).review(job)
 
     def start(self, job: Job, count: int) -> list[str]:
         taken, names = {worker.slot for worker in job.living()}, []

@@ -73,6 +73,11 @@ class Output:
     preview: bool = False
     pictures: tuple[Picture, ...] = ()
 
+    @property
+    def role(self) -> str:
+        """Which of a frame's files it is, whatever its name. It can be a file's name itself."""
+        return f"{self.take}-{self.node}-{self.slot}-{self.view.encode().hex()}"
+
     @classmethod
     def read(cls, stored: Json) -> "Output":
         pictures = tuple(Picture(each["frame"], each["name"]) for each in stored.get("pictures", ()))

@@ -14,6 +14,7 @@ from ..datadir import DataDir
 from ..errors import Code, CommandError, explain, nearest
 from ..hints import Command, Option, hintf
 from . import migration
+from .cache import Cache
 from .folder import LIST_JOBS, STORE, Folder
 from .job import Job, State
 from .local import Local
@@ -113,9 +114,11 @@ class Queue:
             with self.changed:
                 self.advance()
                 self.local.expire()
-                if time.monotonic() - swept > 600:
-                    swept = time.monotonic()
+            if time.monotonic() - swept > 600:
+                swept = time.monotonic()
+                with self.changed:
                     self._sweep()
+                self.trim_cache()
 
     def act(self) -> None:
         """A command has changed a job."""
@@ -169,6 +172,8 @@ class Queue:
                 job.folder.release(job.left - set(job.given_up()), alive)
             self._runner(job).end_hung(job)
             job.become(*self._conclusion(job))
+        if not job.source.slurm:
+            self.local.measure(job)
         if not job.state.active:
             self._wind_up(job)
 
@@ -231,6 +236,10 @@ class Queue:
         """The caller empties the trash."""
         trash.put(self.data, job.folder.path)
         del self.jobs[job.id]
+
+    def trim_cache(self) -> None:
+        """It goes on beside the queue, since a cache may have many frames."""
+        threading.Thread(target=Cache(self.data).trim, daemon=True).start()
 
     def _sweep(self) -> None:
         """Frames that exist nowhere else are never removed unasked, and neither is a batch, which may hold its file."""

@@ -29,6 +29,7 @@ def summary(job: Job) -> Json:
             for worker in busy[:64]
         ],
         "retried": sum(not worker.failed_for_good for worker in lost),
+        "savings": asdict(job.savings),
         "losses": [job.describe_loss(worker)[:500] for worker in lost[-5:]],
         "gave_up": [{"task": task, "reason": job.why_lost(task)} for task in job.given_up()],
         "hint": job.way_out(),

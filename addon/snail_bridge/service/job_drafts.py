@@ -69,8 +69,8 @@ def job_inspect(call: Call, id: JobId) -> WithBytes:
     facts = _inspect(call, folder, source)
     with queue.changed:
         latest = max((job.header["order"] for job in queue.jobs.values()), default=0)
-    snapshot = _snapshot(folder) if source.open_scene else ""
-    return with_document({"latest_order": latest, "snapshot": snapshot}, facts)
+    hashes = {"snapshot": _snapshot(folder), "assets": _snapshot(folder, source.scene)} if source.open_scene else {}
+    return with_document({"latest_order": latest, **hashes}, facts)
 
 
 def _freeze_sent(call: Call, folder: Folder, stamps: dict[str, str]) -> None:
@@ -96,13 +96,15 @@ def _inspect(call: Call, folder: Folder, source: Source) -> Json:
     return facts
 
 
-def _snapshot(folder: Folder) -> str:
+def _snapshot(folder: Folder, without: str = "") -> str:
     """A hash of the names and contents of a draft's inputs. The laptop has that for the files that it sends."""
     whole = hashlib.sha256()
     for path in sorted(each for each in folder.inputs.rglob("*") if each.is_file()):
-        status = path.stat()
+        name, status = path.relative_to(folder.inputs).as_posix(), path.stat()
+        if name == without:
+            continue
         held = _identify(_Input(path, (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns)))
-        whole.update(os.fsencode(f"{path.relative_to(folder.inputs).as_posix()}\0{held}\0"))
+        whole.update(os.fsencode(f"{name}\0{held}\0"))
     return whole.hexdigest()
 
 

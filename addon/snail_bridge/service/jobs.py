@@ -222,6 +222,7 @@ def job_prune(
             trash.put(queue.data, path)
             removed.append(path.name)
             del queue.damaged[path]
+    queue.trim_cache()
     trash.empty(queue.data, wait_s=2)
     return {"removed": removed, "kept": kept}
 

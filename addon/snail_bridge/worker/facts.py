@@ -30,6 +30,7 @@ def of(stage: Stage) -> Json:
         "nodes": stage.outputs.nodes,
         "movie": movie.extension if movie else "",
         "autosplit": bool(movie and movie.autosplit),
+        "keeps_frames": stage.keeps_frames,
         "templates": templates.are_filled_in(),
         "project": _project(stage.source.scene) if stage.source.open_scene else None,
         "raw_bytes": raw,

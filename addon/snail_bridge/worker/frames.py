@@ -12,13 +12,17 @@ class Renderer:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
 
-    def draw(self, frame: int, takes: list[Take], root: Path) -> None:
-        """Each take's files go to a folder in root that has its number."""
-        stage, scene = self._stage, self._stage.scene
+    def go_to(self, frame: int) -> None:
+        scene = self._stage.scene
         # The file may have been saved with its playhead between two frames.
         scene.frame_current, scene.frame_subframe = frame, 0
         if scene.frame_current != frame:
             raise CommandError(Code.BAD_REQUEST, f"Blender does not go to frame {frame}")
+
+    def draw(self, frame: int, takes: list[Take], root: Path) -> None:
+        """Each take's files go to a folder in root that has its number."""
+        stage, scene = self._stage, self._stage.scene
+        self.go_to(frame)
         for number, take in enumerate(takes):
             if take.camera:
                 scene.camera = scene.objects[take.camera]

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .. import system, wire
@@ -15,8 +15,9 @@ from ..errors import explain
 from ..jobs.folder import Folder
 from ..jobs.model import Kind, Take, Task
 from ..wire import Json
-from . import facts, packing, preflight, script_checks, tasks
+from . import facts, packing, preflight, reuse, script_checks, tasks
 from .frames import Renderer
+from .keeping import Keeper
 from .stage import Stage
 
 
@@ -93,20 +94,28 @@ class Worker:
 
     def _render(self, description: Json, slot: int) -> None:
         checks.require(script_checks.of_worker(self._stage()))
-        self._note(device=self._stage().use_device(slot))
-        runner = tasks.Runner(self._stage(), description, self._scratch)
-        for place in self._claims():
-            task = Task.read(description["tasks"][place])
-            self._note(task=place)
-            if task.kind is Kind.ENCODE:
-                self._stage().scripts.finish()
-            self._note(result={"task": place, **runner.run(place, task, self._products or {})})
-            if task.kind is not Kind.FRAME:
-                return  # Encoding and baking take the scene apart.
-        self._stage().scripts.finish()
+        if reuse.take_fingerprint(self._stage(), description, self._scratch):
+            self._loaded = None
+        stage = self._stage()
+        device = stage.use_device(slot)
+        self._note(device=device)
+        keeper = Keeper(self._folder, description["header"], self._note)
+        runner = tasks.Runner(stage, description, self._scratch, device, keeper)
+        try:
+            for place in self._claims(runner.can_wait):
+                task = Task.read(description["tasks"][place])
+                self._note(task=place)
+                if task.kind is Kind.ENCODE:
+                    stage.scripts.finish()
+                runner.run(place, task, self._products or {})
+                if task.kind is not Kind.FRAME:
+                    return  # Encoding and baking take the scene apart.
+        finally:
+            keeper.wait()
+        stage.scripts.finish()
 
-    def _claims(self) -> Iterator[int]:
-        """The tasks that this worker takes, in order. The offer may change meanwhile."""
+    def _claims(self, can_wait: Callable[[int], bool] = lambda _: False) -> Iterator[int]:
+        """The tasks that this worker takes, in order but for those that can wait. The offer may change meanwhile."""
         seen, offered = None, iter(list[int]())
         while not self._folder.cancel.exists():
             status = self._folder.file("offer").stat()
@@ -115,11 +124,21 @@ class Worker:
                 offer = self._folder.load("offer")
                 if self._products and offer.get("products") != self._products:
                     return  # Another bake counts now, and a scene takes only one.
-                seen, offered, self._products = current, iter(offer["tasks"]), offer.get("products")
+                seen, offered, self._products = current, _in_turn(offer["tasks"], can_wait), offer.get("products")
             place = next((place for place in offered if self._folder.claim(place, self._name)), None)
             if place is None:
                 return
             yield place
+
+
+def _in_turn(places: list[int], can_wait: Callable[[int], bool]) -> Iterator[int]:
+    last = []
+    for place in places:
+        if can_wait(place):
+            last.append(place)
+        else:
+            yield place
+    yield from last
 
 
 def main() -> None:

@@ -35,6 +35,8 @@ class Stage:
             device=self.overrides.get("device", ""),
             backend=self.source.backend,
         )
+        # Blender passes over the frames that exist, unless it is writing a movie.
+        self.keeps_frames = not (self.scene.render.use_overwrite or self.scene.render.is_movie_format)
         self.saved_quality = overrides.quality(self.render)
         overrides.apply(self.render, self.overrides)
         self._choose_takes()

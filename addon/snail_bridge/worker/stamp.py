@@ -6,13 +6,10 @@ note, and the metadata is put right afterwards.
 
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from .. import system
 from ..blender import animated, context
 from ..blender.checks import Finding
-from . import metadata
 from .stage import Stage
 
 # Blender draws these between the file's name and the note.
@@ -52,15 +49,13 @@ def naming(stage: Stage, blend: str) -> Iterator[None]:
         yield
 
 
-def correct(stage: Stage, picture: Path, blend: str) -> None:
-    """Give a picture that was rendered within `naming` the metadata that the artist's Blender would."""
+def corrections(stage: Stage, blend: str) -> dict[str, str | dict[str, str]]:
+    """What gives a picture that was rendered within `naming` the metadata that the artist's Blender would."""
     render = stage.scene.render
     if not (render.use_stamp_filename or animated.changes(render, "use_stamp_filename")):
-        return
+        return {}
     notes: dict[str, str | dict[str, str]] = {"File": blend}
     if render in _burning(stage):
         has_note = render.use_stamp_note and render.stamp_note_text
         notes["Note"] = {"File": blend, **({"Note": render.stamp_note_text} if has_note else {})}
-    named = picture.with_name("named")
-    metadata.copy(picture, named, notes)
-    system.replace(named, picture)
+    return notes

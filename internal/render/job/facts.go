@@ -23,6 +23,8 @@ type Facts struct {
 	Movie string `json:"movie"`
 	// Autosplit says that Blender numbers the movie's file.
 	Autosplit bool `json:"autosplit"`
+	// KeepsFrames says that the scene writes pictures and has Overwrite unticked.
+	KeepsFrames bool `json:"keeps_frames"`
 	// Templates says that this Blender takes braces in a path for a template. An older one takes them as they are.
 	Templates bool `json:"templates"`
 	// Project is the Blender project that the scene is in, if the host found one.

@@ -19,7 +19,12 @@ type Job struct {
 	Options Options `json:"options"`
 	// Snapshot is a hash of the names and contents of all inputs.
 	Snapshot string `json:"snapshot"`
-	Takes    []Take `json:"takes"`
+	// Setup is a hash of all that decides a picture, apart from the .blend and the frame. With it a host can tell
+	// which frames it has rendered before. It is empty for a job that is to take no shortcut.
+	Setup string `json:"setup,omitempty"`
+	// Resumes is the place in the order of the first job whose frames this one completes, or 0.
+	Resumes int64  `json:"resumes,omitempty"`
+	Takes   []Take `json:"takes"`
 	// Tasks are known by their place in this list. See [Header] for their order.
 	Tasks []Task `json:"tasks"`
 }

@@ -62,6 +62,9 @@ func FlagFor(path string) string {
 // Accepts reports whether the job is to render although this check fails.
 func (o Options) Accepts(check string) bool { return slices.Contains(o.Accept, check) }
 
+// TakesShortcuts reports whether frames may be held, reused or drawn from kept data. A script could undo any of that.
+func (o Options) TakesShortcuts() bool { return !o.Fresh && !o.Scripts }
+
 // Takes lists each camera with each layer, once.
 func (o Options) Takes() []Take {
 	var takes []Take

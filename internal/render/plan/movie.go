@@ -10,12 +10,13 @@ import (
 
 // planMovies returns each take's movie, and the frames to render for them. Some frames of a movie that exists make
 // the whole movie again: its other frames are taken from the earlier job where they are still here, and else rendered.
-func (p *planner) planMovies(asked []int) (movies []job.Output, rendered []int) {
+// lacking are those of the frames asked for that are to be rendered in any case.
+func (p *planner) planMovies(asked, lacking []int) (movies []job.Output, rendered []int) {
 	whole := p.wholeMovie(asked)
 	p.Job.Header.MovieFrames = job.FormatFrames(whole)
 	movies = p.moviesOf(whole)
 	for _, frame := range whole {
-		_, wanted := slices.BinarySearch(asked, frame)
+		_, wanted := slices.BinarySearch(lacking, frame)
 		reused := !wanted && p.isReusable(movies, frame)
 		if !reused {
 			rendered = append(rendered, frame)
@@ -82,7 +83,7 @@ func (p *planner) isReusable(movies []job.Output, frame int) bool {
 	for _, movie := range movies {
 		site := p.site(p.frameOf(movie, frame))
 		here := site.Here
-		known := here.Origin != nil && here.ID != (transfer.ID{})
+		known := here.Origin != nil && here.ID != (transfer.ID{}) && !here.Stump
 		fits := known && own.SameScene(*here.Origin) && here.Origin.Size == own.Size
 		reusable = reusable && fits && (own.Lowered || !here.Origin.Lowered) && len(site.Claims) == 0
 	}

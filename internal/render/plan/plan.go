@@ -27,6 +27,10 @@ type Input struct {
 	Options  job.Options
 	Facts    job.Facts
 	Snapshot string
+	// Assets is as Snapshot, without the .blend itself.
+	Assets string
+	// Resumes is as in [job.Job].
+	Resumes int64
 
 	// Scene is the .blend, and Project the folder that it belongs to, which for the open scene is the twin.
 	Scene, Project string
@@ -63,7 +67,8 @@ type Folder struct {
 // A Plan is complete once it asks for no more destinations to be looked at.
 type Plan struct {
 	Look []string
-	Job  job.Job
+	// Job has no tasks if all of its files are there already.
+	Job job.Job
 	// Findings are the planner's own. An error among them refuses the job.
 	Findings []job.Finding
 	// Blockers are the unfinished jobs whose claims are among the reasons for that.
@@ -90,18 +95,22 @@ func Make(in Input) (Plan, error) {
 		return Plan{}, err
 	}
 	p := &planner{layout: l, asked: map[string]bool{}}
-	p.Job = job.Job{Header: in.Header, Options: in.Options, Snapshot: in.Snapshot, Takes: l.takes}
+	p.Job = job.Job{Header: in.Header, Options: in.Options, Snapshot: in.Snapshot, Resumes: in.Resumes, Takes: l.takes}
 	header := &p.Job.Header
 	header.File, _ = job.Within(in.Project, in.Scene)
 	header.Scene, header.Size = in.Facts.Scene, [2]int{in.Facts.Used.Width, in.Facts.Used.Height}
 	header.Lowered = header.Lowered || in.Facts.Used.Below(in.Facts.Saved)
-	header.Overwrite = in.Options.Overwrite
+	header.Overwrite, header.Missing = in.Options.Overwrite, in.onlyMissing()
 
-	var movies []job.Output
-	if in.Facts.Movie != "" {
-		movies, frames = p.planMovies(frames)
+	alone := len(frames) == 1 && in.Facts.Movie == ""
+	if len(frames)*len(p.outputs(frames[0], alone)) > maxOutputs {
+		return Plan{}, errTooLarge()
 	}
-	if err := p.addTasks(frames, movies); err != nil {
+	frames, movies := p.remaining(frames, alone)
+	if len(frames) == 0 {
+		return p.Plan, nil
+	}
+	if err := p.addTasks(frames, movies, alone); err != nil {
 		return Plan{}, err
 	}
 	header.Frames, header.Movie, header.Output = len(frames), movies != nil, job.Shown(p.Job.Tasks[0].Outputs[0].Name)
@@ -139,13 +148,22 @@ func (p *planner) site(name string) Site {
 	return site
 }
 
-func (p *planner) addTasks(frames []int, movies []job.Output) error {
-	alone := len(frames) == 1 && movies == nil
+func errTooLarge() error {
+	return bridge.Errorf(bridge.TooLarge, "a job takes at most %d frames and %d files", job.MaxFrames, maxOutputs).
+		WithHint("give a part of the range with %s", bridge.Option("frames"))
+}
+
+// addTasks makes those of the frames and the movies. alone says that just one picture was asked for.
+func (p *planner) addTasks(frames []int, movies []job.Output, alone bool) error {
 	if len(frames) > job.MaxFrames || len(frames)*len(p.outputs(frames[0], alone)) > maxOutputs {
-		return bridge.Errorf(bridge.TooLarge, "a job takes at most %d frames and %d files", job.MaxFrames, maxOutputs).
-			WithHint("give a part of the range with %s", bridge.Option("frames"))
+		return errTooLarge()
 	}
-	recipe := keyOf(p.Snapshot, p.Options.Deciding(), p.Facts.Scene, p.Facts.Used, p.Facts.Picture.Extension)
+	settings := keyOf(p.Options.Deciding(), p.Facts.Scene, p.Facts.Used, p.Facts.Picture.Extension)
+	recipe := keyOf(p.Snapshot, settings)
+	if p.Options.TakesShortcuts() {
+		// The frames of a movie may be saved in another way.
+		p.Job.Setup = keyOf(p.Assets, settings, p.Facts.Movie)
+	}
 	encode := job.Task{Kind: job.Encode, Outputs: movies}
 	for i, frame := range frames {
 		task := job.Task{

@@ -1,0 +1,59 @@
+"""A worker's ways around rendering a frame from the start: a copy of the same picture, or kept scene data."""
+
+import functools
+from pathlib import Path
+
+from ..jobs.cache import Cache
+from ..jobs.model import Kind, Task
+from ..wire import Json
+from . import frame_notes, reuse
+from .clock import Time
+from .keeping import Made
+from .kept_data import KeptData
+from .stage import Stage
+
+
+class Shortcuts:
+    """Only for a job that has a setup."""
+
+    def __init__(self, stage: Stage, description: Json, device: str) -> None:
+        self._scene, self._description = stage.scene, description
+        self._cache = Cache(stage.folder.data)
+        self._keys = reuse.Keys(stage, description, self._cache, device)
+        self._kept_data = None if self._keys.time is Time.UNKNOWN else KeptData(stage, on_gpu=device != "CPU")
+        self._key_at = functools.lru_cache(4)(self._find_key)
+        # That of the last frame which this worker began.
+        self.latest_key = ""
+
+    def _find_key(self, place: int) -> str:
+        task = Task.read(self._description["tasks"][place])
+        return self._keys.of(task) if task.kind is Kind.FRAME else ""
+
+    def key_of(self, place: int, products: dict[str, str]) -> str:
+        """products are what the job's other tasks have made for its frames."""
+        return reuse.made_from(self._key_at(place), products)
+
+    def can_wait(self, place: int) -> bool:
+        """Whether a task goes on with a hold that another worker may be rendering just now."""
+        key = self._key_at(place)
+        is_hold = place > 0 and bool(key) and key == self._key_at(place - 1)
+        return is_hold and key != self.latest_key and not self._cache.has(key)
+
+    def stamps(self, frame: int) -> dict[str, str]:
+        return {**frame_notes.of_frame(self._scene, frame), "File": self._description["header"]["path"]}
+
+    def copy(self, task: Task, key: str, into: Path) -> Made | None:
+        """The frame from the cache, if it is there."""
+        entry = self._cache.get(key, into)
+        if entry is None:
+            return None
+        files = {output: into / output.role for output in task.outputs if output.role in entry.files}
+        source = "held" if entry.job == self._description["header"]["job"] else "reused"
+        made = Made({"copy": source, "saved_s": entry.seconds, "complaints": entry.complaints}, files)
+        made.notes = {name: text for name, text in self.stamps(task.frame).items() if text != entry.stamps.get(name)}
+        return made
+
+    def prepare(self, frame: int, scratch: Path) -> Json:
+        """Get ready to render the frame that the scene is at. Returns what the task's result is to say of that."""
+        saved_s = self._kept_data.prepare(frame, scratch) if self._kept_data else None
+        return {} if saved_s is None else {"kept_data": True, "saved_s": round(saved_s, 3)}
