@@ -57,6 +57,28 @@ def build():
     scenes.save(scenes.project / "poster.blend")
 
 
+def keyed_versions():
+    """A cube with a picture from a file, which rises, stands still from frame 2 to 4, and rises again."""
+    scene = scenes.start(frames=5)
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    cube = scenes.panel("Poster", 0, 0, "//poster.png")
+    for frame, height in {1: 0, 2: 0.5, 4: 0.5, 5: 1, 6: 1.5}.items():
+        cube.location.z = height
+        cube.keyframe_insert("location", frame=frame)
+    scenes.picture(scenes.project / "poster.png", 1, 0, 0)
+    scenes.picture(scenes.project / "green.png", 0, 1, 0)
+    scenes.save(scenes.project / "first.blend")
+    # The artist selects something else, goes to a key, changes it, and makes the shot longer.
+    scene.frame_set(5)
+    cube.select_set(False)
+    cube.location.z = -1
+    cube.keyframe_insert("location", frame=5)
+    scene.frame_end = 6
+    scenes.save(scenes.project / "second.blend")
+    scene.render.use_overwrite = False
+    scenes.save(scenes.project / "unticked.blend")
+
+
 def movie_colours():
     """Prints the colour of each frame of the movie that stands in the project's place."""
     scene = bpy.context.scene

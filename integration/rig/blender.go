@@ -66,13 +66,18 @@ func (b Build) RunFile(t testing.TB, file string, args ...string) string {
 
 func (b Build) python(t testing.TB, option, script string, args []string) string {
 	t.Helper()
+	output, err := b.Python(t, option, script, args...).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return string(output)
+}
+
+// Python returns a fresh Blender that is ready to run a script, which is given to --python or --python-expr.
+func (b Build) Python(t testing.TB, option, script string, args ...string) *exec.Cmd {
 	argv := []string{"-b", "--factory-startup", "--python-exit-code", "1", option, script, "--"}
 	cmd := exec.Command(b.Program(t), append(argv, args...)...)
 	cmd.Env = []string{"PATH=" + b.Path(t), "HOME=" + t.TempDir(), "PYTHONDONTWRITEBYTECODE=1"}
 	cmd.Env = append(cmd.Env, shaderVariable+"="+shaderCache())
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return string(output)
+	return cmd
 }
 
 // Blender is [Build.Program] of the default Blender.
