@@ -22,6 +22,17 @@ var cases = []benchCase{
 	// What counts here is the wire: at most a tenth of the peer's bytes.
 	{"cloud", "render edited crowd", 1, 1.5, renderEdited("crowd", rsyncZ)},
 	{"cloud", "render 60 frames", 0.95, 1, renderAnimation},
+
+	{"lan", "shot flythrough", 2, 3, renderShot("flythrough", neverRendered, blenderAlone)},
+	{"lan", "shot actor", 2, 3, renderShot("actor", neverRendered, blenderAlone)},
+	{"lan", "shot titles", 2, 3, renderShot("titles", neverRendered, blenderAlone)},
+	{"lan", "shot flythrough again", 10, 30, renderShot("flythrough", rendered, blenderAlone)},
+	{"lan", "shot titles with another last key", 4, 6, renderShot("titles", renderedThenEdited, blenderAlone)},
+	{"lan", "shot turmoil", 0.97, 1.1, renderShot("turmoil", neverRendered, blenderAlone)},
+	{"lan", "shot flythrough against tuned Blender", 0.95, 1.3, againstTuned("flythrough")},
+	{"lan", "shot actor against tuned Blender", 0.95, 1.3, againstTuned("actor")},
+	{"lan", "shot titles against tuned Blender", 0.95, 1.3, againstTuned("titles")},
+	{"lan", "shot still on two hosts", 1.7, 1.9, splitStill},
 }
 
 // A benchCase is one job on one link.

@@ -25,6 +25,7 @@ const (
 type lab struct {
 	dir       string
 	workloads string
+	seed      int
 	lock      *os.File
 	install
 }
@@ -62,7 +63,7 @@ func openLab(ctx context.Context, seed int) (*lab, error) {
 	// Each Blender writes its own kind of .blend.
 	writer := strings.ReplaceAll(firstLine("blender", "--version"), " ", "-")
 	l := &lab{dir: dir, workloads: filepath.Join(dir, "workloads", writer, strconv.Itoa(seed)), lock: lock}
-	l.install = ours
+	l.install, l.seed = ours, seed
 	if _, err = output(ctx, labScript, "down"); err != nil {
 		lock.Close()
 		return nil, err
@@ -151,6 +152,7 @@ func (l *lab) reset(ctx context.Context) error {
 	for _, path := range append(twins,
 		l.project(""),
 		l.data("box", "jobs/.inputs"),
+		l.data("box", "cache"),
 		l.data("laptop", "state/sync"),
 		l.data("laptop", "state/ledger"),
 		l.data("laptop", "state/projects.json"),

@@ -37,6 +37,13 @@ func (l *lab) blenderOnBox(workload string, flags ...string) []string {
 	return append([]string{"ssh", "box", "blender", "-b", filepath.Join(l.twin(workload), workload+".blend")}, flags...)
 }
 
+// renderAndLook runs a command, and waits as long as a user takes to look at its picture and to edit.
+func (l *lab) renderAndLook(ctx context.Context, command []string) error {
+	_, err := l.run(ctx, command...)
+	time.Sleep(3 * time.Second)
+	return err
+}
+
 // renderEdited renders one frame of a scene that the same tool rendered before the edit. The peer is a copier
 // up, Blender over ssh, and the copier down. Both must leave the same new picture on the laptop.
 func renderEdited(workload string, c copier) func(*lab) []trial {
@@ -53,10 +60,9 @@ func renderEdited(workload string, c copier) func(*lab) []trial {
 				if err := l.placeScene(ctx, workload); err != nil {
 					return err
 				}
-				if _, err := l.run(ctx, command...); err != nil {
+				if err := l.renderAndLook(ctx, command); err != nil {
 					return err
 				}
-				time.Sleep(3 * time.Second) // The time in which the user looks at the picture and edits.
 				edited = time.Now()
 				_, err := output(ctx, "cp", filepath.Join(l.workloads, "edits", workload+".blend"), l.project(workload))
 				return err
