@@ -24,7 +24,7 @@ import (
 
 // A folder pattern would leave out __init__.py, and "all:" would take in __pycache__.
 //
-//go:embed catalog.json snail_bridge/*.toml snail_bridge/*.py snail_bridge/*/*.py
+//go:embed catalog.json snail_bridge/*.toml snail_bridge/*.py snail_bridge/*/*.py snail_bridge/*/*/*.py
 var files embed.FS
 
 // Command is one entry of the catalog.

@@ -89,6 +89,13 @@ def save(path=project / "scene.blend", compress=True):
     bpy.ops.wm.save_as_mainfile(filepath=str(path), compress=compress, relative_remap=False)
 
 
+def still():
+    """One frame that is just large enough to be split into three tiles."""
+    scene = start(frames=1)
+    scene.render.resolution_x, scene.render.resolution_y, scene.cycles.samples = 96, 48, 256
+    save()
+
+
 def picture(path, *colour):
     path.parent.mkdir(parents=True, exist_ok=True)
     image = bpy.data.images.new("new", 4, 4)

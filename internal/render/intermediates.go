@@ -29,6 +29,13 @@ func (d *delivery) pinsPath() string {
 
 func (d *delivery) archives() string { return d.farm.Config.State("intermediates", d.job.Header.Job) }
 
+func (d *delivery) productName() string {
+	if d.job.Header.Tiled {
+		return "a tile"
+	}
+	return "the bake"
+}
+
 func archiveName(product transfer.ID) string { return product.String() + ".zip" }
 
 func (d *delivery) pins() (pinsFile, error) {
@@ -94,7 +101,7 @@ func (d *delivery) archiveTransfer(h *host.Host, product transfer.ID) transfer.J
 // fetchIntermediate brings a product here. The error is Corrupt if this host does not have the job's own.
 func (d *delivery) fetchIntermediate(ctx context.Context, h *host.Host, r result) error {
 	another := bridge.Errorf(bridge.Corrupt,
-		"the bake on %s is not the one that the job's other frames come from", h.Settings.Name)
+		"%s on %s is not the one that the job's other frames come from", d.productName(), h.Settings.Name)
 	if fits, err := d.pin(r.Task, r.Product, false); err != nil {
 		return err
 	} else if !fits {
@@ -104,13 +111,15 @@ func (d *delivery) fetchIntermediate(ctx context.Context, h *host.Host, r result
 	if err := os.MkdirAll(d.archives(), 0o700); err != nil {
 		return err
 	}
-	d.farm.notice("fetching the bake from %s for the other hosts", h.Settings.Name)
+	if !d.job.Header.Tiled {
+		d.farm.notice("fetching the bake from %s for the other hosts", h.Settings.Name)
+	}
 	summary, err := transfer.Pull(ctx, h.Link, d.archiveTransfer(h, r.Product))
 	if err != nil && !bridge.Is(err, bridge.Corrupt) && !bridge.Is(err, bridge.NotFound) {
 		return err
 	}
 	if err != nil || len(summary.Contents) == 0 {
-		return bridge.Errorf(bridge.Corrupt, "the bake is damaged or gone on %s", h.Settings.Name)
+		return bridge.Errorf(bridge.Corrupt, "%s is damaged or gone on %s", d.productName(), h.Settings.Name)
 	}
 	if fits, err := d.pin(r.Task, r.Product, true); err != nil || fits {
 		return err
@@ -140,7 +149,7 @@ func (d *delivery) supplyIntermediate(ctx context.Context, h *host.Host, task in
 	if err := offer.on(ctx, h); err != nil || answer.Taken {
 		return err
 	}
-	return errors.New("the bake has gone from this machine")
+	return errors.New(d.productName() + " has gone from this machine")
 }
 
 // dropIntermediates frees the room of an ended job's products.

@@ -164,6 +164,10 @@ func (s *submission) planInput(order orderFile) (in plan.Input, err error) {
 	in.AnyFolder, in.Sites, in.Header.Order = s.Trusted, map[string]plan.Site{}, order.Latest+1
 	for _, d := range s.drafts {
 		in.Header.Order = max(in.Header.Order, d.latestOrder+1)
+		in.Workers += s.workersOn(d)
+		if d.facts.Split != nil && d.facts.Split.Obstacle != "" {
+			in.Facts.Split = d.facts.Split
+		}
 	}
 	if s.project != nil {
 		in.Home, in.OutputFolders = job.MirrorName(s.project.Folder), s.farm.outputFolders()
@@ -179,6 +183,17 @@ func (s *submission) planInput(order orderFile) (in plan.Input, err error) {
 		in.Base = job.MirrorName(s.Base)
 	}
 	return in, err
+}
+
+// workersOn counts the Blenders that a host starts for a job which has work for them all.
+func (s *submission) workersOn(d *draft) int {
+	switch slurm := d.host.Settings.Slurm; {
+	case s.Options.Workers != nil:
+		return *s.Options.Workers
+	case slurm != nil:
+		return slurm.Tasks
+	}
+	return max(1, d.facts.GPUs)
 }
 
 // outputFolders returns the mirror names of those in hosts.yaml, both as they are written and with links followed.

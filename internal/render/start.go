@@ -63,6 +63,7 @@ func (s *submission) start(ctx context.Context, planned *plannedJob) (Status, er
 // scheduleOf describes a job's tasks to the scheduler.
 func scheduleOf(j *job.Job) schedule.Config {
 	config := schedule.Config{Tasks: len(j.Tasks), Intermediates: j.Header.Intermediates, Needs: map[int][]int{}}
+	config.Tiled = j.Header.Tiled
 	for t, task := range j.Tasks {
 		if len(task.Needs) > 0 {
 			config.Needs[t] = task.Needs

@@ -256,7 +256,7 @@ func (v *view) status() Status {
 }
 
 func (v *view) isBaking(p *part) bool {
-	if p.state() != Running {
+	if p.state() != Running || v.header.Tiled {
 		return false
 	}
 	for _, worker := range p.report.Workers {
@@ -342,6 +342,9 @@ func (v *view) statusOf(p *part) Status {
 	if r := p.report; r != nil {
 		s.Reason, s.Created, s.Ended, s.Retried = r.Reason, r.Created, r.Ended, r.Retried
 		s.SecondsPerFrame, s.PeakMemoryMB, s.Devices = r.Pace, r.PeakMemoryMB, r.Devices
+		if v.header.Tiled {
+			s.SecondsPerFrame = 0 // The pace is that of a tile.
+		}
 		for _, worker := range r.Workers {
 			s.Workers = append(s.Workers, worker.Worker)
 		}
@@ -404,6 +407,8 @@ func (v *view) state(undone int, onlyMovieLeft bool) (State, string, bridge.Hint
 		return Running, troubles, none
 	case onlyMovieLeft && troubles == "":
 		return Queued, "its movie is still to be encoded", follow
+	case v.header.Tiled && troubles == "":
+		return Queued, "its tiles are still to be merged", follow
 	}
 	return Interrupted, troubles, follow
 }

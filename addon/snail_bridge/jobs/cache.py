@@ -71,6 +71,7 @@ class Cache:
             pass
         shutil.rmtree(folder, ignore_errors=True)
         shutil.rmtree(into, ignore_errors=True)
+        into.mkdir(parents=True)
         return None
 
     def fingerprint(self, key: str) -> str:
@@ -89,7 +90,7 @@ class Cache:
         sized = []
         for path in self._root.glob("*"):
             with contextlib.suppress(OSError):
-                files = path.iterdir() if path.is_dir() else ()
+                files = path.rglob("*") if path.is_dir() else ()
                 sized.append((path.stat().st_mtime, sum(file.stat().st_size for file in files) + _OVERHEAD_BYTES, path))
         room = min(MAX_BYTES, shutil.disk_usage(self._root.parent).free // 10)
         for _, size, path in sorted(sized, reverse=True):

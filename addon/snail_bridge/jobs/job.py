@@ -95,11 +95,11 @@ class Savings:
     kept_data_frames: int = 0
     saved_s: float = 0
 
-    def add(self, result: Json) -> None:
-        self.held_frames += result.get("copy") == "held"
-        self.reused_frames += result.get("copy") == "reused"
-        self.kept_data_frames += result.get("kept_data", False)
-        self.saved_s = round(self.saved_s + result.get("saved_s", 0), 3)
+    def add(self, result: Json, times: int = 1) -> None:
+        self.held_frames += times * (result.get("copy") == "held")
+        self.reused_frames += times * (result.get("copy") == "reused")
+        self.kept_data_frames += times * result.get("kept_data", False)
+        self.saved_s = round(self.saved_s + times * result.get("saved_s", 0), 3)
 
 
 class Job:
@@ -205,7 +205,7 @@ class Job:
         self.save()
         stale = {other for other, result in self.results.items() if self._is_stale(result)}
         for other in stale:
-            del self.results[other]
+            self._forget(other)
         self.unfetched -= stale
         self.only_here -= stale
         self.folder.release(stale, set())
@@ -216,6 +216,10 @@ class Job:
         self.folder.note(name, left=True)
         self.folder.note(name, result={**result, **costs})
 
+    def _forget(self, task: int) -> Json:
+        self.savings.add(self.results[task], times=-1)
+        return self.results.pop(task)
+
     def _is_stale(self, result: Json) -> bool:
         used = {str(result["task"]): result["product"]} if "product" in result else result.get("made_from", {})
         return any(self.progress.supplied.get(task, product) != product for task, product in used.items())
@@ -225,7 +229,7 @@ class Job:
         spoiled = {task for task in tasks if task in self.results and not self._is_intact(self.results[task])}
         if not spoiled:
             return False
-        self._spoiled |= {(self.results.pop(task)["worker"], task) for task in spoiled}
+        self._spoiled |= {(self._forget(task)["worker"], task) for task in spoiled}
         self.unfetched -= spoiled
         self.only_here -= spoiled
         self.folder.save("spoiled", {"results": sorted(self._spoiled)})

@@ -43,11 +43,12 @@ class Kind(str, Enum):
     ENCODE = "encode"
     BATCH = "batch"
     BAKE = "bake"
+    TILE = "tile"
 
     @property
     def is_intermediate(self) -> bool:
         """Such a task has no outputs. What it makes is its product, which other tasks read: see `intermediates`."""
-        return self is Kind.BAKE
+        return self in (Kind.BAKE, Kind.TILE)
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,14 @@ class Output:
         return cls(**{**stored, "pictures": pictures})
 
 
+@dataclass(frozen=True)
+class Strip:
+    """Which of a frame's tiles one is, from the left."""
+
+    index: int
+    count: int
+
+
 class Task(NamedTuple):
     kind: Kind
     key: str
@@ -92,13 +101,17 @@ class Task(NamedTuple):
     needs: frozenset[int]
     # Empty in a task from before jobs were planned: see `migration`.
     outputs: tuple[Output, ...]
+    strip: Strip | None = None
 
     @classmethod
     def read(cls, stored: Json) -> "Task":
         outputs = tuple(map(Output.read, stored["outputs"]))
-        return cls(Kind(stored["kind"]), stored["key"], stored["frame"], frozenset(stored.get("needs", ())), outputs)
+        needs, strip = frozenset(stored.get("needs", ())), Strip(**stored["strip"]) if "strip" in stored else None
+        return cls(Kind(stored["kind"]), stored["key"], stored["frame"], needs, outputs, strip)
 
     def __str__(self) -> str:
+        if self.kind is Kind.TILE:
+            return f"a tile of frame {self.frame}"
         return {Kind.FRAME: f"frame {self.frame}", Kind.ENCODE: "the movie"}.get(self.kind, f"the {self.kind.value}")
 
 

@@ -13,7 +13,10 @@ def summary(job: Job) -> Json:
     progress, latest = asdict(job.progress), job.history[-_RECENT:]
     del progress["assigned"]
     busy = [worker for worker in job.living() if worker.pid and not worker.left and job.state.active]
-    seconds = [result["seconds"] for result in latest if job.tasks[result["task"]].kind is Kind.FRAME]
+    timed = Kind.TILE if job.header.get("tiled") else Kind.FRAME
+    # A tile that another host has rendered took no time here.
+    own = (result for result in latest if result["seconds"] or "product" not in result)
+    seconds = [result["seconds"] for result in own if job.tasks[result["task"]].kind is timed]
     # A worker that was stopped in the middle of a task is no loss.
     lost = [worker for worker in job.casualties() if worker.task is not None and job.state is not State.CANCELLED]
     return {
@@ -39,7 +42,7 @@ def summary(job: Job) -> Json:
 
 
 def _frame(job: Job, task: int | None) -> int | None:
-    return job.tasks[task].frame if task is not None and job.tasks[task].kind is Kind.FRAME else None
+    return job.tasks[task].frame if task is not None and job.tasks[task].kind in (Kind.FRAME, Kind.TILE) else None
 
 
 def sets(job: Job) -> Json:

@@ -10,6 +10,7 @@ from ..blender import templates
 from ..jobs.folder import mirror_name, original_path
 from ..wire import Json
 from . import overrides, simulation_checks
+from .split import checks as split_checks
 from .stage import Stage
 
 
@@ -38,6 +39,7 @@ def of(stage: Stage) -> Json:
         "least_bytes": raw // (100 if settings.file_format == "JPEG" else 10),
         "free_bytes": shutil.disk_usage(stage.folder.path).free,
         "unbaked": bool(simulation_checks.unbaked(stage)),
+        "split": split_checks.facts(stage),
         "gpus": 0 if stage.source.slurm else len(stage.render.gpus()),
         "needs": [{"name": name, "kind": kind} for name, kind in stage.mirror.needs],
     }

@@ -1,5 +1,6 @@
 """Rendering one frame."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..blender import rendering
@@ -21,13 +22,19 @@ class Renderer:
 
     def draw(self, frame: int, takes: list[Take], root: Path) -> None:
         """Each take's files go to a folder in root that has its number."""
-        stage, scene = self._stage, self._stage.scene
+        stage = self._stage
+        for number in self.set_up(frame, takes):
+            stage.outputs.aim(root / str(number))
+            with stage.scripts.one_frame():
+                rendering.draw(stage.scene)
+
+    def set_up(self, frame: int, takes: list[Take]) -> Iterator[int]:
+        """Go to the frame, and to each take in turn, giving its number."""
+        scene = self._stage.scene
         self.go_to(frame)
         for number, take in enumerate(takes):
             if take.camera:
                 scene.camera = scene.objects[take.camera]
             if take.layer:
                 rendering.choose_layer(scene, take.layer)
-            stage.outputs.aim(root / str(number))
-            with stage.scripts.one_frame():
-                rendering.draw(scene)
+            yield number

@@ -20,6 +20,10 @@ from .frames import Renderer
 from .keeping import Keeper
 from .stage import Stage
 
+# A worker that has run out of tiles waits this long, so that the merge need not open the scene again.
+# It is less than `Local.stop` gives the workers of a host that has finished its share.
+_WAIT_FOR_MERGE_S = 10
+
 
 class Worker:
     def __init__(self, folder: Folder, name: str, channel: int | None, renders: bool = True) -> None:
@@ -28,6 +32,7 @@ class Worker:
         self._scratch = folder.of_worker(name, "scratch")
         self._loaded: Stage | None = None
         self._products: dict[str, str] | None = None
+        self._is_tiled = False
 
     def say(self, message: Json | None = None) -> None:
         """Tell the service, if it is still there. Without a message: that there are new events."""
@@ -96,19 +101,20 @@ class Worker:
         checks.require(script_checks.of_worker(self._stage()))
         if reuse.take_fingerprint(self._stage(), description, self._scratch):
             self._loaded = None
-        stage = self._stage()
-        device = stage.use_device(slot)
+        stage, header = self._stage(), description["header"]
+        self._is_tiled = header.get("tiled", False)
+        device = stage.use_device(slot, header["intermediates"] if self._is_tiled else 0)
         self._note(device=device)
-        keeper = Keeper(self._folder, description["header"], self._note)
+        keeper = Keeper(self._folder, header, self._note)
         runner = tasks.Runner(stage, description, self._scratch, device, keeper)
         try:
             for place in self._claims(runner.can_wait):
                 task = Task.read(description["tasks"][place])
-                self._note(task=place)
+                self._note(task=place, left=False)
                 if task.kind is Kind.ENCODE:
                     stage.scripts.finish()
                 runner.run(place, task, self._products or {})
-                if task.kind is not Kind.FRAME:
+                if task.kind in (Kind.ENCODE, Kind.BAKE):
                     return  # Encoding and baking take the scene apart.
         finally:
             keeper.wait()
@@ -117,18 +123,23 @@ class Worker:
     def _claims(self, can_wait: Callable[[int], bool] = lambda _: False) -> Iterator[int]:
         """The tasks that this worker takes, in order but for those that can wait. The offer may change meanwhile."""
         seen, offered = None, iter(list[int]())
+        patience = 0.0
         while not self._folder.cancel.exists():
             status = self._folder.file("offer").stat()
             current = (status.st_ino, status.st_mtime_ns)
             if current != seen:
                 offer = self._folder.load("offer")
-                if self._products and offer.get("products") != self._products:
+                if self._products and not self._is_tiled and offer.get("products") != self._products:
                     return  # Another bake counts now, and a scene takes only one.
                 seen, offered, self._products = current, _in_turn(offer["tasks"], can_wait), offer.get("products")
             place = next((place for place in offered if self._folder.claim(place, self._name)), None)
-            if place is None:
+            if place is not None:
+                yield place
+                patience = time.monotonic() + _WAIT_FOR_MERGE_S if self._is_tiled else 0
+            elif time.monotonic() < patience:
+                time.sleep(0.02)
+            else:
                 return
-            yield place
 
 
 def _in_turn(places: list[int], can_wait: Callable[[int], bool]) -> Iterator[int]:

@@ -61,7 +61,7 @@ class Keys:
     def of(self, task: Task) -> str:
         files = [output.role for output in task.outputs]
         picture = task.key if self.time is Time.UNKNOWN else self._state(task.frame)
-        return _hash(self._setup, files, picture)
+        return _hash(self._setup, files, task.strip, picture)
 
     def _state(self, frame: int) -> object:
         values = [curve.state(frame, self._reach) for curve in self._curves]

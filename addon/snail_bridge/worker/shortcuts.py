@@ -3,7 +3,8 @@
 import functools
 from pathlib import Path
 
-from ..jobs.cache import Cache
+from .. import content
+from ..jobs.cache import Cache, Entry
 from ..jobs.model import Kind, Task
 from ..wire import Json
 from . import frame_notes, reuse
@@ -20,14 +21,16 @@ class Shortcuts:
         self._scene, self._description = stage.scene, description
         self._cache = Cache(stage.folder.data)
         self._keys = reuse.Keys(stage, description, self._cache, device)
-        self._kept_data = None if self._keys.time is Time.UNKNOWN else KeptData(stage, on_gpu=device != "CPU")
+        # Tiles keep the scene in their own way.
+        may_keep = self._keys.time is not Time.UNKNOWN and not description["header"].get("tiled")
+        self._kept_data = KeptData(stage, on_gpu=device != "CPU") if may_keep else None
         self._key_at = functools.lru_cache(4)(self._find_key)
         # That of the last frame which this worker began.
         self.latest_key = ""
 
     def _find_key(self, place: int) -> str:
         task = Task.read(self._description["tasks"][place])
-        return self._keys.of(task) if task.kind is Kind.FRAME else ""
+        return self._keys.of(task) if task.kind in (Kind.FRAME, Kind.TILE) else ""
 
     def key_of(self, place: int, products: dict[str, str]) -> str:
         """products are what the job's other tasks have made for its frames."""
@@ -52,6 +55,17 @@ class Shortcuts:
         made = Made({"copy": source, "saved_s": entry.seconds, "complaints": entry.complaints}, files)
         made.notes = {name: text for name, text in self.stamps(task.frame).items() if text != entry.stamps.get(name)}
         return made
+
+    def copy_tile(self, place: int, into: Path) -> Json | None:
+        """Fill a tile's folder from the cache, if it is there. Returns what the task's result is to say."""
+        entry = self._cache.get(self._key_at(place), into)
+        return {"saved_s": entry.seconds, "complaints": entry.complaints} if entry else None
+
+    def remember_tile(self, place: int, folder: Path, seconds: float, complaints: list[str]) -> None:
+        paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+        ids = {name: content.identify(path) for name, path in paths.items()}
+        entry = Entry(self._description["header"]["job"], round(seconds, 3), ids, {}, complaints)
+        self._cache.put(self._key_at(place), entry, paths)
 
     def prepare(self, frame: int, scratch: Path) -> Json:
         """Get ready to render the frame that the scene is at. Returns what the task's result is to say of that."""

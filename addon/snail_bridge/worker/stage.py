@@ -97,10 +97,10 @@ class Stage:
         for module in self.style_scripts:
             module.use = False
 
-    def use_device(self, slot: int) -> str:
-        """Set up this worker's devices, and name what will render."""
+    def use_device(self, slot: int, tiles: int = 0) -> str:
+        """Set up this worker's devices, and name what will render. tiles counts those of a job that is split."""
         render = self.render
-        names = [self._use_cycles_device(slot)] if render.cycles_scenes else []
+        names = [self._use_cycles_device(slot, tiles or len(self.frames))] if render.cycles_scenes else []
         names += [engine for engine in render.engines if engine != "CYCLES" and not opengl.is_used_by(engine)]
         cpu_compositor = self._check_graphics()
         for scene in render.gpu_composited if cpu_compositor else ():
@@ -121,7 +121,7 @@ class Stage:
         checks.require(findings)
         return any(finding.check == "compositor" for finding in findings)
 
-    def _use_cycles_device(self, slot: int) -> str:
+    def _use_cycles_device(self, slot: int, tasks: int) -> str:
         """Enable this worker's share of the GPUs."""
         render = self.render
         gpus = render.gpus()
@@ -133,5 +133,5 @@ class Stage:
             return "CPU"
         # A lone worker takes them all, as does a Slurm task, which sees only those that it was given.
         workers = 1 if self.source.slurm else self.options.get("chunks", len(gpus))
-        workers = min(workers, len(gpus), len(self.frames))
+        workers = min(workers, len(gpus), tasks)
         return devices.switch_on(gpus[slot % workers :: workers])

@@ -14,6 +14,7 @@ from . import bake_task, baking, movie, outputs, read_failures, stamp, unplanned
 from .frames import Renderer
 from .keeping import Keeper, Made
 from .shortcuts import Shortcuts
+from .split.task import Splitter
 from .stage import Stage
 
 
@@ -39,32 +40,47 @@ class Runner:
         # A driver that fails as the file loads is not tried again, so no task would tell of it.
         self._dead_drivers = [error for error in printed.errors_in(stage.complaints) if "driver" in error.lower()]
         self._watch = read_failures.Watch(stage)
+        self._splitter = Splitter(stage, self._takes, self._watch) if self._header.get("tiled") else None
 
     def can_wait(self, place: int) -> bool:
         """Whether other tasks are better taken first."""
         return self._shortcuts is not None and self._shortcuts.can_wait(place)
 
     def run(self, place: int, task: Task, products: dict[str, str]) -> None:
-        """Do a task, and hand it to the keeper. products are the host's, and must stay the same from task to task."""
+        """Do a task, and hand it to the keeper. products are the host's. A bake must stay the same throughout."""
         began, shared = time.monotonic(), len(self._header["hosts"]) > 1
         if task.kind is Kind.BAKE:
             made = Made(bake_task.run(self._stage, place, task.frame, travels=shared))
         elif task.kind is Kind.ENCODE:
             made = self._encode(task)
+        elif task.kind is Kind.TILE:
+            made = self._tile(place, task, travels=shared)
         else:
             made = self._frame(place, task, products)
-        if shared and products and task.kind is not Kind.BAKE:
+        if shared and products and task.kind is not Kind.BAKE and not self._splitter:
             made.result["made_from"] = products
         made.result |= {"key": task.key, "seconds": round(time.monotonic() - began, 3), "memory_mb": peak_memory_mb()}
         self._keeper.keep(place, made)
         if self._shortcuts is None:
             self._keeper.wait()
 
+    def _tile(self, place: int, task: Task, travels: bool) -> Made:
+        assert self._splitter
+        folder, began = intermediates.begin(self._stage.folder, place), time.monotonic()
+        result = self._shortcuts.copy_tile(place, folder) if self._shortcuts else None
+        if result is None:
+            complaints = self._splitter.tile(task, folder)
+            self._stop_if_cancelled()
+            result = {"complaints": complaints[: printed.MAX_ERRORS]}
+            if self._shortcuts:
+                self._shortcuts.remember_tile(place, folder, time.monotonic() - began, result["complaints"])
+        return Made({**result, "product": intermediates.finish(self._stage.folder, folder, travels), "files": []})
+
     def _frame(self, place: int, task: Task, products: dict[str, str]) -> Made:
         shortcuts = self._shortcuts
         if shortcuts is None:
             return self._draw(task, products)
-        key = shortcuts.key_of(place, products)
+        key = shortcuts.key_of(place, {} if self._splitter else products)
         if key == shortcuts.latest_key:
             self._keeper.wait()  # It may still be on its way into the cache.
         shortcuts.latest_key = key
@@ -90,12 +106,11 @@ class Runner:
         return task.outputs or unplanned.Names(self._stage, self._header, self._takes).outputs(task)
 
     def _draw(self, task: Task, products: dict[str, str]) -> Made:
-        self._use_bake(task, products)
+        if not self._splitter:
+            self._use_bake(task, products)
         planned = self._planned(task)
         with printed.transcript() as said, self._watch.frame(said), stamp.naming(self._stage, self._header["path"]):
-            self._renderer.go_to(task.frame)
-            saved = self._shortcuts.prepare(task.frame, self._scratch) if self._shortcuts else {}
-            self._renderer.draw(task.frame, self._takes, self._scratch)
+            saved = self._write(task, products)
         self._stop_if_cancelled()
         found = {output: outputs.find(self._scratch / str(output.take), output) for output in planned}
         written = {output: path for output, path in found.items() if path}
@@ -103,6 +118,16 @@ class Runner:
         made.result |= saved
         made.notes = stamp.corrections(self._stage, self._header["path"])
         return made
+
+    def _write(self, task: Task, products: dict[str, str]) -> Json:
+        """Have Blender write a frame's files. Returns what its result is to say of the time that was saved."""
+        if self._splitter:
+            self._splitter.merge(task, products, self._scratch)
+            return {}
+        self._renderer.go_to(task.frame)
+        saved = self._shortcuts.prepare(task.frame, self._scratch) if self._shortcuts else {}
+        self._renderer.draw(task.frame, self._takes, self._scratch)
+        return saved
 
     def _encode(self, task: Task) -> Made:
         planned = self._planned(task)

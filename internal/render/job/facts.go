@@ -37,6 +37,8 @@ type Facts struct {
 	// Unbaked says that the render shows a simulation which has no bake.
 	Unbaked bool `json:"unbaked"`
 	GPUs    int  `json:"gpus"`
+	// Split is nil for a job of many frames.
+	Split *Split `json:"split"`
 
 	Needs    []Need    `json:"needs"`
 	Findings []Finding `json:"findings"`
@@ -139,4 +141,17 @@ type Finding struct {
 	Hint    bridge.Hint `json:"hint,omitzero"`
 	// Traces are the names that an add-on which will not run has left in the scene.
 	Traces []string `json:"traces,omitempty"`
+}
+
+// Split says how a frame can be rendered as tiles.
+type Split struct {
+	// Obstacle is why it cannot, as a clause. Nothing else is known then.
+	Obstacle string `json:"obstacle"`
+	// Width is that of the picture, and Overlap how many pixels a tile must reach into each of its neighbours.
+	Width   int `json:"width"`
+	Overlap int `json:"overlap"`
+	// Samples counts those of all pixels, at most.
+	Samples int64 `json:"samples"`
+	// Reloads says that Cycles builds the scene again for each tile.
+	Reloads bool `json:"reloads"`
 }

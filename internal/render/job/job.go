@@ -46,6 +46,8 @@ type Header struct {
 	Movie  bool `json:"movie"`
 	// Intermediates counts the tasks that have no outputs and only make something for others. They come last.
 	Intermediates int `json:"intermediates,omitempty"`
+	// Tiled says that they are the frames' tiles, which each frame's task merges. Otherwise there is only a bake.
+	Tiled bool `json:"tiled,omitempty"`
 	// Output is where the first frame goes.
 	Output string `json:"output"`
 	// Batch says that the job runs steps instead of rendering.
@@ -76,9 +78,10 @@ type Take struct {
 type Kind string
 
 // A Frame task renders every take of one frame, Encode makes the movies, and Batch runs steps.
-// Bake is an intermediate that bakes the simulations as far as its frame.
+// Bake is an intermediate that bakes the simulations as far as its frame, and Tile one that renders a strip of it.
 const (
 	Bake   Kind = "bake"
+	Tile   Kind = "tile"
 	Frame  Kind = "frame"
 	Encode Kind = "encode"
 	Batch  Kind = "batch"
@@ -93,6 +96,13 @@ type Task struct {
 	// Needs are the tasks whose files this one reads.
 	Needs   []int    `json:"needs,omitempty"`
 	Outputs []Output `json:"outputs"`
+	Strip   *Strip   `json:"strip,omitempty"`
+}
+
+// A Strip says which of a frame's tiles one is, from the left.
+type Strip struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
 }
 
 // An Output is one file of a task: where it goes, and which of the files that Blender writes it is.

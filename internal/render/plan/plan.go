@@ -31,6 +31,8 @@ type Input struct {
 	Assets string
 	// Resumes is as in [job.Job].
 	Resumes int64
+	// Workers counts the Blenders that can render at once, on all hosts.
+	Workers int
 
 	// Scene is the .blend, and Project the folder that it belongs to, which for the open scene is the twin.
 	Scene, Project string
@@ -181,6 +183,9 @@ func (p *planner) addTasks(frames []int, movies []job.Output, alone bool) error 
 	}
 	if p.Facts.Unbaked {
 		p.addBake(recipe, frames)
+	}
+	if movies == nil {
+		p.addTiles(recipe, frames)
 	}
 	return nil
 }

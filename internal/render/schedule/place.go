@@ -24,6 +24,9 @@ const (
 // one of them later. Where there are intermediates, the fastest host gets them with all frames, so that it needs no
 // follower to go on, and the others take frames from it once they can be supplied.
 func FirstShares(config Config, paces []float64) [][]int {
+	if config.Tiled && len(paces) > 1 {
+		return Share(config.tiles(), paces)
+	}
 	var tasks []int
 	for t := range config.Tasks {
 		if len(paces) == 1 || !config.isMovie(t) {
@@ -169,6 +172,8 @@ func (s *State) hostFor(t int, line *lineup) int {
 	switch {
 	case len(*line) == 0 || s.witnesses(t) >= maxWitnesses:
 		return nobody
+	case len(tried) == 0 && s.isMerge(t):
+		return s.hostForMerge(*line)
 	case len(tried) == 0:
 		return line.next()
 	}
@@ -251,7 +256,7 @@ func (s *State) steal(thief int) {
 		}
 	}
 	moved := 0
-	if victim != nobody && !s.awaitsIntermediates() {
+	if victim != nobody && (s.Tiled || !s.awaitsIntermediates()) {
 		// The last task that moves must end sooner on the thief than it would have on the victim.
 		ours, theirs := s.paceOf(thief, usual), s.paceOf(victim, usual)
 		worth := (latest + theirs - float64(host.load)*ours - minSavingSeconds) / (ours + theirs)
@@ -321,8 +326,8 @@ func (s *State) copyOverdue(idle int, usual float64) {
 // isOverdue reports whether a task's host has finished nothing for far longer than a host of this pace would need.
 func (s *State) isOverdue(t int, pace float64) bool {
 	task := &s.tasks[t]
-	// Nothing tells how long an intermediate should take.
-	if task.stage != open || task.host == nobody || s.isIntermediate(t) {
+	// Nothing tells how long a bake should take.
+	if task.stage != open || task.host == nobody || (s.isIntermediate(t) && !s.Tiled) {
 		return false
 	}
 	host := &s.hosts[task.host]

@@ -12,6 +12,8 @@ type Config struct {
 	Tasks, Hosts int
 	// Intermediates counts the last of the tasks, which only make something for others: see intermediates.go.
 	Intermediates int
+	// Tiled says that those are tiles, which are shared out as frames are: see tiles.go.
+	Tiled bool
 	// Needs has, for each task that reads the files of others, those others.
 	Needs map[int][]int
 	// Home lists the tasks that are on this machine already.
