@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import bpy
+
 from ..blender import context, formats, rendering, templates
 from ..jobs import machine
 from . import animation, clock
@@ -30,7 +32,9 @@ _PROVED = {
 # What may read the frame's number.
 _PROVED_MODIFIERS = ("BUILD", "WAVE")
 # A GPU may add up a pixel's light in another order.
-_GPU_LEVELS = 1
+_GPU_GAP = 1 / 1024
+# A probe has a fiftieth of the frame's pixels, and at least this many on a side.
+_PROBE_SCALE, _LEAST_PROBE_SIDE = 1 / 7, 16
 
 
 def _is_proved(stage: Stage) -> bool:
@@ -47,7 +51,8 @@ def _is_proved(stage: Stage) -> bool:
 
 
 def _unproved(scene: Any, blocks: list[Any]) -> Iterator[bool]:
-    """Whether each of the things is there that Cycles works out once, from the camera or from a file."""
+    """Whether each of the things is there that Cycles works out only once, or never alike twice."""
+    yield scene.cycles.time_limit > 0 or scene.cycles.use_guiding
     yield scene.render.use_simplify and (scene.cycles.use_camera_cull or scene.cycles.use_distance_cull)
     for block in blocks:
         kind = clock.kind_of(block)
@@ -60,6 +65,15 @@ def _unproved(scene: Any, blocks: list[Any]) -> Iterator[bool]:
         elif kind in ("Material", "World") and block.node_tree:
             inputs = (socket for node in block.node_tree.nodes if "Output" in node.bl_idname for socket in node.inputs)
             yield any(socket.is_linked and socket.name in ("Displacement", "Volume") for socket in inputs)
+
+
+def _probe_percent(scene: Any) -> int:
+    render, (width, height) = scene.render, rendering.pixel_size(scene)
+    if render.use_border:
+        width = int(width * (render.border_max_x - render.border_min_x))
+        height = int(height * (render.border_max_y - render.border_min_y))
+    scale = max(_PROBE_SCALE, _LEAST_PROBE_SIDE / max(_LEAST_PROBE_SIDE, min(width, height)))
+    return math.ceil(render.resolution_percentage * scale)
 
 
 class KeptData:
@@ -101,26 +115,30 @@ class KeptData:
         self._scene.render.use_persistent_data = True
         fresh, fresh_s = self._probe(scratch)
         self._saving_s = max(0, fresh_s - kept_s)
-        gaps = (abs(one - other) for one, other in zip(kept, fresh, strict=True))
-        if kept != fresh and (not self._on_gpu or max(gaps) > _GPU_LEVELS):
+        pairs = zip(kept, fresh, strict=True)
+        is_near = self._on_gpu and all(math.isclose(*pair, rel_tol=_GPU_GAP, abs_tol=_GPU_GAP) for pair in pairs)
+        if kept != fresh and not is_near:
             self._switch_off("it gave another picture")
 
-    def _probe(self, scratch: Path) -> tuple[bytes, float]:
-        """The frame with one sample, whose noise shows the least change; and the time that it took."""
-        scene, path, began = self._scene, scratch / "probe.bmp", time.monotonic()
-        # It is to cost a fortieth of the frame's samples at most.
-        percent = math.ceil(scene.render.resolution_percentage * min(1, math.sqrt(scene.cycles.samples / 40)))
-        small = {"resolution_percentage": percent} if min(rendering.pixel_size(scene)) > 100 else {}
-        plain = {"use_compositing": False, "use_sequencer": False, "filepath": templates.literal(path)}
+    def _probe(self, scratch: Path) -> tuple[tuple[float, ...], float]:
+        """The frame, small and as floats, which show the least change; and the time that it took.
+
+        It has all of its samples: a Cycles that has kept its data notices a new number of them too late.
+        """
+        scene, path, began = self._scene, scratch / "probe.exr", time.monotonic()
+        small = {"resolution_percentage": _probe_percent(scene), "filepath": templates.literal(path)}
+        settings = scene.render.image_settings
         with (
-            context.temporarily(scene.render, **small, **plain),
-            context.temporarily(scene.cycles, samples=1, use_denoising=False, use_layer_samples="IGNORE"),
-            formats.using(scene.render.image_settings, "BMP"),
+            context.temporarily(scene.render, **small, use_compositing=False, use_sequencer=False),
+            formats.using(settings, "OPEN_EXR"),
+            context.temporarily(settings, color_depth="32", exr_codec="NONE", use_preview=False),
         ):
             rendering.draw(scene)
-        picture = path.read_bytes()
+        seconds, image = time.monotonic() - began, bpy.data.images.load(str(path))
+        pixels = image.pixels[:]
+        bpy.data.images.remove(image)
         path.unlink()
-        return picture, time.monotonic() - began
+        return pixels, seconds
 
     def _switch_off(self, reason: str) -> None:
         print(f"snail keeps no more scene data between frames, because {reason}")

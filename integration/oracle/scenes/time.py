@@ -228,6 +228,15 @@ def kept_through_moves_of_objects_and_the_camera(shot):
     key(pull, "influence", {1: 0, 3: 0.2})
 
 
+@moving(frames=4, says=KEPT)
+def kept_with_a_region_adaptive_sampling_and_denoising(shot):
+    render, cycles = shot.scene.render, shot.scene.cycles
+    render.resolution_percentage, render.use_border, render.border_min_x = 200, True, 0.4
+    cycles.samples, cycles.adaptive_min_samples, cycles.use_denoising = 48, 16, True
+    set_format(render.image_settings, "OPEN_EXR_MULTILAYER")
+    key(shot.cube, "location", {1: 0, 4: 1}, index=2)
+
+
 @moving(frames=3, says=KEPT)
 def kept_through_lights_and_materials(shot):
     key(bpy.data.lights["Light"], "energy", {1: 1000, 3: 200})
