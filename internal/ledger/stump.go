@@ -54,6 +54,9 @@ func exrIsCut(file *os.File, size int64, multipart, tiled bool) bool {
 	}
 	read, _ := content.Seek(0, io.SeekCurrent) // It only does sums.
 	at := 8 + read - int64(header.Buffered())
+	if at >= size {
+		return true
+	}
 	first, last := size, int64(0)
 	for ; at < first; at += 8 {
 		var offset int64

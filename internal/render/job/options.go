@@ -30,7 +30,7 @@ type Options struct {
 
 	Priority *int `json:"priority,omitempty" flag:"priority" range:"-1000,1000" default:"0" queue:"true" help:"A job with a higher one starts first."`
 	Retries  *int `json:"retries,omitempty" flag:"retries" range:"0,100" default:"2" queue:"true" help:"How often a frame is tried again."`
-	Workers  *int `json:"chunks,omitempty" flag:"workers" range:"1,1000" queue:"true" help:"Blenders that share the frames on each host. By default one for each GPU."`
+	Workers  *int `json:"chunks,omitempty" flag:"workers" range:"1,1000" queue:"true" help:"Blenders that share the frames on each host. By default one for each GPU, and more while that is faster."`
 	Parallel *int `json:"max_parallel,omitempty" flag:"parallel" range:"1,64" default:"1" queue:"true" help:"Start only while fewer jobs than this run on the host."`
 }
 
