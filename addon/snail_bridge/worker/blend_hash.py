@@ -4,13 +4,14 @@ Whatever Blender stores is in it, also what Python cannot see. Only where things
 """
 
 import hashlib
-import math
 import re
 import struct
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+
+from ..blender import dna
 
 _ADDRESS = struct.Struct("<Q")
 # In place of a struct's number, for a block of plain values.
@@ -61,56 +62,26 @@ def _blocks(file: memoryview) -> Iterator[Block]:
 
 
 class Structs:
-    """The file's table of structs."""
+    """The layout of each of a file's structs, by its number."""
 
     def __init__(self, table: bytes) -> None:
-        self._table, self._at = table, 4
-        self._names, self._types = self._words(), self._words()
-        self._at += 4
-        self._sizes = self._shorts(len(self._types))
-        self._at += -self._at % 4
-        # Each struct's type, and the type and name of each of its fields in turn.
-        self._structs: list[tuple[int, tuple[int, ...]]] = []
-        self._by_type: dict[int, int] = {}
-        for number in range(self._count()):
-            kind, count = self._shorts(2)
-            self._by_type[kind] = number
-            self._structs.append((kind, self._shorts(2 * count)))
+        self._table = dna.Table(table)
         self.layout = cache(self._layout)
 
-    def _count(self) -> int:
-        self._at += 8
-        return int.from_bytes(self._table[self._at - 4 : self._at], "little")
-
-    def _words(self) -> list[str]:
-        count = self._count()
-        *words, rest = self._table[self._at :].split(b"\0", count)
-        self._at = len(self._table) - len(rest)
-        self._at += -self._at % 4
-        return [word.decode() for word in words]
-
-    def _shorts(self, count: int) -> tuple[int, ...]:
-        self._at += 2 * count
-        return struct.unpack_from(f"<{count}H", self._table, self._at - 2 * count)
-
     def _layout(self, number: int) -> Layout:
-        own_type, fields = self._structs[number]
-        own_name, at = self._types[own_type], 0
+        name, fields = self._table.names[number], self._table.fields(number)
         pointers: list[int] = []
         passing: list[tuple[int, int]] = []
-        for kind, name in zip(fields[::2], map(self._names.__getitem__, fields[1::2]), strict=True):
-            size = _ADDRESS.size if "*" in name else self._sizes[kind]
-            starts = [at + size * item for item in range(math.prod(map(int, re.findall(r"\[(\d+)\]", name))))]
-            if _PASSING.fullmatch(f"{own_name}.{name.partition('[')[0]}"):
-                passing.append((at, size * len(starts)))
-            elif "*" in name:
-                pointers += starts
-            elif kind in self._by_type:
-                inner = self.layout(self._by_type[kind])
-                pointers += [start + offset for start in starts for offset in inner.pointers]
-                passing += [(start + offset, length) for start in starts for offset, length in inner.passing]
-            at += size * len(starts)
-        return Layout(own_name, at, pointers, passing)
+        for field in fields:
+            if _PASSING.fullmatch(f"{name}.{field.name}"):
+                passing.append((field.starts.start, field.size))
+            elif field.is_pointer:
+                pointers += field.starts
+            elif field.struct is not None:
+                inner = self.layout(field.struct)
+                pointers += [start + offset for start in field.starts for offset in inner.pointers]
+                passing += [(start + offset, length) for start in field.starts for offset, length in inner.passing]
+        return Layout(name, sum(field.size for field in fields), pointers, passing)
 
 
 def _datablocks(file: memoryview) -> tuple[Structs, list[list[Block]]]:
