@@ -146,6 +146,15 @@ def usd_layers_by_relative_and_absolute_path(shot):
     bpy.data.objects["Sail"].data.vertices[0].co.z = 0
 
 
+@case(moves=True)
+def alembic_cache_from_outside(shot):
+    shot.scene.frame_end = 2
+    key(shot.cube, "location", {1: 0, 2: 1}, index=2)
+    bpy.ops.wm.alembic_export(filepath=str(shot.outside / "cube.abc"), selected=True, as_background_job=False)
+    bpy.data.objects.remove(shot.cube)
+    bpy.ops.wm.alembic_import(filepath=str(shot.outside / "cube.abc"), set_frame_range=False, as_background_job=False)
+
+
 @case
 def table_of_points_from_outside(shot):
     tree, path = importer(shot.cube, "CSV")
