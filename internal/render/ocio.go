@@ -46,11 +46,16 @@ func projectColours(scene string) (string, error) {
 	root, _ := localPath(found.Root)
 	settings := filepath.Join(root, projectSettings)
 	var project struct {
+		Schema int    `toml:"schema_version"`
 		Config string `toml:"ocio_config"`
 	}
 	const hint = "correct the project's colour configuration in Blender, or set OCIO to it"
 	if err := toml.Unmarshal([]byte(found.Settings), &project); err != nil {
 		return "", bridge.Errorf(bridge.BadConfig, "%s cannot be read: %w", settings, err).WithHint(hint)
+	}
+	if project.Config != "" && project.Schema == 0 {
+		const message = "%s has no schema_version, so Blender would not use its colour configuration"
+		return "", bridge.Errorf(bridge.BadConfig, message, settings).WithHint(hint)
 	}
 	if project.Config == "" || strings.HasPrefix(project.Config, "ocio://") {
 		return project.Config, nil

@@ -33,16 +33,18 @@ func TestProjectColours(t *testing.T) {
 		`ocio_config = "ocio://default"`:            "ocio://default",
 		`ocio_config = "{project_root}/house.ocio"`: config,
 	} {
-		got, err := read(settings)
+		got, err := read("schema_version = 1\n" + settings)
 		require.NoError(t, err, settings)
 		assert.Equal(t, want, got)
 	}
 	for _, settings := range []string{
 		`ocio_config = `, `ocio_config = "{project_root}/notes.txt"`, `ocio_config = "{project_root}/gone.ocio"`,
 	} {
-		_, err := read(settings)
+		_, err := read("schema_version = 1\n" + settings)
 		assert.True(t, bridge.Is(err, bridge.BadConfig), "%s: %v", settings, err)
 	}
+	_, err = read(`ocio_config = "ocio://default"`)
+	assert.ErrorContains(t, err, "no schema_version")
 }
 
 func TestOnlyMediaAndCachesAreOfferedFromOutside(t *testing.T) {

@@ -151,7 +151,8 @@ class Fluid(Baker):
         for each in sorted(group, key=Fluid._is_guided):
             with context.acting_on([each.simulation.block]):
                 bpy.context.view_layer.update()
-                context.operate(bpy.ops.fluid.free_all)
+                if each.simulation.owner.has_cache_baked_any:  # Blender 3.4 bakes nothing after this.
+                    context.operate(bpy.ops.fluid.free_all)
                 context.operate(bpy.ops.fluid.bake_all)
 
 

@@ -35,6 +35,8 @@ def bake(stage: Stage, last_frame: int, root: Path) -> list[str]:
             each.shorten(last, stage.scene)
     for kind in bakers.IN_ORDER:
         for group in _in_their_scenes(stage, [each for each in wanted if isinstance(each, kind)]):
+            if any(map(_emits_from_playhead, group)):
+                _evaluate(bpy.context.scene.frame_current)
             kind.bake_together(group)
     shutil.rmtree(root / "played", ignore_errors=True)
     for each in wanted:
@@ -68,6 +70,12 @@ def use(stage: Stage, root: Path, scratch: Path) -> None:
             _evaluate(frame)
         for zone in zones:
             zone.find_linked_materials()
+
+
+def _emits_from_playhead(baker: Baker) -> bool:
+    """Such particles, once their cache has been renamed, bake as the artist's do only after another evaluation."""
+    simulation, playhead = baker.simulation, bpy.context.scene.frame_current
+    return bool(simulation.kind == "particles" and simulation.settings.settings.frame_start == playhead)
 
 
 def _evaluate(frame: int) -> None:

@@ -70,7 +70,7 @@ def archive(shot):
 @case(on=("5.3",), environment=lambda shot: {})
 def blender_project(shot):
     config(shot.project / "colour")
-    settings = 'name = "film"\nocio_config = "{project_root}/colour/config.ocio"\n'
+    settings = 'schema_version = 1\nname = "film"\nocio_config = "{project_root}/colour/config.ocio"\n'
     write(shot.project / ".blender_project/project.toml", settings)
     graded(shot)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bpy
 from assets import image_at, importer, noise, tone, write
-from kit import case, effect_strip, geometry_nodes, glow, picture, strips_of
+from kit import case, effect_strip, geometry_nodes, glow, key, picture, strips_of
 
 RECENT = ("5.2", "5.3", "4.5")
 

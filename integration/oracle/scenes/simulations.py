@@ -196,6 +196,20 @@ def particles_that_die_on_a_floor_with_a_tenth_in_the_viewport(shot):
 
 
 @case(moves=True)
+def particles_that_die_whose_bake_differs_on_disk(shot):
+    particles(shot).use_die_on_collision = True
+    bpy.ops.mesh.primitive_plane_add(size=9, location=(0, 0, -1.3))
+    bpy.context.object.modifiers.new("Collision", "COLLISION")
+    return bake_caches
+
+
+@case(moves=True)
+def particles_born_before_the_first_frame(shot):
+    particles(shot).frame_start = -5
+    return bake_caches
+
+
+@case(moves=True)
 def hair_dynamics(shot):
     show(shot, 1, 10)
     system = shot.cube.modifiers.new("Hair", "PARTICLE_SYSTEM").particle_system
