@@ -19,7 +19,7 @@ import (
 func (a *app) addCompletions(root *cobra.Command) {
 	arguments := map[string]cobra.CompletionFunc{
 		"HOST": oneOf(a.hostNames), "COMMAND": oneOf(commandNames), "CLIENT": oneOf(clientNames),
-		"FILE": filesEnding("blend"), "FOLDER": folders, "PATH...": anyFile,
+		"FILE...": filesEnding("blend"), "FOLDER": folders, "PATH...": anyFile,
 	}
 	flags := map[string]cobra.CompletionFunc{
 		"host": someOf(a.hostNames), "skills": someOf(skillNames), "tools": someOf(commandNames),

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"github.com/vbauerster/mpb/v8/decor"
@@ -150,10 +151,11 @@ func (a *app) listJobs(ctx context.Context) error {
 				fmt.Fprintf(w, "there are no jobs %s\n", f.whereItLooked())
 				return
 			}
-			fmt.Fprintln(w, "ID\tHOST\tSTATE\tRENDERED\tFETCHED\tLEFT\tFILE")
+			fmt.Fprintln(w, "ID\tHOST\tSTATE\tRENDERED\tFETCHED\tLEFT\tFILE\tQUEUED\tPIXELS\tSIZE\tOUTPUT")
 			for _, s := range jobs {
-				fmt.Fprintf(w, "%s\t%s\t%s\t%d/%d\t%d\t%s\t%s\n",
+				fmt.Fprintf(w, "%s\t%s\t%s\t%d/%d\t%d\t%s\t%s\t",
 					s.ID, s.Host, s.State, s.Rendered, s.Total, s.Fetched, cmp.Or(timeLeft(s, "%s"), "-"), sceneName(s))
+				fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", whenQueued(s), pixels(s), humanize.Bytes(uint64(s.Bytes)), s.Output)
 			}
 		}), err)
 	})
@@ -297,6 +299,22 @@ func describe(s render.Status) string {
 func frames(s render.Status) string { return english.Plural(s.Total, "frame", "") }
 
 func sceneName(s render.Status) string { return path.Base(strings.ReplaceAll(s.File, `\`, "/")) }
+
+// whenQueued is by the host's clock, in this machine's time zone.
+func whenQueued(s render.Status) string {
+	if s.Created == 0 {
+		return "-"
+	}
+	return time.Unix(int64(s.Created), 0).Format("Jan 2 15:04")
+}
+
+// pixels is unknown for a job of the first release.
+func pixels(s render.Status) string {
+	if s.Size[0] == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%dx%d", s.Size[0], s.Size[1])
+}
 
 func timeLeft(s render.Status, format string) string {
 	if s.ETA < 1 {

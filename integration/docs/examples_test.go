@@ -122,6 +122,7 @@ func newWorld(t *testing.T) *world {
 	w.Env = []string{"HOME=" + w.Home, "PATH=" + programs + ":" + rig.Path(t)}
 
 	rig.Script(t, tinyScene, filepath.Join(w.Project, "scene.blend"))
+	rig.Script(t, strings.ReplaceAll(tinyScene, "//renders/", "//titles/"), filepath.Join(w.Project, "titles.blend"))
 	rig.Write(t, filepath.Join(w.Project, "textures", "wood.png"), "wood")
 	rig.Write(t, filepath.Join(w.Project, ".snailignore"), readPage(t, "docs/transfer.md").blocksIn("gitignore")[0])
 	w.Run("clients", "add", "first")

@@ -203,6 +203,27 @@ def plain():
     save()
 
 
+def episode():
+    """Shots that share a large texture. a and b aim at one folder, and broken fails three checks."""
+    picture(project / "wall.png", 1, 0, 0)
+    with open(project / "wall.png", "ab") as texture:
+        texture.write(random.Random(1).randbytes(2 << 20))
+    for shot, output in {"a": "//renders/", "b": "//renders/", "c": "//other/"}.items():
+        scene = start()
+        scene.render.filepath, scene.cycles.samples, scene.render.use_overwrite = output, 20, shot != "c"
+        cube = bpy.data.objects["Cube"]
+        cube.animation_data_clear()
+        for frame, height in {1: 0, 2: 0.5}.items():
+            cube.location.z = height
+            cube.keyframe_insert("location", frame=frame)
+        panel("Wall", 0, 0, "//wall.png")
+        save(project / f"{shot}.blend")
+    start()
+    panel("Lost", 0, 0, "//lost.png")
+    bpy.data.objects.remove(bpy.data.objects["Camera"])
+    save(project / "broken.blend")
+
+
 def slides():
     """More files than one line of a reply could name. None is there."""
     first = project / ("a" * 250) / ("b" * 250) / "0.png"

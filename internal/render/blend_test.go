@@ -44,7 +44,7 @@ func copyOf(path, cache string) (copied string, release func(), err error) {
 		return "", nil, err
 	}
 	defer b.close()
-	name, lock, err := b.copyTo(cache)
+	name, lock, err := b.copyTo(cache, b.file.Name())
 	return filepath.Join(cache, name), func() { lock.Close() }, err
 }
 

@@ -43,6 +43,7 @@ type report struct {
 	Created      float64  `json:"created"`
 	Ended        float64  `json:"ended"`
 	Left         int      `json:"left"`
+	Bytes        int64    `json:"bytes"`
 	Pace         float64  `json:"pace"`
 	PeakMemoryMB int      `json:"peak_memory_mb"`
 	Devices      []string `json:"devices"`

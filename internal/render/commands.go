@@ -137,6 +137,9 @@ func (f *Farm) submitFile(
 	if request.File, err = project.Relative(file, project.Folder); err != nil {
 		return nil, err
 	}
+	if request.Options.DryRun {
+		return f.DryRun(ctx, request)
+	}
 	return f.Submit(ctx, request)
 }
 
@@ -219,6 +222,9 @@ func (f *Farm) discard(ctx context.Context, request Request) {
 func (f *Farm) queueDraft(ctx context.Context, request Request, checkOnly bool) (any, error) {
 	if checkOnly {
 		return f.Check(ctx, request)
+	}
+	if request.Options.DryRun {
+		return f.DryRun(ctx, request)
 	}
 	submitted, err := f.Submit(ctx, request)
 	switch {

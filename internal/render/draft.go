@@ -37,6 +37,8 @@ type draft struct {
 	// snapshotID is a hash of the inputs, and assetsID one of all that the draft has beside the scene's own file.
 	snapshotID, assetsID string
 	knownNeeds           needsFile
+	// inputs are all that the scene turned out to need, or was given.
+	inputs []input
 }
 
 // An inspection is what a host needs to load a draft.
@@ -125,7 +127,8 @@ func (d *draft) sendAndInspect(ctx context.Context) error {
 		}
 		missing = slices.DeleteFunc(slices.Clone(needed), func(in input) bool { return offered[in.name] })
 		if len(missing) == 0 {
-			d.snapshotID, d.assetsID = d.snapshot.id(append(needed, given...)), d.snapshot.id(assets)
+			d.inputs = slices.Concat(given, needed)
+			d.snapshotID, d.assetsID = d.snapshot.id(d.inputs), d.snapshot.id(assets)
 			d.colours.explain(d.facts.Findings)
 			d.facts.Findings = slices.Concat(outdated, d.versionWarning(), d.facts.Findings, d.partlyKept())
 			return d.rememberNeeds()

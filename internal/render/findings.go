@@ -42,6 +42,17 @@ func (d *draft) findings() []job.Finding {
 
 func isError(finding job.Finding) bool { return finding.Level == job.Error }
 
+// findingOf is an error as a failed check.
+func findingOf(check string, err error) job.Finding {
+	cause := bridge.Explain(err)
+	return job.Finding{Level: job.Error, Check: check, Message: cause.Message, Hint: cause.Hint}
+}
+
+// isOfThePlan tells the planner's objections from a failure to look at the destinations.
+func isOfThePlan(err error) bool {
+	return bridge.Is(err, bridge.BadRequest) || bridge.Is(err, bridge.Conflict) || bridge.Is(err, bridge.TooLarge)
+}
+
 var findingTypes = map[string]bridge.Type{
 	"missing": bridge.NotFound, "disk": bridge.DiskFull, "gpu": bridge.Unavailable, "scripts": bridge.Forbidden,
 	"engine": bridge.Unsupported, "denoiser": bridge.Unsupported, "colour": bridge.Unsupported,
@@ -70,9 +81,7 @@ func (s *submission) refusal(findings []job.Finding) error {
 	first := errors[0]
 	if keptHome := s.keptHome(); first.Check == "missing" && keptHome != nil {
 		messages = append(messages, keptHome...)
-		first.Hint = bridge.Hintf(
-			"move it into the project, pack it into the .blend, send it with %s, or take it back in .snailignore",
-			bridge.Option("include"))
+		first.Hint = letItGo
 	}
 	subject := cmp.Or(s.File, "the open scene") + " cannot be rendered"
 	if hosts != nil {
@@ -83,6 +92,10 @@ func (s *submission) refusal(findings []job.Finding) error {
 	err.Hint, err.Details = first.Hint, map[string]any{"findings": findings}
 	return err
 }
+
+var letItGo = bridge.Hintf(
+	"move it into the project, pack it into the .blend, send it with %s, or take it back in .snailignore",
+	bridge.Option("include"))
 
 // keptHome says of each file that the scene needs, and that exists but was not sent, why.
 func (s *submission) keptHome() (messages []string) {
@@ -138,10 +151,8 @@ func (f *Farm) Check(ctx context.Context, request Request) (*Checked, error) {
 	checked.Size = [2]int{facts.Used.Width, facts.Used.Height}
 	planned, err := s.plan(ctx)
 	switch {
-	case bridge.Is(err, bridge.BadRequest) || bridge.Is(err, bridge.Conflict):
-		cause := bridge.Explain(err)
-		finding := job.Finding{Level: job.Error, Check: plan.DestinationCheck, Message: cause.Message, Hint: cause.Hint}
-		checked.Findings = append(checked.Findings, finding)
+	case isOfThePlan(err):
+		checked.Findings = append(checked.Findings, findingOf(plan.DestinationCheck, err))
 	case err != nil:
 		return nil, err
 	default:

@@ -52,15 +52,10 @@ func (f *Farm) readOrder() (order orderFile, err error) {
 
 // planAndRegister plans the job and, unless that refuses it, claims its destinations and its place in the order.
 func (s *submission) planAndRegister(ctx context.Context) (*plannedJob, error) {
-	for refreshed := false; ; {
-		planned, err := s.plan(ctx)
+	for {
+		planned, err := s.planAfresh(ctx)
 		if err != nil {
 			return nil, err
-		}
-		if (len(planned.Blockers) > 0 || planned.metOldFrame) && !refreshed {
-			s.refresh(ctx, planned)
-			refreshed = true
-			continue
 		}
 		if err := s.refusal(planned.Findings); err != nil {
 			return nil, err
@@ -73,6 +68,16 @@ func (s *submission) planAndRegister(ctx context.Context) (*plannedJob, error) {
 			return planned, err
 		}
 	}
+}
+
+// planAfresh plans once more if other jobs are in the way, since they may have ended.
+func (s *submission) planAfresh(ctx context.Context) (*plannedJob, error) {
+	planned, err := s.plan(ctx)
+	if err != nil || (len(planned.Blockers) == 0 && !planned.metOldFrame) {
+		return planned, err
+	}
+	s.refresh(ctx, planned)
+	return s.plan(ctx)
 }
 
 // refresh looks at the jobs that are in a plan's way. One that has ended meanwhile gives up the destinations that it
@@ -98,7 +103,8 @@ func (s *submission) register(ctx context.Context, planned *plannedJob) (bool, e
 	if now, err := s.farm.readOrder(); err != nil || now != planned.seen {
 		return false, err
 	}
-	t := &ticket{ID: s.id, Project: s.project.Folder, ProjectID: s.project.ID, Base: s.Base, OpenScene: s.Draft != nil}
+	t := &ticket{ID: s.id, Project: s.project.Folder, ProjectID: s.project.ID, Base: s.Base}
+	t.OpenScene = s.Draft != nil || s.Copy != ""
 	for _, d := range s.drafts {
 		t.Hosts = append(t.Hosts, nameOf(d.host))
 	}
@@ -160,7 +166,7 @@ func (s *submission) plan(ctx context.Context) (*plannedJob, error) {
 func (s *submission) planInput(order orderFile) (in plan.Input, err error) {
 	first := s.drafts[0]
 	in = plan.Input{Header: s.header(), Options: s.Options, Facts: first.facts, Snapshot: first.snapshotID}
-	in.Assets, in.Resumes = first.assetsID, s.resumed()
+	in.Assets, in.Resumes, in.Taken = first.assetsID, s.resumed(), s.taken
 	in.AnyFolder, in.Sites, in.Header.Order = s.Trusted, map[string]plan.Site{}, order.Latest+1
 	for _, d := range s.drafts {
 		in.Header.Order = max(in.Header.Order, d.latestOrder+1)

@@ -32,8 +32,9 @@ const (
 )
 
 // copyTo returns the name of the file's copy in the folder cache, and a lock that keeps the copy there.
-func (b *blend) copyTo(cache string) (name string, lock io.Closer, err error) {
-	folderName := fmt.Sprintf("%.12x", sha256.Sum256([]byte(b.file.Name())))
+// The copy takes the place of earlier ones of the scene, which is a path.
+func (b *blend) copyTo(cache, scene string) (name string, lock io.Closer, err error) {
+	folderName := fmt.Sprintf("%.12x", sha256.Sum256([]byte(scene)))
 	folder, stamp := filepath.Join(cache, folderName), transfer.Stamp(b.info)
 	// A file dated this very moment could be written again without its date changing.
 	if time.Since(b.info.ModTime()).Abs() < 2*time.Second {

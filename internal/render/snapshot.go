@@ -34,11 +34,15 @@ type snapshot struct {
 	scenes   map[string]scene       // by real path
 	// substitutes has, by real path, the name in the cache of what is sent in a file's place.
 	substitutes map[string]string
-	held        []io.Closer
-	refused     map[string]string // by path: why it stays home
-	outside     map[string]bool
-	sent        map[string][2]int64 // by transfer: bytes done and in all
-	wire        int64
+	// unsaved has, by real path, the .blend that stands for one with unsaved edits.
+	unsaved map[string]string
+	held    []io.Closer
+	refused map[string]string // by path: why it stays home
+	outside map[string]bool
+	sent    map[string][2]int64 // by transfer: bytes done and in all
+	wire    int64
+	// copied has the mirror names of the files that some host did not have yet.
+	copied map[string]bool
 }
 
 // A scene is a .blend among the inputs.
@@ -53,6 +57,7 @@ func newSnapshot(f *Farm, project string, shared bool) *snapshot {
 		farm: f, project: project, shared: shared,
 		contents: map[string]transfer.ID{}, scenes: map[string]scene{}, substitutes: map[string]string{},
 		refused: map[string]string{}, outside: map[string]bool{}, sent: map[string][2]int64{},
+		unsaved: map[string]string{}, copied: map[string]bool{},
 	}
 }
 
@@ -153,6 +158,9 @@ func (s *snapshot) fix(summary *transfer.Summary, stamps map[string]string) erro
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.wire += summary.WireBytes
+	for _, name := range summary.Copied {
+		s.copied[name] = true
+	}
 	for name, content := range summary.Contents {
 		if fixed, known := s.contents[name]; known && fixed != content.ID {
 			path := job.OriginalPath(name)
@@ -207,20 +215,20 @@ func (s *snapshot) sort(push transfer.Job, inputs []input) (map[string][]transfe
 	return sorted, nil
 }
 
-// addScene copies a .blend into the cache if it is compressed, or could be saved again between two hosts.
+// addScene copies a .blend into the cache if it is compressed, unsaved, or could be saved again between two hosts.
 func (s *snapshot) addScene(full string) error {
 	if _, known := s.scenes[full]; known {
 		return nil
 	}
-	b, err := openBlend(full)
+	b, err := openBlend(cmp.Or(s.unsaved[full], full))
 	if err != nil {
 		return err
 	}
 	defer b.close()
 	added := scene{savedBy: b.savedBy}
-	if b.decoder != nil || s.shared {
+	if b.decoder != nil || s.shared || s.unsaved[full] != "" {
 		var lock io.Closer
-		if added.copied, lock, err = b.copyTo(s.cache()); err != nil {
+		if added.copied, lock, err = b.copyTo(s.cache(), full); err != nil {
 			return err
 		}
 		s.held = append(s.held, lock)

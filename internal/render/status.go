@@ -72,6 +72,9 @@ type Status struct {
 	Output string   `json:"output"`
 	Files  []string `json:"files,omitempty"`
 	Log    string   `json:"log,omitempty"`
+	// Size is that of a picture in pixels, and Bytes that of the files which the hosts have made so far.
+	Size  [2]int `json:"size,omitzero"`
+	Bytes int64  `json:"bytes"`
 	// Parts has each host's own status, if there are several.
 	Parts []Status `json:"parts,omitempty"`
 	// Lost says that the host does not answer.
@@ -219,7 +222,7 @@ func (v *view) count(s *Status) (undone int) {
 func (v *view) status() Status {
 	s := Status{ID: v.header.Job, File: v.header.Path, Agent: v.header.Agent, Priority: v.header.Priority, Mine: v.mine}
 	s.Total, s.Output, s.Devices = v.header.Frames, v.header.Output, []string{}
-	s.forLaptop = v.header.ProjectID != ""
+	s.Size, s.forLaptop = v.header.Size, v.header.ProjectID != ""
 	undone := v.count(&s)
 	v.addParts(&s)
 	s.State, s.Reason, s.Hint = v.state(undone, undone == 1 && v.header.Movie && s.Rendered == s.Total)
@@ -307,6 +310,7 @@ func (v *view) addParts(s *Status) {
 		s.Complaints = appendPrefixed(s.Complaints, "", p.report.Complaints)
 		s.Files = append(s.Files, p.report.Files...)
 		s.add(p.report.Savings, s.Rendered)
+		s.Bytes += p.report.Bytes
 		s.forLaptop = s.forLaptop || !p.report.Publishes
 		// A host that has finished its share counts only if all have.
 		if own.SecondsPerFrame > 0 && !own.Lost && (own.State.Active() || s.Rendered == s.Total || len(v.parts) == 1) {

@@ -27,7 +27,9 @@ const maxSubmissions = 3
 // Request is a job to queue. Its scene is either File or Draft.
 type Request struct {
 	// File is a .blend, relative to the project and with slashes.
-	File    string
+	File string
+	// Copy is a .blend that is rendered in File's place and under its name: that file with its unsaved edits.
+	Copy    string
 	Draft   *Draft
 	Options job.Options
 	// Base is the folder in which a relative output or pattern starts. Without it, that is the project.
@@ -36,6 +38,8 @@ type Request struct {
 	Trusted bool
 	// resumes is the job that this one is a retry of.
 	resumes *job.Job
+	// taken is as in [plan.Input]. It is nil for a lone file, and otherwise gets this job's outputs too.
+	taken map[string]string
 }
 
 // A Draft is a copy of a host's open scene, or a batch, that a command in its Blender has saved.
@@ -76,6 +80,8 @@ type submission struct {
 	drafts  []*draft
 	// touched are the hosts that may have a draft to discard.
 	touched []*host.Host
+	// leftOut has a warning for each host that the job goes on without.
+	leftOut []job.Finding
 	// python has the files of the job's add-ons and script.
 	python []input
 
@@ -131,6 +137,7 @@ func (f *Farm) submitOnce(ctx context.Context, request Request) (*Submitted, err
 	if err != nil {
 		return nil, err
 	}
+	s.take(&planned.Job)
 	return submitted, nil
 }
 
@@ -207,12 +214,15 @@ func (s *submission) openScene(shared bool) error {
 	if err != nil {
 		return noScene(s.project.Folder, s.File)
 	}
-	b, err := openBlend(real)
+	b, err := openBlend(cmp.Or(s.Copy, real))
 	if err != nil {
 		return err
 	}
 	b.close()
 	s.snapshot = newSnapshot(s.farm, s.project.Folder, shared)
+	if s.Copy != "" {
+		s.snapshot.unsaved[real] = s.Copy
+	}
 	s.announcePython()
 	s.scene, s.sceneVersion = input{job.MirrorName(full), real}, b.savedBy
 	return s.findIncluded()
@@ -274,10 +284,19 @@ func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
 	}
 	for i, excuse := range excuses {
 		if excuse != nil {
-			s.farm.notice("going on without %s: %s", hosts[i].Settings.Name, excuse)
+			s.leftOut = append(s.leftOut, s.farm.goOnWithout(hosts[i], excuse))
 		}
 	}
+	if s.Options.DryRun {
+		return nil // It lists a difference between the Blenders with the other failed checks.
+	}
 	return s.sameBlender()
+}
+
+func (f *Farm) goOnWithout(h *host.Host, excuse error) job.Finding {
+	message := fmt.Sprintf("going on without %s: %s", h.Settings.Name, excuse)
+	f.notice("%s", message)
+	return job.Finding{Level: job.Warning, Check: "host", Message: message, Hint: bridge.Explain(excuse).Hint}
 }
 
 // header has what is known of the job before it is planned.

@@ -25,7 +25,7 @@ type ticket struct {
 	Project   string   `json:"project"`
 	ProjectID string   `json:"project_id,omitempty"`
 	Hosts     []string `json:"hosts"`
-	// Base is as in its [Request], and OpenScene says that it was of a host's open scene. A retry needs them.
+	// Base is as in its [Request], and OpenScene says that it was of a scene that is in no file. A retry needs them.
 	Base      string `json:"base,omitempty"`
 	OpenScene bool   `json:"open_scene,omitempty"`
 	// Adopted says that its plan came from a host, and so is not trusted to lead out of the project.

@@ -25,9 +25,10 @@ func parseVersion(text string) version {
 }
 
 // oldEnough refuses a file that a newer Blender than the host's saved, unless the user accepts that and it can open.
+// A dry run opens it too, in order to make the other checks.
 func (d *draft) oldEnough(name string, savedBy version) error {
 	opens := savedBy < firstWithNewLayout || d.blender >= firstToReadNewLayout
-	if savedBy <= d.blender || (opens && d.Options.Accepts("version")) {
+	if savedBy <= d.blender || (opens && (d.Options.Accepts("version") || d.Options.DryRun)) {
 		return nil
 	}
 	err := bridge.Errorf(bridge.Unsupported, "%s", d.describeGap(name, savedBy))
@@ -62,7 +63,7 @@ func (d *draft) upgradeAdvice(wanted version) bridge.Hint {
 	}
 }
 
-// versionWarning says what is lost if a file was accepted in spite of its version.
+// versionWarning says what is lost if a file was opened in spite of its version.
 func (d *draft) versionWarning() []job.Finding {
 	name, savedBy := d.snapshot.tooNew(d.blender)
 	if name == "" {
@@ -72,7 +73,12 @@ func (d *draft) versionWarning() []job.Finding {
 	if savedBy >= firstWithNewLayout && d.blender < firstWithNewLayout {
 		message += "; File Output nodes write no passes, and the compositor's picture may differ"
 	}
-	return []job.Finding{{Level: job.Warning, Check: "version", Message: message, Hint: d.upgradeAdvice(savedBy)}}
+	finding := job.Finding{Level: job.Warning, Check: "version", Message: message, Hint: d.upgradeAdvice(savedBy)}
+	if !d.Options.Accepts("version") {
+		finding.Level = job.Error
+		finding.Hint = bridge.Hintf("%s; %s tries anyway", finding.Hint, bridge.Option("accept", "version"))
+	}
+	return []job.Finding{finding}
 }
 
 // sameBlender refuses hosts whose Blenders differ, since their frames would.

@@ -102,6 +102,10 @@ class Savings:
         self.saved_s = round(self.saved_s + times * result.get("saved_s", 0), 3)
 
 
+def _bytes_of(result: Json) -> int:
+    return sum(file["size"] for file in result["files"])
+
+
 class Job:
     """Hearing of a frame, and reporting, take the same time however many frames there are."""
 
@@ -134,6 +138,7 @@ class Job:
         self.complaints: list[str] = []
         self.peak_memory_mb = 0
         self.savings = Savings()
+        self.result_bytes = 0
         # How many frames each worker has really rendered.
         self.rendered = Counter[str]()
         # Without a setup a job takes no shortcut, and one that names its workers has just those.
@@ -218,6 +223,7 @@ class Job:
 
     def _forget(self, task: int) -> Json:
         self.savings.add(self.results[task], times=-1)
+        self.result_bytes -= _bytes_of(self.results[task])
         return self.results.pop(task)
 
     def _is_stale(self, result: Json) -> bool:
@@ -271,6 +277,7 @@ class Job:
         self.history.append(result)
         self.left.discard(task)
         self.savings.add(result)
+        self.result_bytes += _bytes_of(result)
         self.rendered[worker.name] += self.tasks[task].kind is Kind.FRAME and "copy" not in result
         self.peak_memory_mb = max(self.peak_memory_mb, result["memory_mb"])
         self.complaints = list(dict.fromkeys([*self.complaints, *result["complaints"]]))[:_MAX_COMPLAINTS]

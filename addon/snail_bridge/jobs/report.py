@@ -24,6 +24,7 @@ def summary(job: Job) -> Json:
         "header": job.header,
         "full": bool(job.full_disk()),
         "left": len(job.left) - len(job.intermediates & job.left),
+        "bytes": job.result_bytes,
         "pace": round(sum(seconds) / len(seconds) / max(1, len(busy)), 3) if seconds else 0,
         "peak_memory_mb": job.peak_memory_mb,
         "devices": sorted({worker.device for worker in job.workers.values()} - {""}),

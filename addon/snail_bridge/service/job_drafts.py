@@ -200,6 +200,14 @@ def job_discard(call: Call, id: JobId, batch: IsBatch = False) -> Json:
 
 
 @command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
+def job_forecast(call: Call, id: JobId) -> WithBytes:
+    """Say, as the reply's bytes, which frames of a draft would be copies. The request's bytes have its job."""
+    folder = _draft(call, id)
+    blender = queue_of(call).local.loader(folder, _saved_source(folder))
+    return with_document({}, blender.ask(folder, "forecast", call.request.cancelled, description=document_in(call)))
+
+
+@command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
 def job_pack(call: Call, id: JobId) -> Json:
     """Write a saved copy of the open scene, with its files packed in, as packed.blend in the draft's folder."""
     folder = _draft(call, id)

@@ -53,6 +53,17 @@ class Worker:
         self._loaded = None
         return {**facts.of(self._stage()), **preflight.report(self._stage(), order["renderer"])}
 
+    def forecast(self, order: Json) -> Json:
+        description = order["description"]
+        self.say({"doing": "looking for frames to reuse", "hint": "render without a dry run"})
+        stage = self._fingerprinted_stage(description)
+        return reuse.forecast(stage, description, stage.use_device(0, _tiles_of(description)))
+
+    def _fingerprinted_stage(self, description: Json) -> Stage:
+        if reuse.take_fingerprint(self._stage(), description, self._scratch):
+            self._loaded = None
+        return self._stage()
+
     def pack(self, _: Json) -> Json:
         return packing.pack(self._stage())
 
@@ -99,11 +110,9 @@ class Worker:
 
     def _render(self, description: Json, slot: int) -> None:
         checks.require(script_checks.of_worker(self._stage()))
-        if reuse.take_fingerprint(self._stage(), description, self._scratch):
-            self._loaded = None
-        stage, header = self._stage(), description["header"]
+        stage, header = self._fingerprinted_stage(description), description["header"]
         self._is_tiled = header.get("tiled", False)
-        device = stage.use_device(slot, header["intermediates"] if self._is_tiled else 0)
+        device = stage.use_device(slot, _tiles_of(description))
         self._note(device=device)
         keeper = Keeper(self._folder, header, self._note)
         runner = tasks.Runner(stage, description, self._scratch, device, keeper)
@@ -140,6 +149,11 @@ class Worker:
                 time.sleep(0.02)
             else:
                 return
+
+
+def _tiles_of(description: Json) -> int:
+    header = description["header"]
+    return header["intermediates"] if header.get("tiled") else 0
 
 
 def _in_turn(places: list[int], can_wait: Callable[[int], bool]) -> Iterator[int]:

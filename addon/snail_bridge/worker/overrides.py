@@ -9,12 +9,19 @@ from ..blender import animated, engines, rendering, strip_layout
 from ..blender.rendering import Render
 from ..wire import Json
 
+# A preview has at most these.
+_PREVIEW_PERCENT, _PREVIEW_SIDE, _PREVIEW_SAMPLES = 50, 960, 16
 
-def apply(job: Render, overrides: Json) -> None:
+
+def apply(job: Render, overrides: Json, preview: bool) -> None:
     """The format and the device are set elsewhere: see `outputs` and `stage`."""
     # Blender would stop at frame 0.
     bpy.context.preferences.edit.use_negative_frames = True
+    if preview:
+        job.scene.render.resolution_percentage = _preview_percent(job.scene.render)
     for drawn in job.reach.drawn:
+        if preview:
+            _limit_samples(drawn)
         _apply_to_drawn(drawn, overrides)
     if "width" in overrides or "height" in overrides:
         render = job.scene.render
@@ -24,6 +31,20 @@ def apply(job: Render, overrides: Json) -> None:
     if overrides.get("denoise") is False:
         for node in job.denoise_nodes:
             animated.hold(node, mute=True)
+
+
+def _preview_percent(render: Any) -> int:
+    """It prefers an even width and height, which most codecs need."""
+    sides = render.resolution_x, render.resolution_y
+    most = max(1, min(render.resolution_percentage, _PREVIEW_PERCENT, 100 * _PREVIEW_SIDE // max(sides)))
+    choices = range(most, most // 2, -1)
+    return next((percent for percent in choices if all(side * percent // 100 % 2 == 0 for side in sides)), most)
+
+
+def _limit_samples(scene: Any) -> None:
+    settings = [(scene.eevee, "taa_render_samples"), (scene.cycles, "samples")]
+    for owner, name in settings + [(layer, "samples") for layer in scene.view_layers]:
+        animated.hold(owner, **{name: min(getattr(owner, name), _PREVIEW_SAMPLES)})
 
 
 def _apply_to_drawn(scene: Any, overrides: Json) -> None:

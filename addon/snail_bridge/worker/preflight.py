@@ -25,7 +25,8 @@ def report(stage: Stage, renderer: str) -> Json:
     findings += checks.of_devices(render) if renders_here else ()
     findings += [finding for check in own for finding in check(stage)]
     findings = checks.accepting(stage.options.get("accept", ()), findings)
-    if renders_here and all(finding.level != "error" for finding in findings):
+    is_refused = any(finding.level == "error" for finding in findings)
+    if renders_here and (stage.options.get("dry_run") or not is_refused):
         findings += checks.accepting(stage.options.get("accept", ()), checks.of_graphics(render))
     return {"findings": [asdict(finding) for finding in findings], "renderer": render.renderer}
 

@@ -1,6 +1,7 @@
 """Telling which frames are one picture, within a job and between jobs. Frames with the same key are."""
 
 import hashlib
+import time
 from pathlib import Path
 
 import bpy
@@ -14,6 +15,7 @@ from .stage import Stage
 
 # The fingerprint of a larger scene would take more memory than it is worth.
 _LARGEST_SCENE_BYTES = 1 << 30
+_FORECAST_LIMIT_S = 20
 
 
 def _hash(*parts: object) -> str:
@@ -40,6 +42,24 @@ def take_fingerprint(stage: Stage, description: Json, scratch: Path) -> bool:
         return False
     cache.put_fingerprint(name, fingerprint.take(stage.scene, stage.blocks, scratch, stage.folder.path.name))
     return True
+
+
+def forecast(stage: Stage, description: Json, device: str) -> Json:
+    """For each frame: whether the cache has it now, and the first frame of the job that is the same picture.
+
+    The lists stop short if the curves take too long to evaluate.
+    """
+    cache = Cache(stage.folder.data)
+    keys, deadline = Keys(stage, description, cache, device), time.monotonic() + _FORECAST_LIMIT_S
+    first: dict[str, int] = {}
+    cached, same_as = [], []
+    for place, task in enumerate(description["tasks"][: description["header"]["frames"]]):
+        if time.monotonic() > deadline:
+            break
+        key = keys.of(Task.read(task))
+        cached.append(cache.has(key))
+        same_as.append(first.setdefault(key, place))
+    return {"cached": cached, "same_as": same_as}
 
 
 def made_from(key: str, products: dict[str, str]) -> str:

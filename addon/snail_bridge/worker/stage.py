@@ -38,7 +38,7 @@ class Stage:
         # Blender passes over the frames that exist, unless it is writing a movie.
         self.keeps_frames = not (self.scene.render.use_overwrite or self.scene.render.is_movie_format)
         self.saved_quality = overrides.quality(self.render)
-        overrides.apply(self.render, self.overrides)
+        overrides.apply(self.render, self.overrides, self.options.get("preview", False))
         self._choose_takes()
         self._block_style_scripts()
         self.outputs = Outputs(self.render, self.blocks, self.options, self.mirror)

@@ -18,6 +18,7 @@ type Options struct {
 	Overwrite bool      `json:"overwrite,omitempty" flag:"overwrite" help:"Also replace files that were changed, or that came from another scene or a better render."`
 	Missing   bool      `json:"missing,omitempty" flag:"missing" help:"Render only the frames whose files are absent or incomplete. A scene with Overwrite unticked does so by itself."`
 	Fresh     bool      `json:"fresh,omitempty" flag:"fresh" help:"Take no shortcut: render every frame whole and from the start, one after another."`
+	Preview   bool      `json:"preview,omitempty" flag:"preview" help:"Render small and quick, into previews/NAME/ after the name of the .blend. Finals are never touched."`
 	Scene     string    `json:"scene,omitempty" flag:"scene" help:"Render the scene of this name."`
 	Cameras   []string  `json:"cameras,omitempty" flag:"camera" range:"0,64" help:"Render each frame through each camera that is named."`
 	Layers    []string  `json:"layers,omitempty" flag:"layer" range:"0,64" help:"Render each view layer that is named to files of its own."`
@@ -27,6 +28,8 @@ type Options struct {
 	Script    string    `json:"script,omitempty" flag:"script" help:"Send this Python file, and run it once the scene is open. Scripts must be allowed."`
 	Include   []string  `json:"include,omitempty" flag:"include" range:"0,64" help:"Also send the files that match this pattern, for paths that the scene computes."`
 	Accept    []string  `json:"accept,omitempty" flag:"accept" choices:"missing,scripts,addons,gpu,colour,version,disk,outdated" help:"Failed checks to render in spite of."`
+
+	DryRun bool `json:"dry_run,omitempty" flag:"dry-run" queue:"true" help:"Queue nothing: show the inputs, the outputs, what would be replaced or reused, and every failed check. The host is sent the scene, to open it."`
 
 	Priority *int `json:"priority,omitempty" flag:"priority" range:"-1000,1000" default:"0" queue:"true" help:"A job with a higher one starts first."`
 	Retries  *int `json:"retries,omitempty" flag:"retries" range:"0,100" default:"2" queue:"true" help:"How often a frame is tried again."`

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -22,9 +23,39 @@ type clash struct {
 	count   int
 }
 
+func (c clash) String() string {
+	if c.count > 1 {
+		return fmt.Sprintf("%s, like %d more of the job's files", c.message, c.count-1)
+	}
+	return c.message
+}
+
 func (p *planner) refuse(hint bridge.Hint, format string, args ...any) {
 	finding := job.Finding{Level: job.Error, Check: DestinationCheck, Message: fmt.Sprintf(format, args...), Hint: hint}
 	p.Findings = append(p.Findings, finding)
+}
+
+func (in Input) takenBy(name string) string { return in.Taken[strings.ToLower(name)] }
+
+// checkTaken refuses a job that shares an output with an earlier file of its command. Overwrite does not allow that,
+// since nobody asks for two renders in order to keep one.
+func (p *planner) checkTaken() {
+	var shared clash
+	for _, task := range p.Job.Tasks {
+		for _, output := range task.Outputs {
+			other := p.takenBy(output.Name)
+			if other != "" && shared.count == 0 {
+				shared.message = fmt.Sprintf("%s is an output of %s too", job.Shown(output.Name), other)
+			}
+			if other != "" {
+				shared.count++
+			}
+		}
+	}
+	if shared.count > 0 {
+		p.refuse(bridge.Hintf("give the scenes different output paths, or render this one to another place with %s",
+			bridge.Option("output")), "%s", shared)
+	}
 }
 
 // checkDestinations gives the job its place in the order, and refuses it if it would replace what is not its own.
@@ -57,11 +88,7 @@ func (p *planner) checkDestinations() {
 		if verdict == ledger.NotAFile {
 			hint = bridge.Hintf("move it away, or render to another place with %s", bridge.Option("output"))
 		}
-		if c := clashes[verdict]; c.count > 1 {
-			p.refuse(hint, "%s, like %d more of the job's files", c.message, c.count-1)
-		} else {
-			p.refuse(hint, "%s", c.message)
-		}
+		p.refuse(hint, "%s", clashes[verdict])
 	}
 }
 
@@ -73,6 +100,9 @@ func (p *planner) judge(name string, site Site) (ledger.Verdict, string) {
 	}
 	if verdict := ledger.Judge(own, site.Twin); verdict.Forbids() {
 		return verdict, fmt.Sprintf("%s in the twin on %s %s", shown, p.Header.Hosts[0], Why(verdict, own, site.Twin))
+	}
+	if p.takenBy(name) != "" {
+		return ledger.Free, "" // The claim is that file's, and checkTaken speaks of it.
 	}
 	for _, claim := range site.Claims {
 		coming := ledger.Occupant{Exists: true, Origin: &claim, Untouched: true}

@@ -13,7 +13,7 @@ import (
 
 // onlyMissing reports whether any whole file at a frame's destination is to stay, whoever made it.
 func (in Input) onlyMissing() bool {
-	return in.Options.Missing || (in.Facts.KeepsFrames && !in.Options.Overwrite)
+	return in.Options.Missing || (in.Facts.KeepsFrames && !in.Options.Overwrite && !in.Options.Preview)
 }
 
 // stays reports whether the job has no need to write at a destination.

@@ -43,6 +43,9 @@ type Input struct {
 	AnyFolder     bool
 	OutputFolders []string
 
+	// Taken has, by their names in lower case, the outputs of the earlier files of the same command, each with its file.
+	Taken map[string]string
+
 	// Sites has what is at the destinations that have been looked at, by their names.
 	Sites map[string]Site
 }
@@ -78,6 +81,8 @@ type Plan struct {
 	// Above is the nearest folder that holds the project and every output that a relative path leads out of it.
 	// It is empty if there is no such output.
 	Above string
+	// Groups sums up the outputs of a dry run.
+	Groups []Group
 }
 
 type planner struct {
@@ -101,7 +106,7 @@ func Make(in Input) (Plan, error) {
 	header := &p.Job.Header
 	header.File, _ = job.Within(in.Project, in.Scene)
 	header.Scene, header.Size = in.Facts.Scene, [2]int{in.Facts.Used.Width, in.Facts.Used.Height}
-	header.Lowered = header.Lowered || in.Facts.Used.Below(in.Facts.Saved)
+	header.Lowered = header.Lowered || in.Options.Preview || in.Facts.Used.Below(in.Facts.Saved)
 	header.Overwrite, header.Missing = in.Options.Overwrite, in.onlyMissing()
 
 	alone := len(frames) == 1 && in.Facts.Movie == ""
@@ -119,11 +124,15 @@ func Make(in Input) (Plan, error) {
 	if err := p.checkNames(); err != nil || len(p.Look) > 0 {
 		return Plan{Look: p.Look}, err
 	}
+	p.checkTaken()
 	p.checkDestinations()
 	p.checkSpace()
 	p.noteDisplaced()
 	p.noteExtended()
 	p.Above = p.above()
+	if in.Options.DryRun {
+		p.Groups = p.groups()
+	}
 	return p.Plan, nil
 }
 
@@ -270,7 +279,8 @@ func (p *planner) noteDisplaced() {
 func (p *planner) above() string {
 	root := p.Project
 	for _, s := range p.sequences {
-		if !s.moved || p.Options.Output != nil || !strings.HasPrefix(s.writer.Path, "//") {
+		_, allowed := p.nameOf(s.folder)
+		if allowed || p.Options.Output != nil || !strings.HasPrefix(s.writer.Path, "//") {
 			continue
 		}
 		for strings.Contains(root, "/") && s.folder != root && !strings.HasPrefix(s.folder, root+"/") {

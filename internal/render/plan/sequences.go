@@ -142,6 +142,8 @@ func (l *layout) add(s *sequence, v variables, picture *sequence) error {
 		return bridge.Errorf(bridge.BadRequest, "%s is outside the project", job.OriginalPath(s.folder)).
 			WithHint("give %s a path in the project; the user can list other folders under output_folders in hosts.yaml",
 				bridge.Option("output"))
+	case l.Options.Preview && l.Options.Output == nil:
+		s.under, s.moved = l.ownFolder("previews"), true
 	case given || (allowed && l.Options.Output == nil):
 		s.under = name
 	case l.Options.Output != nil:
@@ -157,7 +159,23 @@ func (l *layout) add(s *sequence, v variables, picture *sequence) error {
 }
 
 // fallback is where output goes that the scene aims outside the project.
-func (l *layout) fallback() string { return path.Join("renders", safeName(blendName(l.Scene))) }
+func (l *layout) fallback() string { return l.ownFolder("renders") }
+
+func (l *layout) ownFolder(under string) string {
+	return path.Join(under, safeName(blendName(l.Scene)))
+}
+
+// ApartByFile returns an output option for several .blend files. Each gets a folder, unless the path tells them apart.
+func ApartByFile(output string) string {
+	if mentions(output, "file", "blend_name") {
+		return output
+	}
+	cut := strings.LastIndexAny(output, `/\`) + 1
+	if name := output[cut:]; name == "." || name == ".." {
+		return output + "/{file}/"
+	}
+	return output[:cut] + "{file}/" + output[cut:]
+}
 
 // locate expands a sequence's path, once, into its folder and its pattern.
 func (l *layout) locate(s *sequence, v variables, given bool) error {
