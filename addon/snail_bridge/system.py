@@ -151,6 +151,15 @@ def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None, use_errno=True)
 
 
+def boot_id() -> str:
+    """Changes when the machine starts again. In a container, that is when its first process does."""
+    with contextlib.suppress(OSError):
+        first_started = Path("/proc/1/stat").read_text().rpartition(")")[2].split()[19]
+        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {first_started}"
+    # When it started, to the minute. A sleep may look like a start too.
+    return str(round((time.time() - time.monotonic()) / 60))
+
+
 def tail(path: Path, lines: int) -> str:
     """The last lines of a log, or nothing if there is none."""
     with contextlib.suppress(OSError), path.open("rb") as file:

@@ -146,6 +146,7 @@ func (a *app) listJobs(ctx context.Context) error {
 		if err != nil && len(jobs) == 0 {
 			return err
 		}
+		defer a.announcePowerOffs(jobs...)
 		return cmp.Or(a.out.result(map[string]any{"jobs": jobs}, func(w io.Writer) {
 			if len(jobs) == 0 {
 				fmt.Fprintf(w, "there are no jobs %s\n", f.whereItLooked())
@@ -292,6 +293,12 @@ func (a *app) jobPruneCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) announcePowerOffs(jobs ...render.Status) {
+	for _, hook := range render.PowerOffs(jobs...) {
+		a.out.notice(hook.String())
+	}
+}
+
 func describe(s render.Status) string {
 	return fmt.Sprintf("%s of %s on %s", frames(s), sceneName(s), s.Host)
 }
@@ -343,6 +350,9 @@ func (a *app) writeStatus(w io.Writer, s render.Status) {
 	for _, part := range s.Parts {
 		text := fmt.Sprintf("%s, %d rendered; %s", part.State, part.Rendered, part.Reason)
 		line(true, part.Host, "%s", strings.TrimSuffix(text, "; "))
+	}
+	for _, hook := range s.Hooks {
+		line(true, "after", "%s", hook)
 	}
 	if s.Log != "" {
 		fmt.Fprintln(w, s.Log)

@@ -32,6 +32,7 @@ func declareOption(flags *pflag.FlagSet, field job.Field) {
 	switch value := field.Value.Addr().Interface().(type) {
 	case *string:
 		flags.StringVarP(value, name, short, "", help)
+		flags.Lookup(name).NoOptDefVal = field.Alone
 	case **string:
 		flags.VarP(
 			optional[string]{value, "string", func(text string) (string, error) { return text, nil }},

@@ -41,6 +41,9 @@ FILE is the copy on this machine. After saving over MCP, fetch it first with "sn
 			if slices.Contains(args, "false") || slices.Contains(args, "true") {
 				return usage("a switch takes its value after an equals sign, as in --denoise=false")
 			}
+			if options.PowerOff != "" && (slices.Contains(args, job.OnceRendered) || slices.Contains(args, job.OnceHome)) {
+				return usage("--power-off takes its value after an equals sign, as in --power-off=rendered")
+			}
 			if format := options.Overrides.Format; job.HasExtension("."+format, job.MovieExtensions) {
 				return usage("--format is that of the frames; for a movie give --video, or --output NAME.%s", format)
 			}
@@ -92,6 +95,7 @@ func (a *app) announceJob(f *farm, submitted *render.Submitted, detach bool) {
 	default:
 		a.out.notice(fmt.Sprintf("job %s: %s", submitted.ID, describe(submitted.Status)))
 	}
+	a.announcePowerOffs(submitted.Status)
 }
 
 // A renderResult is a job that was queued and followed.

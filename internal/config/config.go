@@ -92,6 +92,8 @@ type Host struct {
 	Python        string `json:"python,omitempty"`
 	DataDirectory string `json:"data_directory,omitempty"`
 	Slurm         *Slurm `json:"slurm,omitempty"`
+	// Hooks are as they were loaded. [Config.CurrentHooks] has them as they are now.
+	Hooks Hooks `json:"-"`
 	// Resembles is the configured name closest to one that is not configured.
 	Resembles string `json:"-"`
 }

@@ -195,6 +195,9 @@ func readHost(name string, node *yaml.Node, folder string) (Host, error) {
 		"backend":        scalar(&h.Backend, oneOf("AUTO", "CPU", "OPTIX", "CUDA", "HIP", "ONEAPI", "METAL")),
 		"python":         scalar(&h.Python, python),
 		"data_directory": scalar(&h.DataDirectory, anyText),
+		"notify":         scalar(&h.Hooks.Notify, notifyURL),
+		"on_finish":      command(&h.Hooks.OnFinish),
+		"power_off":      command(&h.Hooks.PowerOff),
 		"slurm": func(node *yaml.Node) (err error) {
 			h.Slurm, err = readSlurm(node)
 			return err

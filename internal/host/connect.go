@@ -79,7 +79,11 @@ func (h *Host) connect(ctx context.Context, n int, why intent, throttle *transfe
 	if throttle != nil {
 		o.stream = throttle.Wrap(o.stream)
 	}
-	return bridge.Start(o.stream, o.hello, o.token), nil
+	conn := bridge.Start(o.stream, o.hello, o.token)
+	if n == 0 && why == setUpIfNeeded {
+		h.updateHooks(ctx, conn)
+	}
+	return conn, nil
 }
 
 // open returns a stream on SSH connection n whose other end has proved to be the service.

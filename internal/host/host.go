@@ -59,6 +59,8 @@ type shared struct {
 	// greeted says that a service has been accepted. From then on an update by another snail is
 	// accepted too, or two snails of different builds would replace each other's service for ever.
 	greeted atomic.Bool
+	// silentSince is when [Host.IsSilent] last found the machine so.
+	silentSince atomic.Pointer[time.Time]
 
 	mu       sync.Mutex
 	endpoint *endpoint

@@ -39,6 +39,11 @@ type report struct {
 	Twin        string `json:"twin"`
 	CallersTwin string `json:"callers_twin"`
 	Publishes   bool   `json:"publishes"`
+	Hooks       []Hook `json:"hooks"`
+	// Notifies says that the host can post the job's outcome.
+	Notifies bool `json:"notifies"`
+	// PowerOff is what the host waits for before it powers off, whichever job asked, or is empty if it stays on.
+	PowerOff string `json:"power_off"`
 
 	Created      float64  `json:"created"`
 	Ended        float64  `json:"ended"`

@@ -30,7 +30,7 @@ func Describe(command addon.Command, withFile bool) addon.Command {
 	var schema *jsonschema.Schema
 	switch command.Name {
 	case renderCommand:
-		schema = job.Schema(func(job.Field) bool { return true })
+		schema = job.Schema(func(field job.Field) bool { return field.Path != "power_off" })
 		if withFile {
 			schema.Properties["file"] = &jsonschema.Schema{
 				Type:        "string",

@@ -190,7 +190,7 @@ func (d *draft) rememberNeeds() error {
 // greet has the host start a Blender while the files travel, and stops them if that Blender is too old.
 func (d *draft) greet(ctx context.Context) error {
 	var warm struct{ Version string }
-	if err := (call{command: "job_warm", result: &warm}).on(ctx, d.host); err != nil {
+	if err := (call{command: "job_warm", params: idParams{ID: d.id}, result: &warm}).on(ctx, d.host); err != nil {
 		return err
 	}
 	d.blender = parseVersion(warm.Version)

@@ -130,6 +130,7 @@ func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (
 			return nil, err
 		}
 	}
+	j.findOff(ctx, how.Wait)
 	following, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if how.Wait && how.Fetch {
@@ -158,6 +159,9 @@ func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (
 		j.delivery.overwrite, j.delivery.reclaim = false, false
 	}
 	status, concluded := j.conclude(ctx, how.Fetch && err == nil && ctx.Err() == nil)
+	if stranded := j.errStranded(status); stranded != nil && how.Fetch && err == nil {
+		err = stranded
+	}
 	return &status, cmp.Or(err, concluded, j.errSpoiled(got.spoiled), f.learnPaces(paces))
 }
 

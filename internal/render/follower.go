@@ -55,6 +55,8 @@ type line struct {
 	// refusal is why the host takes no more tasks although it has not said so.
 	refusal     string
 	confirmedAt time.Time
+	// heardAt is by the wall clock, which goes on while this machine sleeps.
+	heardAt time.Time
 	// interrupt ends the step that the goroutine is in, and polling says that this step only waits for news.
 	interrupt context.CancelCauseFunc
 	polling   bool
@@ -106,7 +108,14 @@ var errNewOrders = errors.New("there are new orders")
 
 // attend is one host's goroutine.
 func (w *follower) attend(ctx context.Context, l *line) error {
-	if len(w.lines) > 1 {
+	if l.off {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		l.caughtUp = true
+		w.apply(schedule.Lost{Host: l.index})
+		return nil
+	}
+	if len(w.lines) > 1 || w.farm.lastWords(l.host) != nil {
 		defer watchPulse(ctx, l.host, func(why error) {
 			w.mu.Lock()
 			defer w.mu.Unlock()
@@ -202,7 +211,7 @@ func (w *follower) poll(ctx context.Context, l *line, params reportParams, pause
 	l.polling = false
 	w.announce(l, &n.Report)
 	l.hear(&n.Report)
-	l.cursor, l.caughtUp = n.Cursor, !n.More
+	l.cursor, l.caughtUp, l.heardAt = n.Cursor, !n.More, time.Now().Round(0)
 	if n.Assigned != nil {
 		l.revision = n.Report.Revision
 	}
@@ -315,7 +324,7 @@ func (w *follower) endingOf(end schedule.End) *ending {
 		case r.Ending != nil: // Another laptop has ended the job.
 			return r.Ending
 		case end.Cancelled && r.State == Cancelled:
-			return &ending{Cancelled, r.Reason}
+			return &ending{State: Cancelled, Reason: r.Reason}
 		}
 	}
 	if end.Failures == nil {
@@ -329,7 +338,7 @@ func (w *follower) endingOf(end schedule.End) *ending {
 			reasons = append(reasons, failure.Reason)
 		}
 	}
-	return &ending{Failed, strings.Join(reasons, "; ")}
+	return &ending{State: Failed, Reason: strings.Join(reasons, "; ")}
 }
 
 // handleHostError decides whether an error ends the following. An outage never does, nor does one host of several.
@@ -359,5 +368,8 @@ func (w *follower) handleHostError(l *line, err error) error {
 		lost.Gone = err.Error()
 	}
 	w.apply(lost)
+	if !slices.ContainsFunc(w.lines, func(other *line) bool { return !other.mayHaveGone(time.Now()) }) {
+		return errOff(l.host, w.header.Job)
+	}
 	return nil
 }

@@ -28,8 +28,12 @@ func (f *Farm) List(ctx context.Context) ([]Status, error) {
 }
 
 func (f *Farm) listOn(ctx context.Context, hosts []*host.Host) ([]Status, error) {
-	reports := make([][]*report, len(hosts))
+	reports, off := make([][]*report, len(hosts)), make([]bool, len(hosts))
 	failure := each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) error {
+		if reports[i] = f.ifOff(ctx, h); reports[i] != nil {
+			off[i] = true
+			return nil
+		}
 		var reply struct{ Damaged []bridge.Error }
 		var listed []*report
 		if err := (call{command: "job_list", result: &reply, receive: &listed}).on(ctx, h); err != nil {
@@ -56,6 +60,9 @@ func (f *Farm) listOn(ctx context.Context, hosts []*host.Host) ([]Status, error)
 			}
 			p := &part{host: h}
 			p.hear(r)
+			if off[i] {
+				p.hearLastWord(r)
+			}
 			byID[r.Header.Job].parts = append(byID[r.Header.Job].parts, p)
 		}
 	}
@@ -125,11 +132,7 @@ func (f *Farm) Cancel(ctx context.Context, id string) (*Status, error) {
 	if err != nil {
 		return nil, f.closeIfGone(id, err)
 	}
-	hosts := make([]*host.Host, len(j.parts))
-	for i, p := range j.parts {
-		hosts[i] = p.host
-	}
-	failure := each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) error {
+	failure := each(ctx, hostsOfParts(j.parts), func(ctx context.Context, i int, h *host.Host) error {
 		var r report
 		err := call{command: "render_job_cancel", params: idParams{ID: id}, result: &r}.on(ctx, h)
 		if err == nil {

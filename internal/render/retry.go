@@ -48,6 +48,7 @@ func (f *Farm) Retry(ctx context.Context, id string) (*Submitted, error) {
 
 // asGiven turns the mirror names in a job's options back into paths.
 func asGiven(options job.Options) job.Options {
+	options.PowerOff = "" // That was asked for one night, and the machine may be in other use by now.
 	if options.Script != "" {
 		options.Script = job.OriginalPath(options.Script)
 	}

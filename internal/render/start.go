@@ -24,6 +24,7 @@ type startDocument struct {
 	Job *job.Job `json:"job"`
 	// Renders are the files in the twin that this machine's ledger knows and the twin's does not.
 	Renders []knownRender `json:"renders"`
+	Hooks   host.Hooks    `json:"hooks,omitzero"`
 }
 
 // start queues the drafts, each with its share of the tasks.
@@ -79,8 +80,11 @@ func (s *submission) startPart(ctx context.Context, planned *plannedJob, i int, 
 	}
 	var started report
 	start := call{command: "job_start", params: params, result: &started}
-	start.send = startDocument{&planned.Job, planned.knownRenders}
-	var err error
+	hooks, err := p.host.Hooks()
+	if err != nil {
+		return err
+	}
+	start.send = startDocument{&planned.Job, planned.knownRenders, hooks}
 	if len(s.drafts) > 1 {
 		err = unlessLost(ctx, p.host, func(ctx context.Context) error { return start.on(ctx, p.host) })
 	} else if err = planned.supplyEarlier(ctx, p.host); err == nil {
@@ -91,6 +95,7 @@ func (s *submission) startPart(ctx context.Context, planned *plannedJob, i int, 
 		p.trouble, err = err, nil
 	} else if err == nil {
 		p.report = &started
+		_ = s.farm.keepLastWord(p) // Without it, a host that has gone is waited for like any other.
 	}
 	return err
 }
@@ -98,7 +103,7 @@ func (s *submission) startPart(ctx context.Context, planned *plannedJob, i int, 
 func (s *submission) startBatch(ctx context.Context) (*Submitted, error) {
 	h, batch := s.drafts[0].host, plan.Batch(s.header())
 	params := startParams{idParams: idParams{s.id, true}, Tasks: job.SetOf([]int{0})}
-	start := call{command: "job_start", params: params, send: startDocument{&batch, []knownRender{}}}
+	start := call{command: "job_start", params: params, send: startDocument{Job: &batch, Renders: []knownRender{}}}
 	if err := start.on(ctx, h); err != nil {
 		return nil, err
 	}

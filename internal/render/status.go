@@ -75,6 +75,8 @@ type Status struct {
 	// Size is that of a picture in pixels, and Bytes that of the files which the hosts have made so far.
 	Size  [2]int `json:"size,omitzero"`
 	Bytes int64  `json:"bytes"`
+	// Hooks says how far each host has come with what it does after the job.
+	Hooks []Hook `json:"hooks,omitempty"`
 	// Parts has each host's own status, if there are several.
 	Parts []Status `json:"parts,omitempty"`
 	// Lost says that the host does not answer.
@@ -149,6 +151,8 @@ type part struct {
 	// trouble is why the host is not heard, and gone says that this will not pass.
 	trouble error
 	gone    bool
+	// off says that it has powered off as it was asked to, so its report is the last that it gave.
+	off bool
 }
 
 func (p *part) name() string { return p.host.Settings.Name }
@@ -242,6 +246,9 @@ func (v *view) status() Status {
 	if s.State == Finished && v.places != nil {
 		s.Hint = v.wayHome(s)
 	}
+	if stranded := v.errStranded(s); stranded != nil {
+		s.Hint = stranded.Hint
+	}
 	if s.State.Active() {
 		s.ETA, s.Ended = s.SecondsPerFrame*float64(s.Total-s.Rendered), 0
 	}
@@ -300,6 +307,7 @@ func (v *view) addParts(s *Status) {
 			s.Workers, s.Lost = own.Workers, own.Lost
 		}
 		s.Retried += own.Retried
+		s.Hooks = append(s.Hooks, p.hooks()...)
 		if p.report == nil {
 			continue
 		}

@@ -77,7 +77,7 @@ func TestStatus(t *testing.T) {
 			summary{Finished, 1, 1, 0, false},
 		},
 		"a job that has ended stays so": {
-			view{header: frames, parts: []*part{first, lost}, places: []place{home, away}, ending: &ending{Failed, "why"}},
+			view{header: frames, parts: []*part{first, lost}, places: []place{home, away}, ending: &ending{State: Failed, Reason: "why"}},
 			summary{Failed, 2, 1, 1, false},
 		},
 	} {

@@ -130,6 +130,9 @@ func (f *Farm) submitOnce(ctx context.Context, request Request) (*Submitted, err
 	}
 	if header := planned.Job.Header; len(planned.Job.Tasks) == 0 {
 		hosts := strings.Join(header.Hosts, ",")
+		if s.Options.PowerOff != "" {
+			f.notice("%s needs no job, so it does not have %s powered off", s.File, hosts)
+		}
 		submitted.Status = Status{Host: hosts, File: header.Path, State: Finished, Mine: true, Devices: []string{}}
 		return submitted, nil
 	}
@@ -197,6 +200,9 @@ func (s *submission) checkOptions(hosts []*host.Host) (err error) {
 		return err
 	}
 	if err := s.checkTrust(hosts); err != nil {
+		return err
+	}
+	if err := s.checkPowerOff(hosts); err != nil {
 		return err
 	}
 	if err := s.findPython(); err != nil {
@@ -285,6 +291,9 @@ func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
 	for i, excuse := range excuses {
 		if excuse != nil {
 			s.leftOut = append(s.leftOut, s.farm.goOnWithout(hosts[i], excuse))
+		}
+		if excuse != nil && s.Options.PowerOff != "" {
+			s.farm.notice("this job does not have %s powered off", hosts[i].Settings.Name)
 		}
 	}
 	if s.Options.DryRun {

@@ -45,6 +45,9 @@ type ticket struct {
 type ending struct {
 	State  State  `json:"state"`
 	Reason string `json:"reason"`
+	// For the hosts of a shared job: how many frames all of them rendered, and which one posts the notice, from 1.
+	Rendered int `json:"rendered,omitempty"`
+	Notifier int `json:"notifier,omitempty"`
 }
 
 var jobID = regexp.MustCompile(`^[0-9a-z][0-9a-z-]{0,63}$`)

@@ -197,17 +197,19 @@ func (j *tracked) conclude(ctx context.Context, fetched bool) (Status, error) {
 	}
 	j.places = places
 	err = errors.Join(j.delivery.saveAmended(), j.updateTicket(fetched))
-	var heard []*host.Host
 	var parts []*part
 	for _, p := range j.parts {
-		if p.report != nil && p.trouble == nil {
-			heard, parts = append(heard, p.host), append(parts, p)
+		if p.report != nil && p.trouble == nil && !p.off {
+			parts = append(parts, p)
 		}
+	}
+	if fetched {
+		j.recheckOthers(ctx, parts)
 	}
 	telling, cancel := context.WithTimeout(ctx, lostAfter)
 	defer cancel()
-	untold := each(telling, heard, func(ctx context.Context, i int, _ *host.Host) error {
-		return j.tell(ctx, parts[i])
+	untold := each(telling, hostsOfParts(parts), func(ctx context.Context, i int, _ *host.Host) error {
+		return j.inform(ctx, parts[i])
 	})
 	if untold != nil && ctx.Err() == nil {
 		j.farm.notice("not every host was told which frames are home: %s", untold)
@@ -239,7 +241,10 @@ func (j *tracked) updateTicket(fetched bool) error {
 		return !p.gone && (p.report == nil || p.trouble != nil)
 	})
 	if j.ending == nil && (status.State == Cancelled || (status.State == Finished && waiting == nil)) {
-		j.ending = &ending{status.State, status.Reason}
+		j.ending = &ending{State: status.State, Reason: status.Reason}
+	}
+	if j.ending != nil && (stored == nil || stored.Ending == nil) && len(j.header.Hosts) > 1 {
+		j.completeEnding(status.Rendered)
 	}
 	t.Ending = j.ending
 	if !status.State.Active() {
@@ -276,12 +281,14 @@ func (j *tracked) unconfirmed(p *part) confirmParams {
 }
 
 // tell brings a host up to date. Until it knows that a frame is home, it keeps the frame.
-func (j *tracked) tell(ctx context.Context, p *part) error {
+func (j *tracked) tell(ctx context.Context, p *part) (hadNews bool, err error) {
 	var g errgroup.Group
 	if news := j.unconfirmed(p); news.Home != nil || news.Missing != nil {
+		hadNews = true
 		g.Go(func() error { return call{command: "job_confirm", params: news}.on(ctx, p.host) })
 	}
-	if j.ending != nil && (p.report.Held || p.report.State.Active()) && len(j.header.Hosts) > 1 {
+	if j.ending != nil && p.report.Ending == nil && len(j.header.Hosts) > 1 {
+		hadNews = true
 		params := struct {
 			idParams
 			*ending
@@ -294,7 +301,7 @@ func (j *tracked) tell(ctx context.Context, p *part) error {
 			return err
 		})
 	}
-	return g.Wait()
+	return hadNews, g.Wait()
 }
 
 func errGone(h *host.Host) error {

@@ -18,6 +18,8 @@ from .model import Kind, Task, pack_set, unpack_set
 # With less than this free, a worker that fails is taken to have run out of room, whatever it said.
 FULL_BYTES = 1 << 20
 _MAX_COMPLAINTS = 20
+# If a laptop is going to follow a job, it begins within this time of the job's or the service's start.
+_FOLLOWER_DUE_S = 15
 
 
 class State(str, Enum):
@@ -116,6 +118,9 @@ class Job:
         description = description or folder.load("job")
         self.header: Json = description["header"]
         self.options: Json = description["options"]
+        # Whose hooks it follows.
+        self.owner: str = description.get("owner", "")
+        self.followed_until = time.monotonic() + _FOLLOWER_DUE_S
         # Only the workers need the outputs.
         self.tasks = [Task.read({**task, "outputs": ()}) for task in description["tasks"]]
         self.intermediates = {place for place, task in enumerate(self.tasks) if task.kind.is_intermediate}
@@ -156,6 +161,10 @@ class Job:
     @property
     def is_batch(self) -> bool:
         return self.tasks[0].kind is Kind.BATCH
+
+    @property
+    def is_followed(self) -> bool:
+        return time.monotonic() < self.followed_until
 
     @property
     def retries(self) -> int:

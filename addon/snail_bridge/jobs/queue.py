@@ -24,6 +24,8 @@ _DAY_S = 86400
 _KEEP_FETCHED_S, _KEEP_INPUTS_S, _KEEP_DRAFT_S = 7 * _DAY_S, 30 * _DAY_S, _DAY_S
 # One bad frame does not cost the night's others, but a job in which they all fail should not go on.
 _MAX_GIVEN_UP = 3
+# A laptop that has not asked for news for this long is away. internal/render/poweroff.go knows this too.
+_AWAY_AFTER_S = 120
 _AREAS = ("jobs", "batches")
 
 
@@ -93,7 +95,7 @@ class Queue:
         hint = hintf("copy its frames from {} if you want them; then {} removes the job", str(path / "out"), remove)
         return CommandError(error.code, f"job {path.name} cannot be read: {error}", hint)
 
-    def close(self) -> None:
+    def close(self, for_update: bool) -> None:
         self.local.end_idle()
 
     def find(self, job_id: str) -> Job:
@@ -119,6 +121,13 @@ class Queue:
                 with self.changed:
                     self._sweep()
                 self.trim_cache()
+
+    def note_follower(self, followed: Job) -> None:
+        """A laptop is waiting for a job. It may take its other jobs in turn, so it is there for those too."""
+        until = time.monotonic() + _AWAY_AFTER_S
+        for job in self.jobs.values():
+            if job.owner == followed.owner:
+                job.followed_until = until
 
     def act(self) -> None:
         """A command has changed a job."""

@@ -50,6 +50,10 @@ class Blender:
         self._activity, self._since = "", time.monotonic()
         self._untold = self._closed = False
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._current or self._waiting)
+
     def submit(self, request: Request, root: Path, python: str) -> None:
         """Queue a scene command whose relative paths resolve in root."""
         order = {"command": request.command, "params": request.params, "root": str(root), "agent": request.agent}

@@ -16,6 +16,7 @@ from .outbox import Outbox
 from .requests import Request
 from .state import Call, Service, WithBytes
 from .twins import Project
+from .usage import is_work
 
 _Label = Annotated[str, Length(max=200)]
 
@@ -91,7 +92,8 @@ class Connection:
                 self._hello(frame)
             else:
                 self._authorize(frame)
-                payload = self._reader.payload(frame, _start_of_data(frame))
+                with self._service.usage.receiving(self.outbox):
+                    payload = self._reader.payload(frame, _start_of_data(frame))
                 self._route(schema.check(frame, _ENVELOPE, "the request"), payload)
         except CommandError as error:
             self._reply(frame, wire.failure(error))
@@ -129,6 +131,8 @@ class Connection:
         request = Request(frame, name if entry else "(unknown)", deliver, service.traffic)
         if entry is None:
             return request.fail(declare.unknown(name, list(service.catalog)))
+        if is_work(entry):
+            service.usage.note_work()
         keep_reply = "session" in frame and entry["effect"] != Effect.READ
         session = frame.setdefault("session", self._session)
         if not inline and (first := service.ledger.admit(request, session, keep_reply)) is not request:

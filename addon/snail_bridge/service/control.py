@@ -102,7 +102,7 @@ def shutdown(
             raise CommandError(Code.UNSAVED, f"{unsaved[0]} has unsaved edits", hint)
     service.blender.stop(keep=for_update)
     for work in service.work:
-        work.close()
+        work.close(for_update)
     call.afterwards = service.stopping.set
     return {"stopped": True}
 

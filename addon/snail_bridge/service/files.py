@@ -77,6 +77,8 @@ def _exchange(effect: Effect) -> Callable[[_Handler], _Handler]:
             if ask.get("zlib"):
                 plain = _inflate(data, 8 * BLOCK)
                 data = memoryview(_unshuffle(plain, ask["stride"]) if ask.get("stride") else plain)
+            if handler.__name__ in ("file_get", "file_put") and not ask.get("area"):
+                call.service.usage.note_transfer()
             answer, parts = handler(_root(call, ask), ask, data)
             if ask.get("level") and (packed := _deflate(parts, ask["level"])):
                 answer["zlib"], parts = True, [packed]

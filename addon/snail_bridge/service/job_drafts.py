@@ -12,14 +12,16 @@ from typing import Annotated
 from .. import content, datadir, rendered
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
+from ..hooks.settings import Hooks
 from ..jobs import report
 from ..jobs.folder import STORE, Folder, below, freeze
 from ..jobs.job import Job, Progress
 from ..jobs.model import Source
 from ..jobs.queue import Queue
-from ..schema import Range
+from ..schema import Length, Range
 from ..wire import Json
 from . import tree
+from .hooks import hooks_of
 from .job_queue import JobId, TaskSet, document_in, queue_of, twin_of, with_document
 from .state import Call, WithBytes
 
@@ -43,8 +45,10 @@ def _saved_source(folder: Folder) -> Source:
 
 
 @command(skill=None, effect=Effect.READ, runs=Runs.SERVICE)
-def job_warm(call: Call) -> Json:
+def job_warm(call: Call, id: Annotated[str, "The job whose submission begins.", Length(max=64)] = "") -> Json:
     """Have a Blender ready for the next job, and give its version."""
+    if id:
+        call.service.usage.begin_submission(id, call.outbox)
     queue_of(call).local.warm()
     return {"version": call.service.settings["blender_version"]}
 
@@ -57,6 +61,7 @@ def job_inspect(call: Call, id: JobId) -> WithBytes:
     scene and ocio. Their files are those that were just sent, each with the stamp that it must still have.
     """
     queue, folder, order = queue_of(call), _draft(call, id), document_in(call)
+    call.service.usage.begin_submission(id, call.outbox)
     if "scene" in order:
         source = Source(scene=order["scene"], ocio=order["ocio"])
         folder.create()
@@ -159,12 +164,16 @@ def job_start(
 ) -> Json:
     """Queue a draft with this host's share of its tasks, and report on it.
 
-    The request's bytes have the job, and as "renders" the files in the twin that the laptop knows to be renders.
+    The request's bytes have the job, as "renders" the files in the twin that the laptop knows to be renders, and as
+    "hooks" what set_hooks takes.
     """
     queue, folder, order = queue_of(call), Folder.of(call.service.data, id, batch), document_in(call)
+    afterwards, hooks = hooks_of(call), order.get("hooks", {})
     with queue.changed:
         if id not in queue.jobs:
             _require_room(queue, batch)
+            if afterwards.power.is_running:
+                raise CommandError(Code.IN_USE, "the host is powering off", "start it again, or use another")
             if not (_saved_source(folder).inspected or batch):
                 raise CommandError(Code.BAD_REQUEST, f"the draft {id} has not been inspected")
             for known in order["renders"]:
@@ -173,11 +182,17 @@ def job_start(
             rendered.note_order(queue.data, order["job"]["header"]["order"])
             progress = Progress(part, tasks, held=len(order["job"]["header"]["hosts"]) > 1)
             progress.twin, progress.publishes = publish_to or twin_of(call), bool(publish_to)
+            if owner := hooks.pop("owner", ""):
+                afterwards.set(owner, Hooks(**hooks))
+                order["job"]["owner"] = owner
             folder.save("job", order["job"])
             folder.save("progress", asdict(progress))
             queue.jobs[id] = Job(folder, order["job"])
             queue.act()
-        return {**report.summary(queue.jobs[id]), "callers_twin": twin_of(call)}
+        job = queue.jobs[id]
+        afterwards.power.note_queued(job)
+        call.service.usage.end_submission(id)
+        return {**report.summary(job), **afterwards.reporter()(job), "callers_twin": twin_of(call)}
 
 
 def _require_room(queue: Queue, batch: bool) -> None:
@@ -192,6 +207,7 @@ def _require_room(queue: Queue, batch: bool) -> None:
 def job_discard(call: Call, id: JobId, batch: IsBatch = False) -> Json:
     """Remove a draft. A job that has been queued stays."""
     queue, folder = queue_of(call), Folder.of(call.service.data, id, batch)
+    call.service.usage.end_submission(id)
     with queue.changed:
         if not folder.is_queued and folder.path not in queue.damaged:
             queue.local.unload(id)

@@ -25,10 +25,14 @@ def _start(service: Service) -> Queue:
 STARTERS.append(_start)
 
 
-def queue_of(call: Call) -> Queue:
-    queue = next(work for work in call.service.work if isinstance(work, Queue))
+def loaded_queue(service: Service) -> Queue:
+    queue = next(work for work in service.work if isinstance(work, Queue))
     queue.loaded.wait()
     return queue
+
+
+def queue_of(call: Call) -> Queue:
+    return loaded_queue(call.service)
 
 
 def twin_of(call: Call) -> str:

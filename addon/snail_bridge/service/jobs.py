@@ -12,6 +12,7 @@ from ..jobs.model import Kind, pack_set, unpack_set
 from ..jobs.queue import Queue
 from ..schema import Length, Range
 from ..wire import Json
+from .hooks import hooks_of
 from .job_drafts import MAX_ACTIVE
 from .job_queue import JobId, TaskSet, queue_of, twin_of, with_document
 from .state import Call, WithBytes
@@ -33,13 +34,14 @@ def _tasks(job: Job, packed: str) -> set[int]:
 @command(skill=None, effect=Effect.READ, runs=Runs.SERVICE)
 def job_list(call: Call) -> WithBytes:
     """Report on the active render jobs and the latest ended ones, in the reply's bytes."""
-    queue = queue_of(call)
+    queue, afterwards = queue_of(call), hooks_of(call)
     with queue.changed:
         jobs = (job for job in queue.jobs.values() if not job.is_batch and job.folder.path.exists())
         # Those whose frames wait here are never left out for newer ones.
         latest = sorted(jobs, key=lambda job: (job.state.active or bool(job.only_here), job.progress.created))
-        caller = {"callers_twin": twin_of(call)}
-        reports = [{**report.summary(job), **report.sets(job), **caller} for job in latest[-2 * MAX_ACTIVE :]]
+        caller, hooks = {"callers_twin": twin_of(call)}, afterwards.reporter()
+        listed = latest[-2 * MAX_ACTIVE :]
+        reports = [{**report.summary(job), **report.sets(job), **hooks(job), **caller} for job in listed]
         damaged = [queue.unreadable(path).to_json() for path in queue.damaged if path.exists()]
     return with_document({"damaged": damaged}, reports)
 
@@ -69,13 +71,15 @@ def job_report(
     A first reply, or one without results, has the sets of the tasks that are rendered and home. "assigned" comes if
     the revision is another.
     """
-    queue = queue_of(call)
+    queue, afterwards = queue_of(call), hooks_of(call)
     # Another run of the service may have read the workers' events in another order.
     since = cursor if cursor and cursor.get("run") == call.service.run else {}
     with queue.changed:
         job = queue.find(id)
         if job.is_batch:
             raise CommandError(Code.NOT_FOUND, f"{id} is a batch, and no render job", "batch_status follows it")
+        if wait_s:
+            queue.note_follower(job)
 
         def position() -> Json:
             doing = [[worker.name, worker.task] for worker in job.living()][:64]
@@ -85,6 +89,7 @@ def job_report(
         page, seen = _page(job, int(since.get("seen", 0)), _tasks(job, skip)) if results else ([], len(job.history))
         more = seen < len(job.history)
         summary = {**report.summary(job), "log": job.log(log_lines), "callers_twin": twin_of(call)}
+        summary.update(afterwards.reporter()(job))
         return {
             "report": summary if since and results else {**summary, **report.sets(job)},
             "results": page,
@@ -162,13 +167,22 @@ def job_spoiled(call: Call, id: JobId, tasks: TaskSet, reason: str) -> Json:
 
 
 @command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
-def job_end(call: Call, id: JobId, state: Literal["finished", "failed", "cancelled"], reason: str = "") -> Json:
+def job_end(
+    call: Call,
+    id: JobId,
+    state: Literal["finished", "failed", "cancelled"],
+    reason: str = "",
+    rendered: Annotated[int, "The frames that all hosts together have rendered."] = 0,
+    notifier: Annotated[int, "Which of the job's hosts posts the notice, from 1. With 0, any does."] = 0,
+) -> Json:
     """Note how a job of several hosts has ended, and stop this host's part in it. Only the first end counts."""
-    queue = queue_of(call)
+    queue, afterwards = queue_of(call), hooks_of(call)
     with queue.changed:
         job = queue.find(id)
         if job.progress.outcome is None:
-            job.progress.outcome = {"state": state, "reason": reason}
+            job.progress.outcome = {"state": state, "reason": reason, "rendered": rendered, "notifier": notifier}
+            if State(state) is State.CANCELLED:
+                afterwards.power.note_cancelled(job)
             _stop(queue, job, State(state), reason)
     return {}
 
@@ -194,9 +208,11 @@ def cancel_job(call: Call, job_id: str) -> Job:
 @command(skill="farm", effect=Effect.DESTRUCTIVE, runs=Runs.SERVICE, outside=True)
 def render_job_cancel(call: Call, id: JobId) -> Json:
     """Stop a queued or running render job. The frames that it has finished are kept."""
-    with queue_of(call).changed:
+    queue, afterwards = queue_of(call), hooks_of(call)
+    with queue.changed:
+        afterwards.power.note_cancelled(queue.find(id))
         job = cancel_job(call, id)
-        return {**report.summary(job), **report.sets(job)}
+        return {**report.summary(job), **report.sets(job), **afterwards.reporter()(job)}
 
 
 @command(skill=None, effect=Effect.DESTRUCTIVE, runs=Runs.SERVICE, outside=True)
@@ -207,11 +223,13 @@ def job_prune(
     force: Annotated[bool, "Also remove jobs whose frames no laptop has verified."] = False,
 ) -> Json:
     """Remove those of these jobs that have ended, with their frames and logs."""
-    queue, removed, kept = queue_of(call), [], []
+    queue, afterwards, removed, kept = queue_of(call), hooks_of(call), [], []
     with queue.changed:
         for job in [queue.jobs[each] for each in dict.fromkeys(ids) if each in queue.jobs]:
             if job.state.active:
                 kept.append({"id": job.id, "reason": f"it is {job.state.value}"})
+            elif job.folder.path in afterwards.running() and not force:
+                kept.append({"id": job.id, "reason": "its on_finish has not ended"})
             elif job.unfetched and not force:
                 reason = f"not all of its frames have been fetched ({len(job.unfetched)} to go)"
                 kept.append({"id": job.id, "reason": reason})

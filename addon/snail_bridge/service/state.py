@@ -19,6 +19,7 @@ from .outbox import Outbox
 from .requests import Ledger, Request, Traffic
 from .supervisor import Supervisor
 from .twins import Twins
+from .usage import Usage
 
 PACKAGE = Path(__file__).parents[1]
 CODE = PACKAGE.parent
@@ -35,8 +36,8 @@ class Work(Protocol):
     def irreplaceable(self) -> dict[Path, str]:
         """Those that cannot be cleaned although nothing runs."""
 
-    def close(self) -> None:
-        """The service is about to stop."""
+    def close(self, for_update: bool) -> None:
+        """The service is about to stop, for good or to make way for another."""
 
 
 # Each is called once as the service starts. A module adds itself here when it is imported.
@@ -56,11 +57,14 @@ class Service:
         self.windows: dict[str, Blender] = {}
         self.socket = ""
         self.clients: set[Outbox] = set()
+        self.usage = Usage()
         self.work: list[Work] = []
         self.stopping = threading.Event()
 
     def start(self) -> None:
-        self.work = [work for starter in STARTERS if (work := starter(self))]
+        for starter in STARTERS:
+            if work := starter(self):
+                self.work.append(work)
 
     def running(self) -> dict[Path, str]:
         return {path: user for work in self.work for path, user in work.running().items()}

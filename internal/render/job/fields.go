@@ -23,6 +23,7 @@ type Field struct {
 	Flag, Short string
 	Help        string
 	Default     string
+	Alone       string
 	Choices     []string
 	Queue       bool
 	// Value is the option in the Options that it came from, and can be set.
@@ -41,7 +42,7 @@ func fieldsOf(group reflect.Value, prefix string) (fields []Field) {
 		name, _, _ := strings.Cut(tag.Get("json"), ",")
 		field := Field{Path: prefix + name, Help: tag.Get("help"), Default: tag.Get("default"), Value: value}
 		field.Flag, field.Short, _ = strings.Cut(tag.Get("flag"), ",")
-		field.Queue = tag.Get("queue") == "true"
+		field.Queue, field.Alone = tag.Get("queue") == "true", tag.Get("alone")
 		if choices := tag.Get("choices"); choices != "" {
 			field.Choices = strings.Split(choices, ",")
 		}

@@ -11,6 +11,7 @@ import "slices"
 //	range    the least and the greatest number, or the greatest length of a list
 //	choices  the allowed words, which match in any letter case
 //	default  what holds when it is left out
+//	alone    what a flag that is given without a value means
 //	queue    "true" if it says how the job is run, and so has no effect on any picture
 type Options struct {
 	Frames    *string   `json:"frames,omitempty" flag:"frames,f" help:"Such as 7, 1-240, 1-240x2 or 1,5,9-12. By default the scene's range."`
@@ -35,7 +36,15 @@ type Options struct {
 	Retries  *int `json:"retries,omitempty" flag:"retries" range:"0,100" default:"2" queue:"true" help:"How often a frame is tried again."`
 	Workers  *int `json:"chunks,omitempty" flag:"workers" range:"1,1000" queue:"true" help:"Blenders that share the frames on each host. By default one for each GPU, and more while that is faster."`
 	Parallel *int `json:"max_parallel,omitempty" flag:"parallel" range:"1,64" default:"1" queue:"true" help:"Start only while fewer jobs than this run on the host."`
+
+	PowerOff string `json:"power_off,omitempty" flag:"power-off" choices:"home,rendered" alone:"home" queue:"true" help:"Run each host's power_off command when its queue is empty and its frames are"`
 }
+
+// What a host waits for before it powers off.
+const (
+	OnceHome     = "home"
+	OnceRendered = "rendered"
+)
 
 // Overrides take the place of the scene's own settings.
 type Overrides struct {

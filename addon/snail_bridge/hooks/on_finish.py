@@ -1,0 +1,40 @@
+"""One run of on_finish, in a process of its own, so that its time limit and its result outlast the service."""
+
+import json
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from .. import boot, datadir, system
+from . import settings, shell
+from .outcome import Outcome
+
+LIMIT_S = 30 * 60
+_CODE = Path(__file__).parents[2]
+
+
+def run(command: str, outcome: Outcome, stem: Path) -> str:
+    """Run the command, or wait for the run that an earlier service began, and say why it failed if it did.
+
+    The files of the run are named after stem.
+    """
+    order = json.dumps({"command": command, "outcome": asdict(outcome), "stem": str(stem)}).encode()
+    argv, options = boot.python_argv(_CODE, "hooks.on_finish"), system.detach_options(sys.platform)
+    try:
+        done = subprocess.run(argv, input=order, capture_output=True, **options)
+    except OSError as error:
+        return f"it could not be started: {error.strerror}"
+    return done.stdout.decode() if done.returncode == 0 else "it was cut short, and how it ended is not known"
+
+
+def main() -> None:
+    order = json.load(sys.stdin)
+    lock, log, result = (Path(f"{order['stem']}.{kind}") for kind in ("lock", "log", "result"))
+    turn = system.wait_for_lock(lock, LIMIT_S + 60)
+    if turn and not log.exists():
+        failure = shell.run(order["command"], log, LIMIT_S, Outcome(**order["outcome"])).failure
+        settings.write(result, {"failure": failure})
+    else:
+        failure = datadir.load(result).get("failure", "it was cut short, as by a restart of the machine")
+    sys.stdout.write(failure)
