@@ -27,6 +27,12 @@ hosts:
     data_directory: ~/.snail
     # The loopback port of snail's service there; not SSH's. If it is taken, another is used.
     port: 9876
+    # What it does after each job; docs/overnight.md has more. It posts the outcome to ntfy, Slack or Discord,
+    # notify: https://ntfy.sh/a-topic-that-nobody-guesses
+    # and runs a command, with the job's names in its environment.
+    on_finish: echo "$SNAIL_JOB_FILE $SNAIL_JOB_STATE" >> renders.log
+    # What `snail render --power-off` runs there, last of all.
+    # power_off: sudo -n poweroff
 
   # With slurm, the host is a login node and renders become sbatch arrays. docs/rendering.md has every setting.
   cluster:
