@@ -148,7 +148,9 @@ func (l *lab) addSingleCoreHosts(ctx context.Context) error {
 		pinned, data := filepath.Join(l.dir, name+"-blender"), l.data("box", name)
 		script := fmt.Appendf(nil, "#!/bin/sh\nexec taskset -c %d %s \"$@\"\n", core, blender)
 		err = errors.Join(err, os.WriteFile(pinned, script, 0o755))
-		err = errors.Join(err, os.RemoveAll(filepath.Join(data, "cache")), os.RemoveAll(filepath.Join(data, "jobs/.inputs")))
+		for _, kept := range []string{"cache", "jobs/.inputs"} {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(data, kept)))
+		}
 		hosts += fmt.Sprintf("  %s: {ssh: box, blender: %s, data_directory: %s, port: %d}\n",
 			name, pinned, data, l.port+10+2*core)
 	}

@@ -69,7 +69,8 @@ func TestOnlyMissingFramesAreRendered(t *testing.T) {
 	s.saveAs("green.png", "renders/0004.png")
 
 	job := s.render("scene.blend", "--missing")
-	assert.Equal(t, []any{"renders/0002.png", "renders/0003.png", "renders/0005.png", "renders/0006.png"}, job["arrived"])
+	arrived := []any{"renders/0002.png", "renders/0003.png", "renders/0005.png", "renders/0006.png"}
+	assert.Equal(t, arrived, job["arrived"])
 	assert.Equal(t, rig.Read(t, s.path("green.png")), rig.Read(t, s.path("renders/0004.png")))
 
 	s.saveAs("unticked.blend", "scene.blend")

@@ -151,7 +151,8 @@ func (d *draft) checkIncluded(stamps map[string]string) error {
 			return bridge.Errorf(bridge.Forbidden, "nothing that matches %s may be sent: %s", each.pattern, kept[0]).
 				WithHint("copy it into the project, or take it back in .snailignore")
 		case kept != nil:
-			d.farm.notice("of the files that match %s, %s are not sent: %s", each.pattern, strconv.Itoa(len(kept)), kept[0])
+			const notice = "of the files that match %s, %s are not sent: %s"
+			d.farm.notice(notice, each.pattern, strconv.Itoa(len(kept)), kept[0])
 		}
 	}
 	return nil

@@ -24,7 +24,8 @@ type input struct {
 var (
 	caches = strings.Fields(`.bphys .vdb .uni .raw .bobj .blob .exr .abc .mdd .pc2 .btx .blen_tc`)
 	// Besides those: textures, sounds, fonts, libraries, geometry and light profiles.
-	otherMedia = strings.Fields(`.dds .psd .psb .tx .gif .svg .wav .mp3 .flac .aac .m4a .opus .aif .aiff .ac3 .mp2 .oga .wma .eac3 .mka
+	otherMedia = strings.Fields(`.dds .psd .psb .tx .gif .svg .wav .mp3 .flac .aac .m4a .opus
+		.aif .aiff .ac3 .mp2 .oga .wma .eac3 .mka
 		.ttf .otf .ttc .otc .pfb .woff .woff2 .blend .usd .usda .usdc .usdz .obj .ply .stl .ies .osl .oso`)
 
 	lastNumber   = regexp.MustCompile(`[0-9]+([^0-9]*)$`)

@@ -26,7 +26,7 @@ func (p *planner) planMovies(asked, lacking []int) (movies []job.Output, rendere
 			if reused {
 				picture.Earlier = p.site(picture.Name).Here.ID
 			}
-			movies[i].Pictures = append(movie.Pictures, picture)
+			movies[i].Pictures = append(movies[i].Pictures, picture)
 		}
 	}
 	return movies, rendered
