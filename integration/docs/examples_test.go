@@ -96,6 +96,9 @@ scene = bpy.context.scene
 scene.render.engine, scene.render.filepath, scene.frame_end = "CYCLES", "//renders/", 2
 scene.render.resolution_x = scene.render.resolution_y = 16
 scene.cycles.samples, scene.cycles.use_denoising = 1, False
+for frame in (1, 3):
+    scene.camera.location.z += 1
+    scene.camera.keyframe_insert("location", frame=frame)
 bpy.ops.wm.save_as_mainfile(filepath=sys.argv[-1])`
 
 func newWorld(t *testing.T) *world {

@@ -61,7 +61,7 @@ func TestCommandsFlagsAndToolsInProseExist(t *testing.T) {
 	anyFlag := flagsOf(strings.Join(slices.Collect(maps.Values(helps())), ""))
 	tools := anchors(readPage(t, "docs/tools.md"))
 	for _, p := range pages(t) {
-		for _, tool := range captures(`(?:^|[^.\w])(blender_[a-z_]+)(?:[^a-z_.]|\.\s)`, p.prose) {
+		for _, tool := range captures(`(?:^|[^.\w])(blender_[a-z_]+)(?:[^a-z_./]|\.\s)`, p.prose) {
 			assert.True(t, slices.Contains(tools, tool) || addon.Find(tool).Name != "", "%s names %s", p.name, tool)
 		}
 		// These also speak of other programs' flags.

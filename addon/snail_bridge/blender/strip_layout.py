@@ -17,6 +17,7 @@ _OLD_NAMES = {
     "content_duration": "frame_duration",
     "left_handle_offset": "frame_offset_start",
     "right_handle_offset": "frame_offset_end",
+    "content_trim_start": "animation_offset_start",
 }
 _OTHER_TIMING = ("channel", "duration", "content_", "frame_", "animation_offset_")
 _LARGEST_FONT = 2000
@@ -99,7 +100,7 @@ def trims(strip: Any) -> tuple[int, int]:
 
 def skipped(strip: Any) -> int:
     """How many frames of its source come before the first that it shows."""
-    return trims(strip)[0] + int(getattr(strip, compat.spelling(strip, "content_trim_start", "animation_offset_start")))
+    return trims(strip)[0] + int(_get(strip, "content_trim_start"))
 
 
 def trimmed(strip: Any, trim_start: int | None, trim_end: int | None) -> Span:

@@ -58,12 +58,17 @@ class Cache:
             shutil.rmtree(new, ignore_errors=True)
 
     def get(self, key: str, into: Path) -> Entry | None:
-        """Link a frame's files into a folder, if it is there and whole."""
+        """Copy a frame's files into a folder, if it is there and whole.
+
+        A link would count as a change of the original, which may be on its way to the laptop.
+        """
         folder = self._root / key
         try:
             entry = Entry(**datadir.load(folder / "entry.json"))
             for name in entry.files:
-                freeze(folder / name, into / name)
+                (into / name).parent.mkdir(parents=True, exist_ok=True)
+                (into / name).unlink(missing_ok=True)
+                shutil.copyfile(folder / name, into / name)
             if all(content.identify(into / name) == known for name, known in entry.files.items()):
                 os.utime(folder)
                 return entry

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import bpy
 
 from ..blender import animated, compositing, strip_layout
+from ..blender.nodes import ignores_nodes
 from ..blender.rendering import Render
 from . import blocks
 
@@ -75,7 +76,7 @@ class Usage:
             return set(tree.nodes)
         if tree.type == "SHADER" and not self._runs_shaders:
             return set()
-        if bpy.app.version < (5, 0) and not getattr(block, "use_nodes", True):
+        if ignores_nodes(block):
             return set()
         results = {node for node in tree.nodes if _gives_result(node)}
         if tree.type == "SHADER":
