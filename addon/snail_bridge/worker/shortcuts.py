@@ -7,7 +7,7 @@ from .. import content
 from ..jobs.cache import Cache, Entry
 from ..jobs.model import Kind, Task
 from ..wire import Json
-from . import frame_notes, reuse
+from . import frame_notes, reuse, viewport
 from .clock import Time
 from .keeping import Made
 from .kept_data import KeptData
@@ -24,6 +24,7 @@ class Shortcuts:
         # Tiles keep the scene in their own way.
         may_keep = self._keys.time is not Time.UNKNOWN and not description["header"].get("tiled")
         self._kept_data = KeptData(stage, on_gpu=device != "CPU") if may_keep else None
+        viewport.spare()
         self._key_at = functools.lru_cache(4)(self._find_key)
         # That of the last frame which this worker began.
         self.latest_key = ""

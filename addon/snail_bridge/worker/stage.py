@@ -1,5 +1,6 @@
 """A job's scene, loaded and set up as the job asks. Nothing here is ever saved."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from ..errors import Code, CommandError
 from ..jobs.folder import Folder, below
 from ..jobs.model import MAX_FRAMES
 from ..wire import Json
-from . import blocks, overrides, references, scripts, simulations
+from . import blocks, overrides, references, scripts, simulations, viewport
 from .outputs import Outputs
 
 
@@ -66,7 +67,10 @@ class Stage:
 
     def _load(self, path: Path) -> str:
         """Returns what Blender had to say."""
-        with printed.transcript() as said, simulations.not_evaluated_on_load():
+        # A copy of the open scene may be saved again, with its files packed.
+        may_spare = not (self.runs_scripts or self.options.get("fresh") or self.source.open_scene)
+        sparing = viewport.spared_on_load() if may_spare else contextlib.nullcontext()
+        with printed.transcript() as said, simulations.not_evaluated_on_load(), sparing:
             try:
                 bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=self.runs_scripts)
             except RuntimeError as error:

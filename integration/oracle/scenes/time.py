@@ -287,6 +287,24 @@ def kept_through_scene_time_in_geometry_nodes(shot):
     tree.links.new(move.outputs[0], result)
 
 
+@moving
+def driver_that_reads_a_switch_of_the_viewport(shot):
+    shot.cube.modifiers.new("Smooth", "SUBSURF")
+    drive(shot.cube, "location", 2, "shown * frame / 2", shown='objects["Cube"].modifiers["Smooth"].show_viewport')
+
+
+@moving
+def modifiers_that_depend_on_each_other(shot):
+    sheet = grid(shot)
+    sheet.modifiers.new("Smooth", "SUBSURF").levels = 2
+    key(sheet, "location", {1: 0, 2: 1}, index=2)
+    bpy.ops.mesh.primitive_monkey_add()
+    bpy.context.object.modifiers.new("Follow", "SURFACE_DEFORM").target = sheet
+    bpy.ops.object.surfacedeform_bind(modifier="Follow")
+    glow(bpy.context.object, "ShaderNodeTexCoord")
+    bpy.context.object.modifiers.new("Thicken", "SOLIDIFY").thickness = 0.5
+
+
 @moving(frames=3)
 def adaptive_subdivision_follows_the_camera(shot):
     smooth = shot.cube.modifiers.new("Smooth", "SUBSURF")
