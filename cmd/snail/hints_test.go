@@ -50,8 +50,8 @@ func TestNoLibraryWritesAFrontsWords(t *testing.T) {
 		message = regexp.MustCompile(
 			`(Errorf\((\s*bridge\.\w+,)?|\bbad\(|errors\.New\().*?"(?:[^"\\\n]|\\.)*"( \+ .*")?`,
 		)
-		// Blender's own command line, and the code in an f-string.
-		notProse   = regexp.MustCompile("`blender [^`]*`|{[^{}]*}")
+		// Blender's and Docker's own command lines, and the code in an f-string.
+		notProse   = regexp.MustCompile("`blender [^`]*`|--gpus all|{[^{}]*}")
 		shellWords = regexp.MustCompile("[^-]--[a-z]|`snail[ `]")
 		toolWords  = regexp.MustCompile(`(^|[^.\w])(blender_[a-z_]+|find_tool|run_tools|run_program)\b`)
 	)
