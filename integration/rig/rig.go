@@ -87,8 +87,8 @@ func (b Build) Remote(t testing.TB, options ...sshd.Option) *Rig {
 
 const shaderVariable = "MESA_SHADER_CACHE_DIR"
 
-// shaderCache is shared by a package's tests. In each new home folder, Mesa would compile Blender's shaders again.
-func shaderCache() string { return filepath.Join(filepath.Dir(Binary), "shaders") }
+// shaderCache is shared by all tests. In each new home folder, Mesa would compile Blender's shaders again.
+func shaderCache() string { return filepath.Join(os.TempDir(), fmt.Sprint("snail-test-shaders-", os.Getuid())) }
 
 func (b Build) newRig(t testing.TB, home, farHome string) *Rig {
 	r := &Rig{T: t, Build: b, Home: home, Project: filepath.Join(home, "shot"), Data: filepath.Join(farHome, ".snail")}

@@ -73,7 +73,7 @@ console.log("deleted a file; the open one was refused");
 
 await page.emulateMedia({ colorScheme: "light" });
 await click("link", "Storage");
-await click("button", "Clean up…");
+await click("button", "Clean up…", page.locator("section", { hasText: "Render jobs" }));
 await click("button", "Delete", page.getByRole("dialog"));
 await page.getByText("Cleaning freed 0 B").waitFor();
 await look("storage");

@@ -142,7 +142,7 @@ class System:
             yield _of(maker, cause, f"install and load the driver {maker.modules[0]}")
         nodes = sorted(self.root.glob(f"dev/{node}"))
         if not nodes and self._is_container():
-            yield _of(maker, "this container was not given it", "start the container with access to the GPU")
+            yield _of(maker, "this container was not given it", "start the container with the GPU, as by --gpus all")
         if not nodes:
             yield _of(maker, f"there is no /dev/{node}", "restart the machine, or install the driver again")
         if not any(map(_opens, nodes)):

@@ -194,6 +194,9 @@ class Job:
         self.unfetched = (self.unfetched - home) | (missing & self.results.keys())
         self.only_here = {task for task in self.unfetched if not self.results[task].get("published")}
         self.folder.save("home", {"tasks": pack_set(self.home)})
+        # A follower that was killed may have moved a task to another host, and not have taken it from this one.
+        if self.progress.held and (needless := home & self.left):
+            self.assign((), needless)
 
     def products(self) -> dict[str, str]:
         """What the finished intermediates have made, by task."""

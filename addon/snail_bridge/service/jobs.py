@@ -146,6 +146,8 @@ def job_confirm(call: Call, id: JobId, home: TaskSet = "", missing: TaskSet = ""
     with queue.changed:
         job = queue.find(id)
         job.confirm(_tasks(job, home), _tasks(job, missing))
+        if job.progress.held and job.state.active:
+            queue.act()
     return {}
 
 

@@ -103,7 +103,8 @@ func TestOnlyOptionsOfThePictureAreDeciding(t *testing.T) {
 		good, _ := samples(field)
 		options, err := read(paramsWith(field, good[len(good)-1]))
 		require.NoError(t, err)
-		decides := !field.Queue && !slices.Contains([]string{"frames", "output", "overwrite", "missing", "fresh"}, field.Path)
+		others := []string{"frames", "output", "overwrite", "missing", "fresh"}
+		decides := !field.Queue && !slices.Contains(others, field.Path)
 		assert.Equal(t, decides, !reflect.DeepEqual(none.Deciding(), options.Deciding()))
 		assert.NotEqual(t, none, options)
 	})
