@@ -1,6 +1,7 @@
 package render
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -141,11 +142,11 @@ func TestAHostPowersOffLastAndOnlyWhenNothingWouldBeLost(t *testing.T) {
 	s.awaitStatus(second, "box will power off, and waits for the frames of job "+second+" to come home (3 to go)")
 	s.awaitStatus(second, "box has run on_finish")
 	rig.Kill(t, rig.ServicePID(s.Data))
+	in.setDown(false)
 
 	require.NoError(t, os.Remove(s.path("first/0002.png")))
 	assert.Contains(t, s.said("jobs", "wait", second), "the frames of job "+first+" to come home (1 to go)")
 	s.Run("jobs", "fetch", first)
-	in.setDown(false)
 	s.awaitStatus(second, "box will power off, and waits for the open scene to be saved\n")
 	assert.ElementsMatch(t, []string{
 		fmt.Sprintf("Job %s finished: 3 of 3 frames of %s rendered on box.", first, odd),
@@ -229,4 +230,22 @@ func TestCancellingCallsThePowerOffOffAndFailingDoesNot(t *testing.T) {
 	s.Relay.Mend()
 	s.Run("jobs", "fetch", failed)
 	s.expect("failed", sequence("%04d.png", "red", 1, 3))
+
+	// A push keeps the host on, and so does a further shot that is on its way.
+	s.Run("transfer", "push")
+	next := s.render("scene.blend", "-o", "next/", "--power-off")["id"].(string)
+	s.awaitStatus(next, "2 minutes without a transfer")
+	s.save("poster", "further.blend")
+	rig.Write(t, s.path("poster.png"), noise(4<<20))
+	s.Relay.Limit(100_000, 0)
+	further := s.Start("render", "further.blend", "--include", "poster.png")
+	s.awaitStatus(next, "to be submitted")
+	require.NoError(t, further.Cmd.Process.Kill())
+	further.Wait()
+}
+
+func noise(size int) []byte {
+	data := make([]byte, size)
+	rand.Read(data) //nolint:errcheck // It never fails.
+	return data
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"snail/bridge"
@@ -15,11 +16,33 @@ func (h *Host) IsSilent(ctx context.Context) bool {
 	if since := h.silentSince.Load(); since != nil && time.Since(*since) < offAfter {
 		return true
 	}
-	silent := bridge.Passing(h.Login(ctx, offAfter)) && ctx.Err() == nil
+	silent := bridge.Passing(h.stayLoggedInForPing(ctx)) && ctx.Err() == nil
 	if silent {
 		h.silentSince.Store(new(time.Now()))
 	}
 	return silent
+}
+
+// stayLoggedInForPing returns what became of the login, whatever became of the ping. A login that was kept from
+// before proves nothing until something has crossed it.
+func (h *Host) stayLoggedInForPing(ctx context.Context) error {
+	if err := h.Login(ctx, offAfter); err != nil {
+		return err
+	}
+	pinging, stop := context.WithCancel(ctx)
+	var ping sync.WaitGroup
+	defer ping.Wait()
+	defer stop()
+	ping.Go(func() {
+		defer stop()
+		_ = h.Call(pinging, "ping", nil, nil) // The caller's next call meets the same error.
+	})
+	for bridge.Pause(pinging, time.Second) == nil {
+		if err := h.Login(ctx, offAfter); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // LastRun names the run of the service that this machine last reached over SSH, or is empty.

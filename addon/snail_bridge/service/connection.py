@@ -1,5 +1,6 @@
 """One client's connection: the greeting, the token, and where each request goes."""
 
+import contextlib
 import hmac
 import secrets
 import socket
@@ -92,7 +93,7 @@ class Connection:
                 self._hello(frame)
             else:
                 self._authorize(frame)
-                with self._service.usage.receiving(self.outbox):
+                with self._service.usage.receiving(self.outbox) if "bytes" in frame else contextlib.nullcontext():
                     payload = self._reader.payload(frame, _start_of_data(frame))
                 self._route(schema.check(frame, _ENVELOPE, "the request"), payload)
         except CommandError as error:
