@@ -41,7 +41,8 @@ FILE is the copy on this machine. After saving over MCP, fetch it first with "sn
 			if slices.Contains(args, "false") || slices.Contains(args, "true") {
 				return usage("a switch takes its value after an equals sign, as in --denoise=false")
 			}
-			if options.PowerOff != "" && (slices.Contains(args, job.OnceRendered) || slices.Contains(args, job.OnceHome)) {
+			if options.PowerOff != "" &&
+				(slices.Contains(args, job.OnceRendered) || slices.Contains(args, job.OnceHome)) {
 				return usage("--power-off takes its value after an equals sign, as in --power-off=rendered")
 			}
 			if format := options.Overrides.Format; job.HasExtension("."+format, job.MovieExtensions) {

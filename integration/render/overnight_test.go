@@ -49,7 +49,11 @@ func newInbox(t *testing.T) *inbox {
 		}
 		var body rig.Object
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&body))
-		assert.Equal(t, "POST /"+secret+" application/json", fmt.Sprint(r.Method, " ", r.URL, " ", r.Header.Get("Content-Type")))
+		assert.Equal(
+			t,
+			"POST /"+secret+" application/json",
+			fmt.Sprint(r.Method, " ", r.URL, " ", r.Header.Get("Content-Type")),
+		)
 		in.posts = append(in.posts, body)
 	}))
 	t.Cleanup(server.Close)
@@ -198,7 +202,11 @@ func TestASharedJobIsAnnouncedOnceAndKeepsItsHostsUntilItEnds(t *testing.T) {
 		awaitOff(t, server)
 		assert.Equal(t, "job|finished|8|scene.blend\noff\n", events(server))
 	}
-	assert.Equal(t, []string{"Job " + id + " finished: 8 of 8 frames of scene.blend rendered on box, second."}, in.messages())
+	assert.Equal(
+		t,
+		[]string{"Job " + id + " finished: 8 of 8 frames of scene.blend rendered on box, second."},
+		in.messages(),
+	)
 }
 
 func TestCancellingCallsThePowerOffOffAndFailingDoesNot(t *testing.T) {
@@ -212,14 +220,22 @@ func TestCancellingCallsThePowerOffOffAndFailingDoesNot(t *testing.T) {
 	// Another laptop, which has no hooks for this host, takes none away.
 	assert.Contains(t, s.otherLaptop().said("jobs"), "box will power off, and waits for job "+cancelled+" to end")
 	release()
-	assert.Contains(t, s.said("jobs", "cancel", cancelled), "power_off was called off on box: job "+cancelled+" was cancelled")
+	assert.Contains(
+		t,
+		s.said("jobs", "cancel", cancelled),
+		"power_off was called off on box: job "+cancelled+" was cancelled",
+	)
 	s.awaitStatus(cancelled, "on_finish failed on box: it exited with status 3: no bucket")
 
 	s.sign("always-2")
 	failed := s.detach("--power-off=rendered", "--retries", "0", "-o", "failed/")
 	awaitOff(t, s.Server)
 	require.Len(t, in.messages(), 2)
-	assert.Contains(t, in.messages()[1], "Job "+failed+" failed: 2 of 3 frames of scene.blend rendered on box. Reason: frame 2")
+	assert.Contains(
+		t,
+		in.messages()[1],
+		"Job "+failed+" failed: 2 of 3 frames of scene.blend rendered on box. Reason: frame 2",
+	)
 
 	// The laptop never heard how it ended.
 	s.Relay.Cut()

@@ -58,7 +58,10 @@ func command(into *string) func(*yaml.Node) error {
 		text := strings.TrimSpace(node.Value)
 		switch {
 		case node.Kind != yaml.ScalarNode:
-			return fmt.Errorf("line %d: expected a command; if it starts with [ or {, put it in single quotes", node.Line)
+			return fmt.Errorf(
+				"line %d: expected a command; if it starts with [ or {, put it in single quotes",
+				node.Line,
+			)
 		// Two of these are programs, and neither does what was meant.
 		case slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(text)):
 			return errors.New("is a command and not a switch; write what the host is to run, or leave it out")

@@ -33,7 +33,10 @@ type lastWord struct {
 
 // isSettled reports whether the host needs nothing more from a laptop for this job.
 func (r *report) isSettled() bool {
-	unfetched := slices.ContainsFunc(r.Rendered.Below(r.Header.Deliverables()), func(t int) bool { return !r.Home.Has(t) })
+	unfetched := slices.ContainsFunc(
+		r.Rendered.Below(r.Header.Deliverables()),
+		func(t int) bool { return !r.Home.Has(t) },
+	)
 	return !r.State.Active() && !r.Held && !unfetched
 }
 
