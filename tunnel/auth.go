@@ -131,6 +131,9 @@ func (a *authenticator) refusal(parting string) *Error {
 	case parting != "" && len(ring.keys) > 0:
 		hint = bridge.Hintf(
 			"name the right key with %s, or with IdentityFile and IdentitiesOnly in the ssh configuration", keyFile)
+	case prompts && !a.attended() && a.kept:
+		hint = bridge.Hintf("type the password or code once at a terminal, with %s, and that login is kept; or %s",
+			bridge.Command("up", a.t.config.Target), hint)
 	case prompts && !a.attended():
 		hint = bridge.Hintf("a password or code can only be typed at a terminal; for unattended use, %s", hint)
 	}

@@ -27,6 +27,17 @@ var errLinkEnded = errors.New("the link ended")
 //
 // One Read and one Write may run at once. Close unblocks both, even on a dead link.
 func (t *Tunnel) Dial(ctx context.Context, n int, addr string) (io.ReadWriteCloser, error) {
+	if p, _, err := t.viaKeeper(ctx, request{Op: opDial, Connection: n, Text: addr}); !errors.Is(err, errAlone) {
+		return p.stream(), err
+	}
+	c, err := t.dialChannel(ctx, n, addr)
+	if err != nil {
+		return nil, err
+	}
+	return newStream(c, nil), nil
+}
+
+func (t *Tunnel) dialChannel(ctx context.Context, n int, addr string) (*channel, error) {
 	kind, request := "direct-streamlocal@openssh.com", ssh.Marshal(struct {
 		Path, Reserved string
 		Zero           uint32
@@ -38,7 +49,7 @@ func (t *Tunnel) Dial(ctx context.Context, n int, addr string) (io.ReadWriteClos
 		}
 		kind = "direct-tcpip"
 	}
-	c, err := t.onLink(ctx, n, func(l *link) (*channel, error) {
+	return t.onLink(ctx, n, func(l *link) (*channel, error) {
 		l.hurrying.Do(func() { t.crew.start(l.stopNagle) })
 		c, err := l.open(ctx, kind, request)
 		refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
@@ -58,10 +69,6 @@ func (t *Tunnel) Dial(ctx context.Context, n int, addr string) (io.ReadWriteClos
 			"ask the machine's owner for AllowTcpForwarding, or "+directHint,
 			"%s does not allow port forwarding to %s", t.config.Target, addr)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return newStream(c, nil), nil
 }
 
 // stopNagle runs a command that does nothing. OpenSSH's server sets TCP_NODELAY

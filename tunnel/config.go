@@ -78,7 +78,7 @@ func (t *Tunnel) configFiles() ([]string, *Error) {
 		if file == "none" {
 			return nil, nil
 		}
-		file = t.machine.expandHome(file)
+		file = t.machine.inDir(t.machine.expandHome(file))
 		if _, err := os.Stat(file); err != nil {
 			return nil, badConfig(err, "cannot read the ssh configuration %s: %s", file, reason(err))
 		}
@@ -105,7 +105,8 @@ func (m *machine) askSSH(ctx context.Context, to target, args []string) (setting
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, m.ssh, args...)
-	cmd.Env = append(os.Environ(), "HOME="+m.home)            // Include follows HOME.
+	cmd.Dir = m.dir()
+	cmd.Env = append(m.environ(), "HOME="+m.home)             // Include follows HOME.
 	cmd.Stderr, cmd.WaitDelay = &stderr, 200*time.Millisecond // What Match exec starts may hold stderr open.
 	out, err := wholeOutput(ctx, cmd)
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {

@@ -38,6 +38,10 @@ func (t *Tunnel) Warm(wanted func(rtt time.Duration) int) {
 		if lead == nil {
 			return
 		}
+		if lead.lease != nil {
+			_ = lead.lease.send(word{Warm: wanted(rtt)}) // The lease's reader reports a keeper that has gone.
+			return
+		}
 		last := min(wanted(rtt)-1, MaxExtra)
 		for n := 1; n <= last; n++ {
 			t.startExtra(n, lead)

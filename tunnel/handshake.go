@@ -80,7 +80,8 @@ func (s *handshake) run(l *link) *Error {
 		return s.explain(failed)
 	}
 	s.answered()
-	l.conn = conn
+	l.conn, l.version = conn, oneLine(string(conn.ServerVersion()))
+	l.heardAt.Store(s.t.machine.wallClock().UnixNano())
 	l.rtt.Store(int64(cmp.Or(s.auth.rtt, time.Since(s.checked)/2)))
 	// TCP's figure is the purer one, unless it only reached a port that is forwarded from further away.
 	if s.direct() && l.roundTrip() < 2*s.rtt+15*time.Millisecond {
@@ -105,7 +106,7 @@ func (s *handshake) carrier(l *link) (io.ReadWriteCloser, *Error) {
 		return s.jump(l)
 	case h.proxyCommand != "":
 		var err error
-		if s.proxy, err = t.machine.startProxy(h.proxyCommand, s.attended(), s.proxySaid); err != nil {
+		if s.proxy, err = s.startProxy(); err != nil {
 			return nil, badConfig(err, "cannot run the ProxyCommand of %s: %s", h, err)
 		}
 		return s.proxy, nil
@@ -120,6 +121,13 @@ func (s *handshake) carrier(l *link) (io.ReadWriteCloser, *Error) {
 	d, err := t.machine.dialTCP(t.ctx, h, ips)
 	s.ip, s.rtt = d.ip, d.rtt
 	return d.conn, err
+}
+
+func (s *handshake) startProxy() (*proxy, error) {
+	if s.attended() && s.proxyAtTerminal != nil {
+		return s.proxyAtTerminal(s.proxySaid)
+	}
+	return s.t.machine.startProxy(s.hop.proxyCommand, s.attended(), s.proxySaid)
 }
 
 // jump asks the previous hop for a channel to this one. Closing the result

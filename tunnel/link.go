@@ -1,6 +1,7 @@
 package tunnel
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -17,7 +18,10 @@ const (
 	wakeGrace = 2
 )
 
-var errIdle = errors.New("it was not in use")
+var (
+	errIdle            = errors.New("it was not in use")
+	errConnectionEnded = errors.New("the connection ended")
+)
 
 // link is one logged-in SSH connection.
 type link struct {
@@ -26,10 +30,14 @@ type link struct {
 	conn  ssh.Conn
 	first *socket // to the first hop
 	last  *socket // to the host; the same unless there are jumps
+	// lease stands in for the three above if the connection is a keeper's.
+	lease   *lease
+	version string // the server's
 
 	rtt      atomic.Int64 // a time.Duration
 	channels atomic.Int32 // open or opening
 	lastUsed atomic.Int64 // when a channel last closed, in Unix nanoseconds
+	heardAt  atomic.Int64 // when the server last gave a sign of life, by the wall clock
 	denied   atomic.Bool  // a forward was prohibited
 	sessions sessions
 	hurrying sync.Once
@@ -40,6 +48,9 @@ func (l *link) roundTrip() time.Duration { return time.Duration(l.rtt.Load()) }
 
 // failure says why the link ended, or nil.
 func (l *link) failure() error {
+	if l.lease != nil {
+		return context.Cause(l.lease.ctx)
+	}
 	if err := l.first.failure(); err != nil {
 		return err
 	}
@@ -52,10 +63,14 @@ func (l *link) lost() *Error {
 	case l.t.ctx.Err() != nil:
 		return l.t.closedError()
 	case cause == nil:
-		cause = errors.New("the connection ended")
+		cause = errConnectionEnded
 	}
+	return l.t.lostTo(cause)
+}
+
+func (t *Tunnel) lostTo(cause error) *Error {
 	return failure(Unavailable, cause, "try again; the tunnel redials by itself",
-		"lost the connection to %s: %s", l.t.config.Target, reason(cause))
+		"lost the connection to %s: %s", t.config.Target, reason(cause))
 }
 
 // ping makes one round trip and reports whether the link is alive. Any reply
@@ -74,6 +89,9 @@ func (l *link) flush() {
 // watch returns when the link has ended. It ends it if it falls silent, if the
 // tunnel closes, or if idle is set and no channel was open for that long.
 func (l *link) watch(idle time.Duration) *Error {
+	if l.lease != nil {
+		return l.lease.watch(l)
+	}
 	ended := make(chan struct{})
 	l.t.crew.start(func() {
 		l.last.fail(l.conn.Wait())
@@ -108,6 +126,7 @@ func (l *link) monitor(idle time.Duration, ended <-chan struct{}) error {
 			silent, l.woke = deadAfter-wakeGrace, true
 		case nowReceived != received || nowSending.advancedFrom(sending):
 			silent, l.woke = 0, false
+			l.heardAt.Store(l.t.machine.wallClock().UnixNano())
 		}
 		received, sending = nowReceived, nowSending
 

@@ -17,6 +17,11 @@ type login struct {
 	model *precedent
 	extra bool
 	lead  *login // for an extra that began before model had succeeded
+	// lease is set if a keeper makes the login for this tunnel.
+	lease *lease
+	// kept is set in that keeper, and so is proxyAtTerminal, since it has no terminal for a ProxyCommand to prompt on.
+	kept            bool
+	proxyAtTerminal func(said func(string)) (*proxy, error)
 
 	precedent
 	rtt          time.Duration

@@ -3,17 +3,19 @@ package tunnel
 import (
 	"bytes"
 	"io"
-	"os/exec"
 	"sync"
 	"time"
 )
+
+// stderrDelay is how long a child of the proxy may hold its stderr open.
+const stderrDelay = 200 * time.Millisecond
 
 // proxy is a running ProxyCommand.
 type proxy struct {
 	io.Reader
 	io.WriteCloser
-	cmd  *exec.Cmd
-	kill func() error
+	// stop ends it, and returns once all of its stderr has been read.
+	stop func() error
 
 	mu     sync.Mutex
 	stderr []byte // the last of it
@@ -24,17 +26,21 @@ type proxy struct {
 // startProxy runs line, and calls said for each line of its stderr.
 func (m *machine) startProxy(line string, attended bool, said func(string)) (*proxy, error) {
 	p := &proxy{said: said}
-	p.cmd, p.kill = m.proxyProcess(line, attended)
-	p.cmd.Stderr = writerFunc(p.report)
-	p.cmd.WaitDelay = 200 * time.Millisecond // A child of the proxy may hold stderr open.
+	cmd, kill := m.proxyProcess(line, attended)
+	cmd.Env, cmd.Dir = m.environ(), m.dir()
+	cmd.Stderr, cmd.WaitDelay = writerFunc(p.report), stderrDelay
+	p.stop = func() error {
+		_ = kill() // It fails only if the process has exited already.
+		return cmd.Wait()
+	}
 	var err error
-	if p.WriteCloser, err = p.cmd.StdinPipe(); err != nil {
+	if p.WriteCloser, err = cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	if p.Reader, err = p.cmd.StdoutPipe(); err != nil {
+	if p.Reader, err = cmd.StdoutPipe(); err != nil {
 		return nil, err
 	}
-	return p, p.cmd.Start()
+	return p, cmd.Start()
 }
 
 type writerFunc func([]byte) (int, error)
@@ -68,7 +74,6 @@ func (p *proxy) lastWords() string {
 
 // Close ends the process and waits for it.
 func (p *proxy) Close() error {
-	_ = p.WriteCloser.Close() // Both fail only if it has exited already.
-	_ = p.kill()
-	return p.cmd.Wait()
+	_ = p.WriteCloser.Close() // It fails only if the process has exited already.
+	return p.stop()
 }

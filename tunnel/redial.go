@@ -17,6 +17,8 @@ const (
 	// failed, and after one whose connection then dropped.
 	retryFailed  = time.Second
 	retryDropped = 200 * time.Millisecond
+	// In the background, attempts that fail start this far apart at the least.
+	retryInBackground = 5 * time.Second
 	// tick is how often silence and the clock are looked at.
 	tick = time.Second
 	// A tick this late by the wall clock means that the computer slept.
@@ -88,7 +90,8 @@ func (t *Tunnel) run() {
 		backoff.WithMaxElapsedTime(0))
 	var past history
 	for {
-		soonest := time.Now().Add(retryFailed)
+		began := time.Now()
+		soonest := began.Add(retryFailed)
 		l, err := t.attempt(&past)
 		if err == nil {
 			up := time.Now()
@@ -114,6 +117,9 @@ func (t *Tunnel) run() {
 		}
 		t.markDown(err, retryAt)
 		if !t.rest(err.permanent(), soonest, retryAt) {
+			return
+		}
+		if t.config.Background && l == nil && !pause(t.ctx, time.Until(began.Add(retryInBackground))) {
 			return
 		}
 		t.update(func() { t.state = Connecting })
@@ -189,14 +195,22 @@ func (t *Tunnel) attempt(past *history) (*link, *Error) {
 	if err != nil {
 		return nil, err
 	}
-	if past.refusal != nil && past.inputs == t.inputs(route) {
-		return nil, past.refusal
+	if past.refusal != nil && past.inputs != t.inputs(route) {
+		past.refusal = nil
 	}
-	past.refusal = nil
-	in := t.newLogin(route, past.last)
-	l, err := in.connect()
+	if past.last != nil && past.last.lease != nil && past.last.lease.crowded.Load() {
+		t.alone.Store(true)
+	}
+	l, err := t.borrow(route, past.refusal == nil)
+	if l == nil && err == nil {
+		if past.refusal != nil {
+			return nil, past.refusal
+		}
+		l, err = t.newLogin(route, past.last).connect()
+		t.alone.Store(t.alone.Load() || err == nil)
+	}
 	if err == nil {
-		past.last = in
+		past.last, past.refusal = l.login, nil
 		return l, nil
 	}
 	// Some servers refuse an account by hanging up, which once may be the network.

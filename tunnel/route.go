@@ -41,6 +41,9 @@ type hop struct {
 	prompts                  int
 
 	ciphers, exchanges, macs, hostKeyTypes []string
+
+	// settings are what the rest was made from.
+	settings settings
 }
 
 // String names the hop for messages.
@@ -64,7 +67,7 @@ func (t *Tunnel) resolve() ([]*hop, *Error) {
 	if err != nil || t.config.Key == "" {
 		return route, err
 	}
-	key := t.machine.expandHome(t.config.Key)
+	key := t.machine.inDir(t.machine.expandHome(t.config.Key))
 	if _, err := os.Stat(key); err != nil {
 		return nil, failure(BadConfig, err, "",
 			"cannot read the key %s for %s: %s", key, t.config.Target, reason(err)).
@@ -112,7 +115,8 @@ func (t *Tunnel) routeTo(name string, first bool, depth int) ([]*hop, *Error) {
 
 func (m *machine) newHop(alias string, s settings) (*hop, *Error) {
 	h := &hop{
-		alias: alias, user: s.get("user"), host: s.get("hostname"), port: s.get("port"),
+		settings: s,
+		alias:    alias, user: s.get("user"), host: s.get("hostname"), port: s.get("port"),
 		family:   cmp.Or(strings.ToLower(s.get("addressfamily")), "any"),
 		keyAlias: strings.ToLower(s.text("hostkeyalias")), strict: "ask",
 		hashNames: s.on("hashknownhosts"), trustLocal: s.on("nohostauthenticationforlocalhost"),
@@ -153,7 +157,7 @@ func (m *machine) newHop(alias string, s settings) (*hop, *Error) {
 	expand := func(paths []string) (expanded []string) {
 		for _, p := range paths {
 			if !strings.EqualFold(p, "none") {
-				expanded = append(expanded, m.expandPath(tokens.Replace(p)))
+				expanded = append(expanded, m.inDir(m.expandPath(tokens.Replace(p))))
 			}
 		}
 		return expanded

@@ -39,6 +39,10 @@ var errNoSession = errors.New("it has no session to spare (MaxSessions)")
 // Exec runs command in the account's shell and waits for it. A non-zero status
 // is no error. A command that may have started is never sent a second time.
 func (t *Tunnel) Exec(ctx context.Context, command string, stdin []byte) (Output, error) {
+	if p, done, err := t.viaKeeper(ctx, request{Op: opExec, Text: command, Stdin: stdin}); !errors.Is(err, errAlone) {
+		p.hangUp()
+		return done.Output, err
+	}
 	c, err := t.briefSession(ctx, func(*channel) error { return nil })
 	if err != nil {
 		return Output{}, err
@@ -88,6 +92,9 @@ func drain(r io.Reader, limit int64) []byte {
 // Beyond its first stream the main connection keeps one session free for Exec
 // and SFTP. A stream that does not fit fails with [ErrNoExtra].
 func (t *Tunnel) Stream(ctx context.Context, n int, command string) (io.ReadWriteCloser, error) {
+	if p, _, err := t.viaKeeper(ctx, request{Op: opStream, Connection: n, Text: command}); !errors.Is(err, errAlone) {
+		return p.stream(), err
+	}
 	c, err := t.onLink(ctx, n, func(l *link) (*channel, error) {
 		c, err := l.streamSession(ctx, n == 0)
 		if err != nil {
@@ -117,12 +124,10 @@ func (t *Tunnel) Stream(ctx context.Context, n int, command string) (io.ReadWrit
 // SFTP calls use with a client that is closed when use returns or ctx ends.
 // An error from use is returned as it is, unless the link or ctx caused it.
 func (t *Tunnel) SFTP(ctx context.Context, use func(*sftp.Client) error) error {
-	c, err := t.briefSession(ctx, func(c *channel) error { return c.start(ctx, "subsystem", "sftp") })
+	s, l, err := t.openSFTP(ctx)
 	if err != nil {
 		return err
 	}
-	t.crew.start(func() { drain(c.Stderr(), 0) })
-	s := newStream(c, nil)
 	hangUp := func() { _ = s.Close() } // Closing a stream cannot fail.
 	defer hangUp()
 	defer context.AfterFunc(ctx, hangUp)()
@@ -140,10 +145,23 @@ func (t *Tunnel) SFTP(ctx context.Context, use func(*sftp.Client) error) error {
 		return nil
 	case ctx.Err() != nil:
 		return t.late(ctx)
-	case c.link.failure() != nil:
-		return c.link.lost()
+	case l.failure() != nil:
+		return l.lost()
 	}
 	return err
+}
+
+// openSFTP returns a stream to the SFTP server, and the link that carries it.
+func (t *Tunnel) openSFTP(ctx context.Context) (io.ReadWriteCloser, *link, error) {
+	if p, done, err := t.viaKeeper(ctx, request{Op: opSFTP}); !errors.Is(err, errAlone) {
+		return p.stream(), done.link, err
+	}
+	c, err := t.briefSession(ctx, func(c *channel) error { return c.start(ctx, "subsystem", "sftp") })
+	if err != nil {
+		return nil, nil, err
+	}
+	t.crew.start(func() { drain(c.Stderr(), 0) })
+	return newStream(c, nil), c.link, nil
 }
 
 // briefSession opens a session for Exec or SFTP and calls begin on it. When

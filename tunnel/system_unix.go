@@ -17,11 +17,16 @@ const (
 
 	defaultAgent = ""
 	systemFolder = "/etc/ssh"
+	homeVariable = "HOME"
+	// socketsAsStdio says that a program can be given a socket for its standard streams.
+	socketsAsStdio = true
 )
 
 func dialAgent(ctx context.Context, path string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "unix", path)
 }
+
+func sameVariable(a, b string) bool { return a == b }
 
 func nativePath(path string) string { return path }
 

@@ -20,6 +20,9 @@ const (
 	errNoHost    = windows.WSAEHOSTUNREACH
 
 	defaultAgent = `\\.\pipe\openssh-ssh-agent`
+	homeVariable = "USERPROFILE"
+	// socketsAsStdio says that a program can be given a socket for its standard streams.
+	socketsAsStdio = false
 )
 
 var systemFolder = filepath.Join(os.Getenv("ProgramData"), "ssh")
@@ -30,6 +33,8 @@ func dialAgent(ctx context.Context, path string) (net.Conn, error) {
 	}
 	return new(net.Dialer).DialContext(ctx, "unix", path)
 }
+
+func sameVariable(a, b string) bool { return strings.EqualFold(a, b) }
 
 var msysDrive = regexp.MustCompile(`^/([a-zA-Z])/`)
 

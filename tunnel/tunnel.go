@@ -4,6 +4,8 @@
 // connects on first use and redials after any network fault. A call made
 // during an outage waits for the link until its context ends. Streams do not
 // survive a reconnect: their Read and Write fail, and the caller dials again.
+//
+// A [Keeper] in another process can hold the logins of many tunnels. borrow.go is a tunnel's side of that.
 package tunnel
 
 import (
@@ -14,6 +16,7 @@ import (
 	"os/user"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -35,6 +38,14 @@ type Config struct {
 	// Notice, if set, receives banners, a proxy's stderr and requests to touch
 	// a key, without control characters. Calls do not overlap and must not block.
 	Notice func(text string)
+	// Keeper, if set, connects to a [Keeper], which then makes and holds the login.
+	// If it fails, the tunnel logs in by itself.
+	Keeper func(context.Context) (net.Conn, error)
+	// Caller, if set, stands in for this process's environment and working directory.
+	Caller *Caller
+	// Background says that no person waits for the calls. The tunnel then redials slowly,
+	// and after one refusal its keeper waits for somebody else to log in.
+	Background bool
 }
 
 // The values of [Status.State].
@@ -58,12 +69,14 @@ type Status struct {
 type Tunnel struct {
 	config  Config
 	machine machine
-	secrets secrets
+	secrets *secrets
 	crew    crew
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
 	redial  chan struct{}
 	noticed sync.Mutex
+	// alone says that the tunnel has no keeper, or has given up on it for good.
+	alone atomic.Bool
 
 	mu       sync.Mutex
 	changed  chan struct{} // closed and replaced when a field below changes
@@ -87,7 +100,8 @@ type machine struct {
 	home        string // $HOME
 	accountHome string // the password file's idea of it, which OpenSSH follows
 	user        string
-	ssh         string // OpenSSH's client, or ""
+	ssh         string  // OpenSSH's client, or ""
+	caller      *Caller // nil for this process
 	getenv      func(string) string
 	dial        func(ctx context.Context, network, addr string) (net.Conn, error)
 	wallClock   func() time.Time // keeps running during sleep
@@ -116,13 +130,15 @@ func thisMachine() machine {
 func New(config Config) *Tunnel {
 	t := &Tunnel{
 		config:  config,
-		machine: thisMachine(),
+		machine: thisMachine().of(config.Caller),
+		secrets: new(secrets),
 		redial:  make(chan struct{}, 1),
 		changed: make(chan struct{}),
 		state:   Down,
 		since:   time.Now(),
 	}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
+	t.alone.Store(config.Keeper == nil)
 	return t
 }
 
@@ -135,7 +151,7 @@ func (t *Tunnel) Close() error {
 	t.announce()
 	t.mu.Unlock()
 
-	if main != nil {
+	if main != nil && main.lease == nil {
 		finishLogins(extras[:])
 		main.flush()
 	}
@@ -151,6 +167,9 @@ func (t *Tunnel) Status() Status {
 	s := Status{State: t.state, Since: t.since, Opened: t.opened}
 	if t.link != nil {
 		s.RTTMs = float64(t.link.roundTrip().Microseconds()) / 1000
+	}
+	if t.link != nil && t.link.failure() != nil {
+		s.State = Down
 	}
 	if t.state == Down && !t.closed && !t.retryAt.IsZero() {
 		s.NextRetryS = max(0, time.Until(t.retryAt)).Round(time.Millisecond).Seconds()
@@ -168,7 +187,7 @@ func (t *Tunnel) ServerVersion(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return oneLine(string(l.conn.ServerVersion())), nil
+	return l.version, nil
 }
 
 // announce wakes everything in awaitChange. The caller holds t.mu.
