@@ -66,6 +66,11 @@ linters:
             - { pkg: os, desc: "the planner and the scheduler do no I/O" }
             - { pkg: time, desc: "the planner and the scheduler read no clock" }
             - { pkg: snail/internal/host, desc: "the planner and the scheduler reach no host" }
+        daemon:
+          list-mode: lax
+          files: ["${base-path}/internal/daemon/**", "!$test"]
+          allow: [snail/bridge, snail/tunnel, snail/internal/cmdline, snail/internal/config, snail/internal/host, snail/internal/render, snail/internal/version]
+          deny: [{ pkg: snail/, desc: "the daemon keeps logins and follows jobs, and serves no front" }]
         tools:
           list-mode: lax
           files: ["${base-path}/internal/tools/**", "!$test"]

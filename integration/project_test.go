@@ -25,7 +25,7 @@ func otherLaptop(r *rig.Rig, project string) *rig.Rig {
 	home := r.T.TempDir()
 	r.Server.AddHost(r.T, home, "box", r.Relay.Addr)
 	other := in(r, filepath.Join(home, project))
-	other.Home, other.Env = home, []string{"HOME=" + home, "PATH=" + r.Build.Path(r.T)}
+	other.Home, other.Env = home, []string{"HOME=" + home, "PATH=" + r.Build.Path(r.T), rig.NoDaemon}
 	other.Setenv("BRIDGE__TUNNEL__HOST", "box")
 	return other
 }

@@ -41,13 +41,15 @@ def main() -> None:
 def start(archive: Path, order: Json) -> Json:
     """Have a service running whose build has every word in order["accept"], and say how to reach it.
 
-    With order["start"] off it only looks, and says nothing if there is no service.
+    With order["start"] off it only looks, and says nothing if there is no service. With order["unless_down"] it
+    does the same on a machine that was taken down.
     """
     data = DataDir(archive.parent.parent)
     data.create()
     with turn(data):
         running = find(data)
-        if order["start"] and not (running and set(order["accept"]) <= set(running.hello["build"].split())):
+        may_start = order["start"] and not (order.get("unless_down") and data.taken_down.exists())
+        if may_start and not (running and set(order["accept"]) <= set(running.hello["build"].split())):
             if running:
                 with contextlib.suppress(OSError, EOFError):
                     running.call("shutdown", {"for_update": True})
@@ -111,6 +113,7 @@ def launch(data: DataDir, code: Path, order: Json) -> Client:
         )
     free.close()
     data.endpoint.unlink(missing_ok=True)
+    data.taken_down.unlink(missing_ok=True)
     log = data.state / "service.log"
     if log.exists():
         system.replace(log, log.with_suffix(".previous.log"))

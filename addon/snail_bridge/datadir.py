@@ -1,5 +1,6 @@
 """The data directory, and the small versioned JSON files in it."""
 
+import contextlib
 import json
 import os
 import re
@@ -32,6 +33,16 @@ class DataDir:
     def endpoint(self) -> Path:
         """Where the running service publishes its port."""
         return self.state / "service.json"
+
+    @property
+    def taken_down(self) -> Path:
+        """Exists from when the service is stopped on purpose until a user's command starts it again."""
+        return self.state / "taken-down"
+
+    def mark_taken_down(self) -> None:
+        """Keep a laptop's background process from starting the service again. A full disk is no reason to stay up."""
+        with contextlib.suppress(OSError):
+            write_whole(self.taken_down, b"")
 
     @property
     def service_lock(self) -> Path:

@@ -49,6 +49,7 @@ func (a *app) withFarm(use func(*farm) error) error {
 	f.Farm = render.Farm{Config: c, Chosen: c.Chosen(), Sending: f.sending.update}
 	f.Notice = a.out.advise
 	f.Anywhere = a.flags.Host == ""
+	f.Foreground = true
 	f.Host = func(name string) (*host.Host, error) {
 		mu.Lock()
 		defer mu.Unlock()

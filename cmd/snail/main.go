@@ -16,6 +16,7 @@ import (
 	"snail/bridge"
 	"snail/internal/cmdline"
 	"snail/internal/config"
+	"snail/internal/daemon"
 	"snail/internal/host"
 )
 
@@ -103,7 +104,7 @@ renders, and brings the frames back. That machine needs only sshd and Blender.`,
 	root.AddCommand(
 		a.upCommand(), a.downCommand(), a.diagnoseCommand(), a.hostsCommand(), a.tunnelCommand(),
 		a.callCommand(), a.transferCommand(), a.renderCommand(), a.jobsCommand(), a.storageCommand(), a.mcpCommand(),
-		a.clientsCommand(), a.uiCommand(),
+		a.clientsCommand(), a.uiCommand(), a.daemonCommand(),
 		a.addonCommand(), a.versionCommand(),
 	)
 	a.addVersionFlag(root)
@@ -119,7 +120,16 @@ func group(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (a *app) config() (*config.Config, error) { return config.Load(a.flags, os.Environ()) }
+// config reads the settings, and has the daemon go on with any jobs that are unfinished.
+func (a *app) config() (*config.Config, error) {
+	c, err := config.Load(a.flags, os.Environ())
+	if err == nil && !c.DaemonOff {
+		client := daemon.NewClient(c, a.out.advise)
+		client.Resume()
+		c.Daemon = client
+	}
+	return c, err
+}
 
 func (a *app) hostOptions() host.Options {
 	return host.Options{Prompt: a.out.prompter(), Notice: a.out.advise}

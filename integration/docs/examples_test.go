@@ -122,7 +122,7 @@ func newWorld(t *testing.T) *world {
 		require.NoError(t, os.MkdirAll(filepath.Join(w.Home, folder), 0o755))
 	}
 	require.NoError(t, os.Symlink("/bin/true", filepath.Join(programs, "xdg-open")))
-	w.Env = []string{"HOME=" + w.Home, "PATH=" + programs + ":" + rig.Path(t)}
+	w.Env = []string{"HOME=" + w.Home, "PATH=" + programs + ":" + rig.Path(t), rig.NoDaemon}
 
 	rig.Script(t, tinyScene, filepath.Join(w.Project, "scene.blend"))
 	rig.Script(t, strings.ReplaceAll(tinyScene, "//renders/", "//titles/"), filepath.Join(w.Project, "titles.blend"))

@@ -64,7 +64,7 @@ func TestTheAddedCommandWorks(t *testing.T) {
 	cmd := exec.Command(
 		rig.Blender(t),
 		append(words[1:end:end], "--python-expr", generate, words[end], words[end+1])...)
-	cmd.Dir, cmd.Env = checkout, []string{"PATH=" + rig.Path(t), "HOME=" + checkout}
+	cmd.Dir, cmd.Env = checkout, []string{"PATH=" + rig.Path(t), "HOME=" + checkout, rig.NoDaemon}
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	assert.Contains(t, string(output), "Ran 2 tests")

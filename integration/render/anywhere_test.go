@@ -14,6 +14,7 @@ import (
 func TestJobsAreFoundWithoutNamingTheirHost(t *testing.T) {
 	s := newStudio(t, "plain")
 	s.Env = slices.DeleteFunc(s.Env, func(entry string) bool { return strings.HasPrefix(entry, rig.Prefix) })
+	s.Env = append(s.Env, rig.NoDaemon)
 	t.Cleanup(func() { rig.StopService(t, filepath.Join(s.Home, ".snail")) })
 	id := s.detach("--host", "box")
 	assert.Equal(t, id, s.Run("jobs", "--json").JSON().Get("jobs.0.id"))

@@ -76,7 +76,7 @@ func (s *shoot) otherLaptop() *shoot {
 	home := s.T.TempDir()
 	s.Server.AddHost(s.T, home, "box", s.Relay.Addr)
 	other := s.in(filepath.Join(home, filepath.Base(s.Project)))
-	other.Home, other.Env = home, []string{"HOME=" + home, "PATH=" + s.Build.Path(s.T)}
+	other.Home, other.Env = home, []string{"HOME=" + home, "PATH=" + s.Build.Path(s.T), rig.NoDaemon}
 	other.Setenv("BRIDGE__TUNNEL__HOST", "box")
 	return other
 }

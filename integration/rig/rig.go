@@ -27,6 +27,9 @@ import (
 // Prefix starts the names of snail's environment variables.
 const Prefix = "SNAIL_MCP_BLENDER_"
 
+// NoDaemon is in each laptop's environment until [Rig.WithDaemon], so that a test's logins and followers are its own.
+const NoDaemon = Prefix + "DAEMON=off"
+
 // Binary is the snail under test.
 var Binary string
 
@@ -88,12 +91,14 @@ func (b Build) Remote(t testing.TB, options ...sshd.Option) *Rig {
 const shaderVariable = "MESA_SHADER_CACHE_DIR"
 
 // shaderCache is shared by all tests. In each new home folder, Mesa would compile Blender's shaders again.
-func shaderCache() string { return filepath.Join(os.TempDir(), fmt.Sprint("snail-test-shaders-", os.Getuid())) }
+func shaderCache() string {
+	return filepath.Join(os.TempDir(), fmt.Sprint("snail-test-shaders-", os.Getuid()))
+}
 
 func (b Build) newRig(t testing.TB, home, farHome string) *Rig {
 	r := &Rig{T: t, Build: b, Home: home, Project: filepath.Join(home, "shot"), Data: filepath.Join(farHome, ".snail")}
 	r.Twin, r.Env = filepath.Join(r.Data, "files", "shot"), []string{"HOME=" + home, "PATH=" + b.Path(t)}
-	r.Env = append(r.Env, shaderVariable+"="+shaderCache())
+	r.Env = append(r.Env, shaderVariable+"="+shaderCache(), NoDaemon)
 	require.NoError(t, os.Mkdir(r.Project, 0o755))
 	t.Cleanup(func() { StopService(t, r.Data) })
 	return r

@@ -15,6 +15,7 @@ type linkState int
 const (
 	flowing linkState = iota
 	stalled
+	muted
 	cut
 )
 
@@ -73,10 +74,13 @@ func (r *Relay) Cut() { r.set(cut, func(c *net.TCPConn) { _ = c.Close() }) }
 // Stall forwards nothing and closes nothing until Mend.
 func (r *Relay) Stall() { r.set(stalled, nil) }
 
+// Mute is Stall for only what the server sends. Whatever happens there meanwhile has needed no round trip.
+func (r *Relay) Mute() { r.set(muted, nil) }
+
 // Reset aborts every connection with a RST, and leaves the link mended.
 func (r *Relay) Reset() { r.set(flowing, abort) }
 
-// Mend ends a Cut or a Stall. Stalled connections carry on where they were.
+// Mend ends a Cut, a Stall or a Mute. Stalled connections carry on where they were.
 func (r *Relay) Mend() { r.set(flowing, nil) }
 
 // Limit caps the bytes a second towards the server and back; 0 is no limit.
@@ -142,10 +146,10 @@ func (r *Relay) forget(conn *net.TCPConn) {
 }
 
 // passable waits out a stall and reports whether conn survived it.
-func (r *Relay) passable(conn *net.TCPConn) bool {
+func (r *Relay) passable(conn *net.TCPConn, d *direction) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.state == stalled && r.conns[conn] {
+	for (r.state == stalled || r.state == muted && d == &r.down) && r.conns[conn] {
 		r.changed.Wait()
 	}
 	return r.conns[conn]
@@ -153,7 +157,7 @@ func (r *Relay) passable(conn *net.TCPConn) bool {
 
 func (r *Relay) serve(client *net.TCPConn) {
 	defer r.forget(client)
-	if !r.track(client) || !r.passable(client) {
+	if !r.track(client) || !r.passable(client, &r.up) {
 		return
 	}
 	conn, err := net.Dial("tcp", r.target)
@@ -193,7 +197,7 @@ func (r *Relay) forward(to, from *net.TCPConn, d *direction) {
 	for p := range inFlight {
 		time.Sleep(time.Until(p.due))
 		d.pace(len(p.data))
-		if !r.passable(to) {
+		if !r.passable(to, d) {
 			break
 		}
 		d.bytes.Add(int64(len(p.data)))
@@ -201,7 +205,7 @@ func (r *Relay) forward(to, from *net.TCPConn, d *direction) {
 			break
 		}
 	}
-	r.passable(to) // A stall hides a close too.
+	r.passable(to, d) // A stall hides a close too.
 	r.forget(to)
 	r.forget(from)
 	for range inFlight {

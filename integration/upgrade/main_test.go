@@ -100,6 +100,7 @@ func (s *studio) old(args ...string) rig.Object {
 	var result rig.Object
 	var stdout, stderr bytes.Buffer
 	cmd := s.Command(append(args, "--json")...)
+	cmd.Env = slices.DeleteFunc(slices.Clone(cmd.Env), func(pair string) bool { return pair == rig.NoDaemon })
 	cmd.Path, cmd.Stdout, cmd.Stderr = oldBinary, &stdout, &stderr
 	require.NoError(s.T, cmd.Run(), "%q\n%s%s", args, &stdout, &stderr)
 	require.NoError(s.T, json.Unmarshal(stdout.Bytes(), &result), "%s", &stdout)

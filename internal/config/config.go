@@ -54,6 +54,9 @@ type Config struct {
 	MCP MCP
 	// NoProject is for a server whose clients are on other machines. Relative paths then start in files/.
 	NoProject bool
+	// DaemonOff says that the user wants no background process. Daemon is nil unless the command line has set one.
+	DaemonOff bool
+	Daemon    Daemon
 
 	flags Flags
 	env   map[string]string
@@ -109,6 +112,7 @@ var variables = map[string]func(string) (string, error){
 	"BRIDGE__TOKEN":               anyText,
 	"BRIDGE__TOKEN_FILE":          anyText,
 	"BLENDER":                     anyText,
+	"DAEMON":                      oneOf("on", "off"),
 	"DATA_DIRECTORY":              anyText,
 	"PROJECT_DIRECTORY":           anyText,
 	"AGENT":                       anyText,
@@ -156,6 +160,7 @@ func Load(flags Flags, environ []string) (*Config, error) {
 	machine, _ := os.Hostname()
 	c.Agent = cmp.Or(c.env["AGENT"], cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "snail")+"@"+machine)
 	c.AgentNamed = c.env["AGENT"] != ""
+	c.DaemonOff = c.env["DAEMON"] == "off"
 	c.LinkPort = cmp.Or(c.number("BRIDGE__PORT"), DefaultPort)
 	list := func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
 	c.MCP = MCP{

@@ -72,7 +72,11 @@ func (r route) Warm(wanted func(time.Duration) int) {
 }
 
 func (h *Host) connect(ctx context.Context, n int, why intent, throttle *transfer.Throttle) (*bridge.Conn, error) {
-	o, err := h.open(ctx, n, why)
+	open := h.open
+	if h.options.Background != nil {
+		open = h.openInBackground
+	}
+	o, err := open(ctx, n, why)
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,8 @@ type Options struct {
 	Interactive bool
 	// Throttle, if set, limits the rate of transfers.
 	Throttle *transfer.Throttle
+	// Background, if set, says that the daemon uses the host for this caller, who has gone. See background.go.
+	Background *tunnel.Caller
 }
 
 // Host is one machine, as one user sees it. Its methods may be called concurrently.
@@ -61,6 +63,8 @@ type shared struct {
 	greeted atomic.Bool
 	// silentSince is when [Host.IsSilent] last found the machine so.
 	silentSince atomic.Pointer[time.Time]
+	// obstacle is what [Host.Obstacle] returns.
+	obstacle atomic.Pointer[bridge.Error]
 
 	mu       sync.Mutex
 	endpoint *endpoint
@@ -82,16 +86,23 @@ func Open(c *config.Config, name string, options Options) (*Host, error) {
 	}
 	h.machine = thisMachine{address: settings.Address}
 	if settings.SSH != "" {
-		h.tunnel = tunnel.New(tunnel.Config{
+		way := tunnel.Config{
 			Target:      settings.SSH,
 			Key:         settings.Key,
 			ConfigFile:  settings.SSHConfig,
 			Fingerprint: settings.AcceptHostKey,
 			Prompt:      h.prompter(),
 			Notice:      h.passOn,
-		})
+			Caller:      options.Background,
+			Background:  options.Background != nil,
+		}
+		if c.Daemon != nil {
+			way.Keeper = c.Daemon.Keeper
+		}
+		h.tunnel = tunnel.New(way)
 		h.machine = &sshMachine{tunnel: h.tunnel}
 	}
+	h.greeted.Store(options.Background != nil) // Only a user's command replaces a service.
 	h.client = bridge.NewClient(
 		func(ctx context.Context) (*bridge.Conn, error) { return h.connect(ctx, 0, setUpIfNeeded, nil) },
 	)

@@ -57,6 +57,8 @@ func (h *Host) setUp(ctx context.Context, stale *endpoint, why intent) error {
 		return err
 	case report.noBlender:
 		return h.noBlender()
+	case report.OK && report.Result.Port == 0 && why == setUpIfNeeded:
+		return h.errTakenDown()
 	case report.stopped || (report.OK && report.Result.Port == 0):
 		return errStopped
 	case !report.OK:
@@ -74,13 +76,14 @@ func (h *Host) setUp(ctx context.Context, stale *endpoint, why intent) error {
 
 func (h *Host) boot(ctx context.Context, why intent) (bootReport, error) {
 	order, err := json.Marshal(map[string]any{
-		"start":   why == setUpIfNeeded,
-		"build":   strings.Join(h.build(), " "),
-		"python":  cmp.Or(h.Settings.Python, "off"),
-		"accept":  h.wanted(),
-		"port":    cmp.Or(h.Settings.Port, config.DefaultPort),
-		"backend": h.Settings.Backend,
-		"slurm":   h.Settings.Slurm,
+		"start":       why == setUpIfNeeded,
+		"unless_down": h.options.Background != nil,
+		"build":       strings.Join(h.build(), " "),
+		"python":      cmp.Or(h.Settings.Python, "off"),
+		"accept":      h.wanted(),
+		"port":        cmp.Or(h.Settings.Port, config.DefaultPort),
+		"backend":     h.Settings.Backend,
+		"slurm":       h.Settings.Slurm,
 	})
 	if err != nil {
 		return bootReport{}, err

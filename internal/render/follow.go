@@ -78,6 +78,11 @@ func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, 
 // is one if the jobs are waited for. Each status is true at the end, when a later job may have replaced some files.
 func (f *Farm) FollowAll(ctx context.Context, ids []string, how Following) (outcomes []*Outcome, failure error) {
 	outcomes = []*Outcome{}
+	if how.Wait && how.Fetch {
+		for _, id := range ids {
+			defer f.attend(id)()
+		}
+	}
 	for _, id := range ids {
 		outcome, err := f.Follow(ctx, id, how)
 		if outcome != nil {
@@ -134,6 +139,7 @@ func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (
 	following, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	if how.Wait && how.Fetch {
+		defer f.attend(id)()
 		var release func()
 		j.scheduled, release = f.takeTurn(following, id, func() { stop(errMayTakeOver) })
 		defer release()
@@ -161,6 +167,9 @@ func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (
 	status, concluded := j.conclude(ctx, how.Fetch && err == nil && ctx.Err() == nil)
 	if stranded := j.errStranded(status); stranded != nil && how.Fetch && err == nil {
 		err = stranded
+	}
+	if how.Fetch && status.Settled() {
+		f.dismissDaemon(id)
 	}
 	return &status, cmp.Or(err, concluded, j.errSpoiled(got.spoiled), f.learnPaces(paces))
 }

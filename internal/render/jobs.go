@@ -115,7 +115,7 @@ func (f *Farm) Pending(ctx context.Context, again bool) (ids []string, err error
 	for _, s := range jobs {
 		files, fetch := english.Plural(s.Unfetched, "file", ""), bridge.Command("jobs fetch", s.ID)
 		switch {
-		case s.Mine && (!s.closed || (again && s.Unfetched > 0)):
+		case s.Mine && (!s.closed || s.unreported || (again && s.Unfetched > 0)):
 			ids = append(ids, s.ID)
 		case s.Mine && s.Unfetched > 0:
 			f.notice("job %s came home, but now lacks %s here; %s restores deleted ones", s.ID, files, fetch)

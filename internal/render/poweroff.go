@@ -79,8 +79,11 @@ func (f *Farm) ifOff(ctx context.Context, h *host.Host) []*report {
 	return nil
 }
 
+// ErrOff is why a job cannot be followed further until its host is started again.
+var ErrOff = errors.New("was asked to power off, and no longer answers")
+
 func errOff(h *host.Host, id string) *bridge.Error {
-	return bridge.Errorf(bridge.Unavailable, "%s was asked to power off, and no longer answers", h.Settings.Name).
+	return bridge.Errorf(bridge.Unavailable, "%s %w", h.Settings.Name, ErrOff).
 		WithHint("if it is off, start it again; %s then brings home what it has rendered", bridge.Command("jobs wait", id))
 }
 

@@ -34,9 +34,15 @@ type Farm struct {
 	Sending func(done, total int64)
 	// Rendering is told a followed job's status whenever it changes.
 	Rendering func(Status)
+	// Foreground keeps the daemon from the jobs that are submitted, until this process ends.
+	Foreground bool
+	// Background says that this is the daemon, whose outcomes no user sees.
+	Background bool
 
-	opening sync.Once
-	ledger  *ledger.Ledger
+	// attended holds on to what keeps the daemon from jobs.
+	attended sync.Map
+	opening  sync.Once
+	ledger   *ledger.Ledger
 }
 
 // On returns a farm of just one host.

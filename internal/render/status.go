@@ -84,6 +84,8 @@ type Status struct {
 
 	// forLaptop says that the frames are meant for a laptop, and closed that this one expects no more of them.
 	forLaptop, closed bool
+	// unreported is as in its ticket, and untold says that a host has yet to hear which frames are home.
+	unreported, untold bool
 }
 
 // Savings says what a job's shortcuts have spared it.

@@ -136,6 +136,7 @@ func (f *Farm) submitOnce(ctx context.Context, request Request) (*Submitted, err
 		submitted.Status = Status{Host: hosts, File: header.Path, State: Finished, Mine: true, Devices: []string{}}
 		return submitted, nil
 	}
+	defer f.attendSubmitted(s.id)()
 	submitted.Status, err = s.start(ctx, planned)
 	if err != nil {
 		return nil, err

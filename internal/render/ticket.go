@@ -37,6 +37,8 @@ type ticket struct {
 	Waiting job.Set `json:"waiting,omitempty"`
 	// Closed says that nothing more is to come of the job. It is then fetched again only by its id.
 	Closed bool `json:"closed,omitempty"`
+	// Unreported says that the daemon closed it after a failure, which no command has reported yet.
+	Unreported bool `json:"unreported,omitempty"`
 	// OldHome has, by frame, the files that the first release had fetched of a shared job. See migration.go.
 	OldHome map[int][]string `json:"home,omitempty"`
 }

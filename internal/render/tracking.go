@@ -215,7 +215,10 @@ func (j *tracked) conclude(ctx context.Context, fetched bool) (Status, error) {
 		j.farm.notice("not every host was told which frames are home: %s", untold)
 	}
 	status := j.status()
-	status.closed = j.ticket.Closed
+	status.closed, status.unreported = j.ticket.Closed, j.ticket.Unreported
+	status.untold = untold != nil || slices.ContainsFunc(j.parts, func(p *part) bool {
+		return !p.gone && !p.off && !slices.Contains(parts, p)
+	})
 	return status, err
 }
 
@@ -253,6 +256,11 @@ func (j *tracked) updateTicket(fetched bool) error {
 	t.Unconfirmed = t.Unconfirmed && !slices.Contains(j.places, home)
 	if !status.State.Active() && (allHeard || status.State == Finished) {
 		t.Waiting, t.Closed = waiting, t.Closed || waiting == nil
+	}
+	if stored != nil && stored.Closed {
+		t.Unreported = stored.Unreported && (j.farm.Background || !fetched)
+	} else {
+		t.Unreported = t.Closed && j.farm.Background && status.State == Failed
 	}
 	if reflect.DeepEqual(t, stored) {
 		return nil

@@ -69,12 +69,16 @@ class Power:
         return self.when or (when if time.monotonic() < until else "")
 
     def note_queued(self, job: Job) -> None:
-        self._last_run = ("", 0)
+        self._stay_on()
         when = job.options.get("power_off")
         # The user is still there to hear of a job that could not even start.
         if when and job.id not in self._requests and job.state is not State.FAILED:
             self._requests[job.id] = Request(job.owner, when)
             self._save()
+
+    def _stay_on(self) -> None:
+        self._last_run = ("", 0)
+        self._queue.data.taken_down.unlink(missing_ok=True)
 
     def note_cancelled(self, job: Job) -> None:
         """Whoever cancels the last job that asked is at work again, and wants the machine."""
@@ -124,6 +128,7 @@ class Power:
         self.is_running, self._last_run = True, (self.when, time.monotonic() + _GOING_S)
         # It is stored first, because there may be no afterwards.
         self._end(list(waiting), Stage.DONE, "")
+        self._queue.data.mark_taken_down()
         command = self._hooks.of(list(waiting.values())[-1].owner).power_off
         threading.Thread(target=self._run, args=(command, list(waiting)), daemon=True).start()
 
@@ -138,7 +143,7 @@ class Power:
             self._queue.changed.notify_all()
 
     def _fail(self, jobs: list[str], reason: str) -> None:
-        self._last_run = ("", 0)
+        self._stay_on()
         self._end(jobs, Stage.FAILED, reason)
         last = next((self._queue.jobs[job] for job in reversed(jobs) if job in self._queue.jobs), None)
         if last and self._hooks.of(last.owner).notify:

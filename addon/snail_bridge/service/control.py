@@ -100,6 +100,7 @@ def shutdown(
             drop = Command("down").with_options(Option("discard"))
             hint = hintf("save them with {}, or drop them with {}", Command("call", "save_file"), drop)
             raise CommandError(Code.UNSAVED, f"{unsaved[0]} has unsaved edits", hint)
+        service.data.mark_taken_down()
     service.blender.stop(keep=for_update)
     for work in service.work:
         work.close(for_update)
