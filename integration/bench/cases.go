@@ -23,6 +23,14 @@ var cases = []benchCase{
 	{"cloud", "render edited crowd", 1, 1.5, renderEdited("crowd", rsyncZ)},
 	{"cloud", "render 60 frames", 0.95, 1, renderAnimation},
 
+	{"cloud", warm + "ping", 1, 1.5, ping},
+	{"cloud", warm + "nothing changed", 3, 4, pushAgain("small", nil, rsyncZ, rsync)},
+	{"cloud", warm + "edit to picture", 4, 4, renderEdited("tiny", rsync)},
+	{"cloud", warm + "pull big", 2, 2.2, pull("big", rcloneTuned, rcloneOverSSH, rsync, scp)},
+	{"cloud", warm + "push small", 1.5, 2, push("small", rsyncZ, rsync)},
+	// The cores are the limit here, so this shows what the daemon's extra hop costs.
+	{"lan", warm + "push big", 1, 1.2, push("big", scp, rsync)},
+
 	{"lan", "shot flythrough", 2, 3, renderShot("flythrough", neverRendered, blenderAlone)},
 	{"lan", "shot actor", 2, 3, renderShot("actor", neverRendered, blenderAlone)},
 	{"lan", "shot titles", 2, 3, renderShot("titles", neverRendered, blenderAlone)},
@@ -49,6 +57,7 @@ func (c benchCase) String() string { return c.profile + ", " + c.name }
 type trial struct {
 	tool    string
 	prepare func(context.Context) error // not timed; both machines have been reset
+	warmUp  func(context.Context) error // if set, comes before prepare in a warm case
 	command []string                    // timed, on the laptop
 	verify  func() error
 }
@@ -61,7 +70,7 @@ func ping(l *lab) []trial {
 	// Each fails by its exit status, and leaves nothing to verify.
 	prepare, verify := func(context.Context) error { return nil }, func() error { return nil }
 	return []trial{
-		{snailName, prepare, l.snail("call", "ping", "--host", "box"), verify},
-		{"ssh box true", prepare, []string{"ssh", "box", "true"}, verify},
+		{tool: snailName, prepare: prepare, command: l.snail("call", "ping", "--host", "box"), verify: verify},
+		{tool: "ssh box true", prepare: prepare, command: []string{"ssh", "box", "true"}, verify: verify},
 	}
 }

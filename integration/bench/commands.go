@@ -175,8 +175,9 @@ func (l *lab) visit(ctx context.Context, project string, s stop) (time.Duration,
 	shell := func(script string) error {
 		limited, cancel := context.WithTimeout(ctx, hung)
 		defer cancel()
-		_, err := l.run(limited, "env", "-C", project, "SNAIL_MCP_BLENDER_BRIDGE__TUNNEL__HOST=box", l.dataVariable(),
+		argv := append(l.env(), "env", "-C", project, "SNAIL_MCP_BLENDER_BRIDGE__TUNNEL__HOST=box",
 			"sh", "-c", strings.Replace(script, "snail", `"$0"`, 1), l.binary())
+		_, err := l.run(limited, argv...)
 		return err
 	}
 	if err := shell(s.before); err != nil {

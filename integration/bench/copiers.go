@@ -34,6 +34,9 @@ var (
 	rclone      = peer("rclone", "rclone", "copy")
 	rcloneTuned = peer("rclone tuned", "rclone", "copy",
 		"--sftp-chunk-size=255k", "--transfers=8", "--multi-thread-streams=8")
+	// rclone's own client cannot share a ControlMaster connection, so a warm case also has it run ssh.
+	rcloneOverSSH = peer("rclone tuned, over ssh", "rclone", "copy",
+		"--sftp-chunk-size=255k", "--transfers=8", "--multi-thread-streams=8", "--sftp-ssh=ssh box")
 )
 
 // peer describes a program whose last arguments are the two folders.

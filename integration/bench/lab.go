@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -28,6 +29,10 @@ type lab struct {
 	seed      int
 	lock      *os.File
 	install
+	// warm has snail use its daemon, and the peers an open ControlMaster connection.
+	warm bool
+	// daemonless has the installs, by name, that are from before the daemon and would refuse its variable.
+	daemonless map[string]bool
 }
 
 // An install is one snail in the lab. Each has its own data directory at both ends, and so its own service.
@@ -63,7 +68,7 @@ func openLab(ctx context.Context, seed int) (*lab, error) {
 	// Each Blender writes its own kind of .blend.
 	writer := strings.ReplaceAll(firstLine("blender", "--version"), " ", "-")
 	l := &lab{dir: dir, workloads: filepath.Join(dir, "workloads", writer, strconv.Itoa(seed)), lock: lock}
-	l.install, l.seed = ours, seed
+	l.install, l.seed, l.daemonless = ours, seed, map[string]bool{}
 	if _, err = output(ctx, labScript, "down"); err != nil {
 		lock.Close()
 		return nil, err
@@ -108,11 +113,26 @@ func (l *lab) data(machine, name string) string {
 
 // snail is the command line that runs snail on the laptop.
 func (l *lab) snail(args ...string) []string {
-	return append([]string{"env", l.dataVariable(), l.binary()}, args...)
+	return slices.Concat(l.env(), []string{l.binary()}, args)
 }
 
-func (l *lab) dataVariable() string {
-	return "SNAIL_MCP_BLENDER_DATA_DIRECTORY=" + l.data("laptop", "")
+// env starts a command line that runs a program with snail's variables.
+func (l *lab) env() []string {
+	return append(l.coldEnv(), "SNAIL_MCP_BLENDER_DATA_DIRECTORY="+l.data("laptop", ""))
+}
+
+// coldEnv is env with only the variable that turns the daemon off, unless the lab is warm.
+func (l *lab) coldEnv() []string {
+	if l.warm || l.daemonless[l.name] {
+		return []string{"env"}
+	}
+	return []string{"env", "SNAIL_MCP_BLENDER_DAEMON=off"}
+}
+
+// noteDaemon finds out whether the install's binary has a daemon.
+func (l *lab) noteDaemon(ctx context.Context) {
+	_, err := output(ctx, l.binary(), "daemon", "--help")
+	l.daemonless[l.name] = err != nil
 }
 
 // writeHosts gives snail its place on the box.

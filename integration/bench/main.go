@@ -5,7 +5,7 @@
 //
 // Run it with `make bench`, which installs what it needs. To add a case, start at [cases].
 //
-// Every figure is a whole process on a new connection. Before each run the source is copied afresh and synced, so
+// Every figure is a whole process, on a new connection unless the case is [warm]. Before each run the source is copied afresh and synced, so
 // it is in the page cache and in no tool's own cache. After each run the result is compared byte for byte.
 package main
 
@@ -74,10 +74,12 @@ func run(o options) (err error) {
 	if _, err := output(ctx, provide...); err != nil {
 		return err
 	}
+	l.noteDaemon(ctx)
 	if o.against != "" {
 		if _, err := output(ctx, "install", o.against, l.with(theirs).binary()); err != nil {
 			return err
 		}
+		l.with(theirs).noteDaemon(ctx)
 	}
 	if o.commands {
 		return timeCommands(ctx, os.Stdout, l, o)
@@ -86,7 +88,9 @@ func run(o options) (err error) {
 	if err != nil {
 		return fmt.Errorf("-cases: %w", err)
 	}
-	chosen := slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool { return !pattern.MatchString(c.String()) })
+	chosen := slices.DeleteFunc(slices.Clone(cases), func(c benchCase) bool {
+		return !pattern.MatchString(c.String()) || (c.isWarm() && (o.against != "" || l.daemonless[l.name]))
+	})
 	if len(chosen) == 0 && !pattern.MatchString(sceneCommands) {
 		return fmt.Errorf("no case matches %q; the cases are %q and %q", o.cases, cases, sceneCommands)
 	}
@@ -108,6 +112,7 @@ func compareCases(ctx context.Context, l *lab, chosen []benchCase, o options) er
 	var duels []duel
 	var failures []error
 	for _, c := range chosen {
+		l := l.warmIf(c.isWarm())
 		trials := slices.DeleteFunc(c.trials(l), func(t trial) bool {
 			return t.isSnail() && o.onlyPeers || !t.isSnail() && o.onlySnail
 		})

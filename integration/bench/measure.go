@@ -24,7 +24,7 @@ type sample struct {
 	elapsed    time.Duration
 	capped     bool  // it was stopped after elapsed, so the rest is unknown
 	wire       int64 // bytes, both ways
-	nearMemory int64 // snail's peak resident bytes
+	nearMemory int64 // snail's peak resident bytes, with its daemon's
 	farMemory  int64 // and its service's
 }
 
@@ -96,13 +96,20 @@ func compare(ctx context.Context, l *lab, c benchCase, trials []trial, runs int)
 func byTime(a, b sample) int { return cmp.Compare(a.elapsed, b.elapsed) }
 
 // measure runs a trial once, for at most limit, and verifies what it did.
-func measure(ctx context.Context, l *lab, t trial, limit time.Duration) (sample, error) {
+func measure(ctx context.Context, l *lab, t trial, limit time.Duration) (_ sample, err error) {
+	if l.warm {
+		defer func() { err = errors.Join(err, l.logOut(t)) }()
+	}
 	if err := setUp(ctx, l, t); err != nil {
 		return sample{}, err
 	}
-	var service []string
+	var service, daemon []string
+	if t.isSnail() && l.warm {
+		if daemon, err = l.watchDaemon(ctx); err != nil {
+			return sample{}, err
+		}
+	}
 	if t.isSnail() {
-		var err error
 		if service, err = watchService(ctx, l); err != nil {
 			return sample{}, err
 		}
@@ -130,6 +137,9 @@ func measure(ctx context.Context, l *lab, t trial, limit time.Duration) (sample,
 	}
 	s.wire = after - before
 	s.nearMemory = int64(process.SysUsage().(*syscall.Rusage).Maxrss) << 10 //nolint:unconvert // 32 bits on some CPUs
+	for _, proc := range daemon {
+		s.nearMemory += kilobytesField(proc+"/status", "VmHWM")
+	}
 	for _, proc := range service {
 		s.farMemory += kilobytesField(proc+"/status", "VmHWM")
 	}
@@ -146,10 +156,18 @@ func setUp(ctx context.Context, l *lab, t trial) error {
 			return err
 		}
 	}
+	if l.warm {
+		if err := l.logIn(ctx, t); err != nil {
+			return err
+		}
+	}
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
 	syscall.Sync()
+	if l.warm {
+		return nil
+	}
 	return l.awaitLogouts(ctx)
 }
 

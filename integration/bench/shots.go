@@ -132,8 +132,8 @@ func splitStill(l *lab) []trial {
 		return l.snail("render", shot+".blend", "--host", hosts, "--project", l.project(shot))
 	}
 	return []trial{
-		{snailName, prepare, render("core0,core1"), same},
-		{"snail on one host", prepare, render("core0"), same},
+		{tool: snailName, prepare: prepare, command: render("core0,core1"), verify: same},
+		{tool: "snail on one host", prepare: prepare, command: render("core0"), verify: same},
 	}
 }
 

@@ -73,6 +73,7 @@ func transfer(
 			trials = append(trials, trial{
 				tool:    c.name,
 				prepare: func(ctx context.Context) error { return prepare(ctx, l, command) },
+				warmUp:  func(ctx context.Context) error { return l.copyOnce(ctx, c, d) },
 				command: command,
 				verify:  verify,
 			})

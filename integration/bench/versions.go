@@ -41,8 +41,9 @@ func compareBlenders(ctx context.Context, l *lab, o options) error {
 			return err
 		}
 	}
-	cmd := command(ctx, labScript, "run", calls, "-against", "baseline", "-runs", strconv.Itoa(o.runs),
-		"-sections", o.sections, l.binary(), "mcp", "--hosts", hosts, "--host", "box")
+	argv := append([]string{labScript, "run"}, l.coldEnv()...)
+	cmd := command(ctx, append(argv, calls, "-against", "baseline", "-runs", strconv.Itoa(o.runs),
+		"-sections", o.sections, l.binary(), "mcp", "--hosts", hosts, "--host", "box")...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("%s: %w", sceneCommands, err)
