@@ -76,6 +76,11 @@ linters:
           files: ["${base-path}/internal/tools/**", "!$test"]
           allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/cmdline, snail/internal/config, snail/internal/host, snail/internal/render, snail/internal/version]
           deny: [{ pkg: snail/, desc: "web serves tools, never the reverse" }]
+        panel:
+          list-mode: lax
+          files: ["${base-path}/internal/panel/**", "!$test"]
+          allow: [snail/bridge, snail/internal/cmdline, snail/internal/config, snail/internal/host, snail/internal/render]
+          deny: [{ pkg: snail/, desc: "the panel is a front beside tools and web" }]
         fronts:
           files: ["${base-path}/cmd/**", "${base-path}/internal/**", "!$test"]
           deny: [{ pkg: snail/integration, desc: "the binary links no test rig" }]

@@ -31,25 +31,6 @@ func display(t *testing.T) string {
 	return ":" + strings.TrimSpace(number)
 }
 
-// The person at the window is played by a timer that runs whatever script appears in a file.
-const person = `
-import bpy, os, sys, traceback
-path = sys.argv[-1]
-def act():
-    if os.path.exists(path):
-        window = bpy.context.window_manager.windows[0]
-        area = next(a for a in window.screen.areas if a.type == "VIEW_3D")
-        try:
-            with bpy.context.temp_override(window=window, area=area, region=area.regions[-1]):
-                exec(open(path).read())
-        except Exception:
-            open(path + ".failed", "w").write(traceback.format_exc())
-        os.remove(path)
-    return 0.05
-bpy.context.preferences.view.show_splash = False
-bpy.app.timers.register(act, persistent=True)
-`
-
 type window struct {
 	t      *testing.T
 	cmd    *exec.Cmd
@@ -66,8 +47,9 @@ func openWindow(t *testing.T, r *rig.Rig, screen string) *window {
 		"0",
 		"1100",
 		"700",
-		"--python-expr",
-		person,
+		"--enable-event-simulate",
+		"--python",
+		"person.py",
 		"--",
 		w.script,
 	)

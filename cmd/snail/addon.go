@@ -6,7 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"snail/internal/config"
 	"snail/internal/host"
+	"snail/internal/install"
+	"snail/internal/panel"
 )
 
 func (a *app) addonCommand() *cobra.Command {
@@ -14,16 +17,24 @@ func (a *app) addonCommand() *cobra.Command {
 		Use:     "addon",
 		Short:   "Put the add-on into a Blender that has a window",
 		Long:    "The headless Blender that snail starts needs none of this.",
-		Example: "  snail addon install local\n  snail addon zip",
+		Example: "  snail addon install\n  snail addon zip",
 	}, &cobra.Command{
 		Use:     "install [HOST]",
-		Short:   "Install and enable the add-on in the host's own Blender",
-		Example: "  snail addon install local",
+		Short:   "Install and enable the add-on, with its render panel, in your Blender or in a host's",
+		Long:    "Without a host it goes into this machine's Blender, whichever host is the default one.",
+		Example: "  snail addon install",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && a.flags.Host == "" {
+				args = []string{config.Local}
+			}
 			return a.withHost(args, func(h *host.Host) error {
+				params, err := a.setUpPanel(h)
+				if err != nil {
+					return err
+				}
 				var done map[string]string
-				if err := h.Call(cmd.Context(), "install_addon", nil, &done); err != nil {
+				if err := h.Call(cmd.Context(), "install_addon", params, &done); err != nil {
 					return err
 				}
 				return a.out.result(
@@ -48,4 +59,25 @@ func (a *app) addonCommand() *cobra.Command {
 			)
 		},
 	})
+}
+
+// installParams tell the add-on which snail its render panel is to run.
+type installParams struct {
+	Program          string `json:"program,omitempty"`
+	ProgramDirectory string `json:"program_directory,omitempty"`
+}
+
+// setUpPanel does nothing for another machine, which does not have this snail.
+func (a *app) setUpPanel(h *host.Host) (params installParams, err error) {
+	c, err := a.config()
+	if err != nil || h.Settings.SSH != "" {
+		return params, err
+	}
+	if h.Settings.DataDirectory != c.DataDirectory {
+		params.ProgramDirectory = c.DataDirectory
+	}
+	if params.Program, err = install.Self(); err != nil {
+		return params, err
+	}
+	return params, panel.RememberShell(c)
 }

@@ -105,7 +105,7 @@ renders, and brings the frames back. That machine needs only sshd and Blender.`,
 		a.upCommand(), a.downCommand(), a.diagnoseCommand(), a.hostsCommand(), a.tunnelCommand(),
 		a.callCommand(), a.transferCommand(), a.renderCommand(), a.jobsCommand(), a.storageCommand(), a.mcpCommand(),
 		a.clientsCommand(), a.uiCommand(), a.daemonCommand(),
-		a.addonCommand(), a.versionCommand(),
+		a.addonCommand(), a.panelCommand(), a.versionCommand(),
 	)
 	a.addVersionFlag(root)
 	a.addCompletions(root)

@@ -27,6 +27,8 @@ type output struct {
 	printed bool
 	// wording puts hints into the words of the command line, with the host that it named.
 	wording bridge.Wording
+	// divert, if set, gets the advice that would go to stderr.
+	divert func(bridge.Hint)
 
 	mu   sync.Mutex
 	bars *mpb.Progress // nil while no bar is shown
@@ -100,7 +102,13 @@ func (o *output) notice(text string) {
 }
 
 // advise is notice for a text that may have actions in it.
-func (o *output) advise(hint bridge.Hint) { o.notice(o.wording(hint)) }
+func (o *output) advise(hint bridge.Hint) {
+	if o.divert != nil {
+		o.divert(hint)
+		return
+	}
+	o.notice(o.wording(hint))
+}
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 

@@ -41,22 +41,29 @@ func Used(c *config.Config) (names []string) {
 	return names
 }
 
-// Survey looks at every configured machine, and at others, at once. It sets nothing up and asks for no password.
-func Survey(ctx context.Context, c *config.Config, others ...string) []Sighting {
-	names, chosen := c.Names(), strings.Split(c.Chosen(), ",")
-	for _, name := range slices.Concat(chosen, others) {
+// Known lists the configured machines, the chosen ones and others, each once. It looks at none of them.
+func Known(c *config.Config, others ...string) (known []Sighting) {
+	var names []string
+	chosen := strings.Split(c.Chosen(), ",")
+	for _, name := range slices.Concat(c.Names(), chosen, others) {
 		if !hasName(names, name) {
 			names = append(names, name)
+			known = append(known, Sighting{Name: name, Default: hasName(chosen, name)})
 		}
 	}
+	return known
+}
+
+// Survey looks at the machines that [Known] lists, at once. It sets nothing up and asks for no password.
+func Survey(ctx context.Context, c *config.Config, others ...string) []Sighting {
 	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
 	defer cancel()
-	sightings := make([]Sighting, len(names))
+	sightings := Known(c, others...)
 	var all sync.WaitGroup
-	for i, name := range names {
+	for i := range sightings {
 		all.Go(func() {
 			s := &sightings[i]
-			s.Name, s.State, s.Default = name, "unreachable", hasName(chosen, name)
+			s.State = "unreachable"
 			if err := s.look(ctx, c); errors.Is(err, errStopped) {
 				s.State = "stopped"
 			} else if err != nil {

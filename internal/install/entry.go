@@ -25,7 +25,7 @@ func NewEntry(name string, flags config.Flags, more []string) (Entry, error) {
 		return Entry{}, bridge.Errorf(bridge.BadRequest, "%q cannot name a server", name).
 			WithHint("use at most 20 letters, digits, - and _: clients put it before each tool's name")
 	}
-	command, err := self()
+	command, err := Self()
 	if err != nil {
 		return Entry{}, err
 	}
@@ -51,8 +51,9 @@ func NewEntry(name string, flags config.Flags, more []string) (Entry, error) {
 	return e, nil
 }
 
-// self prefers the path that snail was started by: a package manager's link outlasts the version behind it.
-func self() (string, error) {
+// Self returns this program's path, for another to start it by. It prefers the path that snail was started by:
+// a package manager's link outlasts the version behind it.
+func Self() (string, error) {
 	path, err := os.Executable()
 	if err != nil {
 		return "", err

@@ -142,14 +142,18 @@ func (s *submission) inputFiles() []InputFile {
 	return files
 }
 
+// Failed counts the checks that have failed. They come first among the findings.
+func (r *DryRun) Failed() int {
+	return len(slices.DeleteFunc(slices.Clone(r.Findings), func(f job.Finding) bool { return !isError(f) }))
+}
+
 // Err is nil unless a check has failed.
 func (r *DryRun) Err() error {
-	failed := slices.DeleteFunc(slices.Clone(r.Findings), func(f job.Finding) bool { return !isError(f) })
-	if len(failed) == 0 {
+	if r.Go {
 		return nil
 	}
-	kind := cmp.Or(findingTypes[failed[0].Check], bridge.BadRequest)
-	return bridge.Errorf(kind, "%s would be refused: %s failed", r.File, english.Plural(len(failed), "check", "")).
+	kind := cmp.Or(findingTypes[r.Findings[0].Check], bridge.BadRequest)
+	return bridge.Errorf(kind, "%s would be refused: %s failed", r.File, english.Plural(r.Failed(), "check", "")).
 		WithHint("each is listed with its fix; nothing was queued")
 }
 

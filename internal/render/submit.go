@@ -95,6 +95,10 @@ type submission struct {
 // Submit is the one way in which a job is made: it fixes the inputs, has each host inspect them, plans the tasks and
 // queues them. If anything stands in the way, nothing is queued and no draft is left.
 func (f *Farm) Submit(ctx context.Context, request Request) (submitted *Submitted, err error) {
+	if request.Options.DryRun {
+		return nil, bridge.Errorf(bridge.BadRequest, "a dry run queues no job").
+			WithHint("leave out %s", bridge.Option("dry_run"))
+	}
 	for range maxSubmissions {
 		submitted, err = f.submitOnce(ctx, request)
 		if !bridge.Is(err, bridge.Changed) || request.Draft != nil {

@@ -13,7 +13,7 @@ from ..wire import Json
 _OPEN, _SAVE = Command("call", "open_file"), Command("call", "save_file")
 
 
-def _on_disk(path: str) -> list[int]:
+def on_disk(path: str) -> list[int]:
     try:
         status = os.stat(path)
     except OSError:
@@ -61,7 +61,7 @@ class Document:
         self.edited, self.revision = True, self.revision + 1
 
     def mark_clean(self, opened_by: str = "") -> None:
-        self.edited, self.revision, self.disk = False, self.revision + 1, _on_disk(self.file)
+        self.edited, self.revision, self.disk = False, self.revision + 1, on_disk(self.file)
         self.just_saved, self.opened_by = True, opened_by
 
     def announce(self, change: Change) -> None:
@@ -70,11 +70,11 @@ class Document:
 
     def changed_on_disk(self) -> bool:
         """Whether something else, such as a push, has replaced the file since."""
-        return _on_disk(self.file) not in ([], self.disk)
+        return on_disk(self.file) not in ([], self.disk)
 
     def outdated(self) -> Json | None:
         """A message and a hint if the open scene is no longer the file on disk, and otherwise None."""
-        now = _on_disk(self.file)
+        now = on_disk(self.file)
         # A batch's copy, and a file that a window opened before it was attached, have no known state to compare.
         if not self.disk or now == self.disk:
             return None

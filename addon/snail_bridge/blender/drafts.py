@@ -11,7 +11,7 @@ from ..hints import Option, hintf
 from ..jobs.folder import Folder, below, mirror_name
 from ..jobs.model import Source
 from ..wire import Json
-from . import ocio
+from . import copies, ocio
 from .caller import caller, created_folder
 from .document import DOCUMENT
 
@@ -50,7 +50,7 @@ def save_copy(options: Json, frames: list[int] | None = None) -> Folder:
     folder = new_folder(Source(scene=scene, options=options, frames=frames))
     copy = below(folder.inputs, scene)
     copy.parent.mkdir(parents=True)
-    bpy.ops.wm.save_as_mainfile(filepath=str(copy), copy=True, relative_remap=False, compress=False)
+    copies.save(copy)
     return folder
 
 

@@ -135,19 +135,27 @@ _INSTALL = """
 import sys, bpy
 bpy.ops.preferences.addon_install(filepath=sys.argv[-1], overwrite=True)
 bpy.ops.preferences.addon_enable(module="snail_bridge")
-bpy.context.preferences.addons["snail_bridge"].preferences.data_directory = sys.argv[-2]
+settings = bpy.context.preferences.addons["snail_bridge"].preferences
+settings.data_directory = sys.argv[-2]
+if sys.argv[-4]:
+    settings.program, settings.program_directory = sys.argv[-4:-2]
 bpy.ops.wm.save_userpref()
 """
 
 
 @command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
-def install_addon(call: Call) -> Json:
+def install_addon(
+    call: Call,
+    program: Annotated[str, "The snail on this machine that the render panel is to run."] = "",
+    program_directory: Annotated[str, "Its data directory, if that is not the service's."] = "",
+) -> Json:
     """Install and enable this add-on in the account's own Blender, so that it attaches when it opens a window."""
     settings = call.service.settings
     with tempfile.TemporaryDirectory() as folder:
         archive = shutil.make_archive(os.path.join(folder, PACKAGE.name), "zip", PACKAGE.parent, PACKAGE.name)
         argv = [settings["blender"], "--background", "--python-exit-code", "1", "--python-expr", _INSTALL]
-        done = subprocess.run([*argv, "--", settings["data"], archive], capture_output=True, timeout=120)
+        argv += ["--", program, program_directory, settings["data"], archive]
+        done = subprocess.run(argv, capture_output=True, timeout=120)
     if done.returncode:
         said = (done.stdout + done.stderr).decode(errors="replace").strip()[-500:]
         raise CommandError(

@@ -1,46 +1,20 @@
-"""The sidebar panel, its two buttons, and the add-on's preferences."""
+"""The panel that shows the clients of this Blender, and the registering of all that the add-on has in a window."""
 
-import os
 import textwrap
 import time
 from typing import Any
 
 import bpy
 
+from . import preferences, render_panel
+from .preferences import Preferences, settings
 from .session import SESSION
 
-# As an extension the package has a longer name than as a classic add-on.
-_ADDON = __name__.rsplit(".", 2)[0]
 _CLIENT_SHOWN_S = 600
 
 
-class Preferences(bpy.types.AddonPreferences):
-    bl_idname = _ADDON
-    # Blender reads its properties from annotations, which type checkers take for types.
-    __annotations__ = {
-        "blender_name": bpy.props.StringProperty(
-            name="Name", default="window", description="What clients call this Blender"
-        ),
-        "data_directory": bpy.props.StringProperty(
-            name="Data directory", subtype="DIR_PATH", description="snail's folder on this machine; empty is ~/.snail"
-        ),
-        "at_start": bpy.props.BoolProperty(name="Connect when Blender starts", default=True),
-    }
-
-    def draw(self, _context: Any) -> None:
-        for name in ("blender_name", "data_directory", "at_start"):
-            self.layout.prop(self, name)
-
-
-def _settings() -> Any:
-    addon = bpy.context.preferences.addons.get(_ADDON)
-    return addon and addon.preferences
-
-
 def _connect() -> None:
-    settings = _settings()
-    folder = (settings and settings.data_directory) or os.environ.get("SNAIL_MCP_BLENDER_DATA_DIRECTORY") or "~/.snail"
-    SESSION.connect(bpy.path.abspath(folder), (settings and settings.blender_name) or "window")
+    SESSION.connect(str(preferences.service_directory()), (settings() and settings().blender_name) or "window")
 
 
 class Connect(bpy.types.Operator):
@@ -64,7 +38,7 @@ class Disconnect(bpy.types.Operator):
 
 
 class Status(bpy.types.Panel):
-    bl_idname, bl_label, bl_category = "SNAIL_PT_status", "snail", "snail"
+    bl_idname, bl_label, bl_category = "SNAIL_PT_status", "Clients", "snail"
     bl_space_type, bl_region_type = "VIEW_3D", "UI"
 
     def draw(self, _context: Any) -> None:
@@ -79,7 +53,7 @@ class Status(bpy.types.Panel):
         if SESSION.wanted:
             buttons.operator(Disconnect.bl_idname)
         clients = [name for name, seen in SESSION.clients.items() if time.monotonic() - seen < _CLIENT_SHOWN_S]
-        layout.label(text="Clients" if clients else "No recent clients")
+        layout.label(text="Recent clients" if clients else "No recent clients")
         for name in clients[:10]:
             layout.label(text=name, icon="USER")
         if SESSION.last_error:
@@ -93,12 +67,14 @@ _register, _unregister = bpy.utils.register_classes_factory((Preferences, Connec
 
 
 def register() -> None:
+    render_panel.register()
     _register()
     # A Blender without a window runs no timers; the service starts its own for that.
-    if not bpy.app.background and (not _settings() or _settings().at_start):
+    if not bpy.app.background and (not settings() or settings().at_start):
         _connect()
 
 
 def unregister() -> None:
     SESSION.disconnect()
+    render_panel.unregister()
     _unregister()

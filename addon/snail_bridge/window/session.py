@@ -17,6 +17,7 @@ from ..blender.link import Link
 from ..client import Client
 from ..datadir import DataDir
 from ..errors import CommandError, explain
+from . import screen
 
 _PACKAGE = Path(__file__).parents[1]
 PERSON = "person"
@@ -47,7 +48,7 @@ class Session:
             handlers.append(handler)
 
     def disconnect(self) -> None:
-        self.wanted = False
+        self.wanted = DOCUMENT.just_saved = False
         self._drop()
         if bpy.app.timers.is_registered(_tick):
             bpy.app.timers.unregister(_tick)
@@ -59,7 +60,7 @@ class Session:
         if self.link:
             self.link.close()
         self.link = None
-        _redraw()
+        screen.redraw_sidebars()
 
     def tick(self) -> float:
         """Serve what has arrived, and return when to be called again."""
@@ -83,7 +84,7 @@ class Session:
         if service:
             declare.load("commands")
             self.link, self.last_error = Link(service, self._data, self._name, {"instance": self._instance}), ""
-            _redraw()
+            screen.redraw_sidebars()
 
     def _start_service(self) -> Client:
         self._data.create()
@@ -110,7 +111,7 @@ class Session:
                 self.last_error = f"{order['command']}: {reply['error']['message']}"
             wait_s = _LINGER_S
         if wait_s:
-            _redraw()
+            screen.redraw_sidebars()
 
 
 SESSION = Session()
@@ -129,15 +130,6 @@ def _absorb_updates() -> None:
         bpy.context.view_layer.update()
     finally:
         _absorbing = False
-
-
-def _redraw() -> None:
-    with contextlib.suppress(AttributeError):  # While Blender starts, the context has no windows.
-        for window in bpy.context.window_manager.windows:
-            for area in window.screen.areas:
-                for region in area.regions if area.type == "VIEW_3D" else ():
-                    if region.type == "UI":
-                        region.tag_redraw()
 
 
 @bpy.app.handlers.persistent
