@@ -170,7 +170,8 @@ func (u *shots) expectOfFarm(o outcome) {
 	}
 }
 
-var statusLines = regexp.MustCompile(`^job \w+ (\w+): .*\n +frames +(\d+) rendered, (\d+) fetched`)
+var statusLines = regexp.MustCompile(
+	`^job \w+ (\w+): .*\n +frames +(\d+) rendered(?:, (\d+) held)?(?:, (\d+) reused)?, (\d+) fetched`)
 
 // statusText returns what `jobs status` prints, under the names that --json uses. It has no object after an error.
 func (u *shots) statusText(id string) outcome {
@@ -189,8 +190,12 @@ func (u *shots) statusText(id string) outcome {
 		u.fail("%s printed %q", o.what, o.message)
 		return o
 	}
-	rendered, _ := strconv.ParseFloat(found[2], 64)
-	fetched, _ := strconv.ParseFloat(found[3], 64)
+	rendered := 0.0
+	for _, count := range found[2:5] {
+		frames, _ := strconv.ParseFloat(count, 64) // One that is left out is 0.
+		rendered += frames
+	}
+	fetched, _ := strconv.ParseFloat(found[5], 64)
 	verified := strings.Contains(o.message, "all are verified here")
 	o.Object = rig.Object{"state": found[1], "rendered": rendered, "fetched": fetched, "verified": verified}
 	return o

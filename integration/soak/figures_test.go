@@ -100,10 +100,10 @@ func (f *figures) read() map[string]figure {
 	return all
 }
 
-var lasting = []string{"jobs", "plans", "ledger", "bases"}
+var lasting = []string{"jobs", "plans", "ledger", "bases", "cache"}
 
 // entriesIn leaves out the users' files, the add-on's code, and the stores that are meant to last: the tickets and
-// plans of jobs, the ledger, and the bases of deltas.
+// plans of jobs, the ledger, the bases of deltas, and the frames for reuse.
 func entriesIn(folder string) (names []string) {
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error { // Files come and go.
 		if store, isState := strings.CutPrefix(
