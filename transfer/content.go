@@ -27,6 +27,9 @@ type Expectation struct {
 	ID ID
 	// Replaces, if set, is a copy at the destination that may be replaced although it was never synced.
 	Replaces Content
+	// FarStamp, if set, is what the host has just given as the file's stamp. A pull that has one for each of its
+	// paths asks for the files without listing them first, which saves a round trip.
+	FarStamp string
 }
 
 // Stamp returns a text that changes whenever the file does.
@@ -94,6 +97,23 @@ func ReadRecord(ctx context.Context, path string) (map[string]Synced, error) {
 }
 
 func (s synced) content() Content { return Content{s.id, string(s.near), string(s.far)} }
+
+// expectedListing returns the host's files as the job was told of them, or nil if they have to be listed.
+// It does so once: a stamp that is no longer true fails its file, and the next round looks.
+func (r *run) expectedListing() tree {
+	if r.push || r.Delete || r.listed {
+		return nil
+	}
+	r.listed = true
+	listed := tree{}
+	for _, name := range r.near.scope() {
+		listed[name] = stamp(r.Expect[name].FarStamp)
+		if !listed[name].valid() || !listed[name].isFile() {
+			return nil
+		}
+	}
+	return listed
+}
 
 // lastSynced is a file's entry in the record, or what the job expects in its place.
 func (r *run) lastSynced(name string) synced {

@@ -106,13 +106,18 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 }
 
 func (r *run) listFar(ctx context.Context, known tree) (*view, error) {
+	far := newView()
+	if listed := r.expectedListing(); listed != nil {
+		far.place = place{Exists: true, Path: r.Far.Folder}
+		far.seen, r.summary.FarFolder = time.Now(), r.Far.Folder
+		return far, r.near.admit(listed, far)
+	}
 	// An empty project that pulls joins the twin of its name: that is how a second laptop gets the files.
 	share := !r.push && r.near.empty()
 	listed, where, err := r.far.tree(ctx, r.near.scope(), known, !r.DryRun && (r.push || share), share)
 	if err != nil {
 		return nil, err
 	}
-	far := newView()
 	far.place, far.seen, r.summary.FarFolder = where, time.Now(), where.Path
 	return far, r.near.admit(listed, far)
 }

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -31,9 +32,14 @@ type standIn struct {
 	// putError is how every write ends.
 	putError *bridge.Error
 	puts     atomic.Int32
+	listings atomic.Int32
 }
 
-const evil stamp = "f 4 1 1 1"
+const (
+	evil stamp = "f 4 1 1 1"
+	// outdated is a stamp that no file has any more.
+	outdated = "f 4 0 0 0"
+)
 
 func (s *standIn) Warm(func(time.Duration) int) {}
 
@@ -75,16 +81,19 @@ func (s *standIn) answer(command string, manifest []byte) (reply answer, data []
 	_ = json.Unmarshal(manifest, &asked)
 	reply.Place = s.place
 	if command == "file_tree" {
+		s.listings.Add(1)
 		for name, stamp := range s.listing {
 			data = fmt.Appendf(data, "%s\x00%s\x00", name, stamp)
 		}
 	}
 	for range len(asked.Pieces) + len(asked.Changes) {
 		sum := sha256.Sum256([]byte("evil"))
-		switch command {
-		case "file_get":
+		switch {
+		case command == "file_get" && strings.Contains(string(manifest), outdated):
+			reply.Outcomes = append(reply.Outcomes, outcome{Error: bridge.Errorf(bridge.Changed, "it changed")})
+		case command == "file_get":
 			reply.Outcomes, data = append(reply.Outcomes, outcome{Sum: sum, Length: 4}), append(data, "evil"...)
-		case "file_sums":
+		case command == "file_sums":
 			reply.Outcomes, data = append(reply.Outcomes, outcome{Length: len(sum)}), append(data, sum[:]...)
 		default:
 			s.puts.Add(1)
@@ -149,6 +158,19 @@ func TestAHostCannotWriteOutsideTheProject(t *testing.T) {
 	_, err = (&standIn{listing: tree{odd: evil}}).against(t, home, Job{}, false)
 	require.NoError(t, err)
 	assert.FileExists(t, filepath.Join(project, odd))
+}
+
+func TestAPullThatKnowsItsStampsListsNothing(t *testing.T) {
+	for told, listings := range map[string]int{string(evil): 0, outdated: 1, "": 1, "f nonsense": 1} {
+		home, host := t.TempDir(), &standIn{listing: tree{"out/1.png": evil}}
+		job := Job{Paths: []Path{{"renders/1.png", "out/1.png"}}, Far: Place{Area: "jobs", Folder: "id"}}
+		job.Expect = map[string]Expectation{"out/1.png": {ID: sha256.Sum256([]byte("evil")), FarStamp: told}}
+		summary, err := host.against(t, home, job, false)
+		require.NoError(t, err, told)
+		assert.Contains(t, summary.Contents, "out/1.png")
+		assert.FileExists(t, filepath.Join(home, "project/renders/1.png"))
+		assert.EqualValues(t, listings, host.listings.Load(), told)
+	}
 }
 
 func TestImpossibleNamesAreListedBeforeAnythingIsWritten(t *testing.T) {

@@ -145,6 +145,8 @@ type run struct {
 	landed atomic.Int64 // blocks, to tell a flaky link from a hopeless one
 	// moveFailed has later rounds copy and delete instead, as a move to another file system must.
 	moveFailed bool
+	// listed says that [run.expectedListing] has had its turn.
+	listed bool
 	// accepted has the names whose removal has passed [run.checkDeletion].
 	accepted map[string]bool
 

@@ -101,6 +101,8 @@ type resultFile struct {
 	Name string      `json:"name"`
 	ID   transfer.ID `json:"id"`
 	Size int64       `json:"size"`
+	// Stamp is the file's on the host, if that has said.
+	Stamp string `json:"stamp"`
 }
 
 type reportParams struct {

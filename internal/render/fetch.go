@@ -200,6 +200,7 @@ func (d *delivery) pull(ctx context.Context, h *host.Host, files []*arrival) (ag
 			byName[a.Name], fetch.Paths = a, append(fetch.Paths, transfer.Path{Near: near, Far: a.Name})
 			fetch.Expect[a.Name] = transfer.Expectation{
 				ID:       a.ID,
+				FarStamp: a.Stamp,
 				Replaces: transfer.Content{ID: a.there.ID, Near: a.there.Stamp},
 			}
 		}

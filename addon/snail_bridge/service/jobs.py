@@ -7,11 +7,13 @@ from .. import trash
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
 from ..jobs import intermediates, report
+from ..jobs.folder import below
 from ..jobs.job import Job, State
 from ..jobs.model import Kind, pack_set, unpack_set
 from ..jobs.queue import Queue
 from ..schema import Length, Range
 from ..wire import Json
+from . import tree
 from .hooks import hooks_of
 from .job_drafts import MAX_ACTIVE
 from .job_queue import JobId, TaskSet, queue_of, twin_of, with_document
@@ -19,6 +21,8 @@ from .state import Call, WithBytes
 
 # Of the results in one reply.
 _MAX_FILES = 2000
+# So many of them come with their stamps. For more, listing them is little beside fetching them.
+_MAX_STAMPED = 32
 # What a laptop is told of a result.
 _TOLD = ("task", "key", "files", "product", "made_from")
 
@@ -107,7 +111,17 @@ def _page(job: Job, seen: int, skip: set[int]) -> tuple[list[Json], int]:
         if result["task"] not in skip and job.results.get(result["task"]) is result:
             page.append({name: result[name] for name in _TOLD if name in result})
             files += len(result["files"])
+    if files <= _MAX_STAMPED:
+        for told in page:
+            told["files"] = [{**file, "stamp": _stamp(job, file["name"])} for file in told["files"]]
     return page, seen
+
+
+def _stamp(job: Job, name: str) -> str:
+    try:
+        return tree.stamp_at(str(below(job.folder.out, name)))
+    except (OSError, CommandError):  # The laptop then lists the file, and learns why.
+        return ""
 
 
 @command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
