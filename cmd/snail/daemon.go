@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -39,6 +40,8 @@ With ` + config.Prefix + `DAEMON=off there is none.`,
 		Hidden: true,
 		Args:   oneArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			// Its heap is small, and each SSH packet is garbage, so it would otherwise collect every few megabytes.
+			debug.SetGCPercent(400)
 			return daemon.Run(cmd.Context(), args[0], slog.New(slog.NewTextHandler(os.Stderr, nil)))
 		},
 	})

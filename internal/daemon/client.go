@@ -74,20 +74,26 @@ func (c *Client) Attend(job string) (leave func()) {
 func (c *Client) Dismiss(job string) { c.folder.removeJob(job) }
 
 func (c *Client) wake(job string) {
-	conn, err := c.connect(context.Background(), forDaemon)
-	if err != nil {
-		return
+	// A daemon that is exiting hangs up, and the next try starts its successor.
+	for pause := 10 * time.Millisecond; pause < time.Second; pause *= 4 {
+		conn, err := c.connect(context.Background(), forDaemon)
+		if err != nil {
+			return
+		}
+		_, err = ask(conn, request{Caller: tunnel.ThisProcess(), Job: job})
+		if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+			c.warn(err)
+			return
+		}
+		time.Sleep(pause)
 	}
-	defer conn.Close()
-	// The daemon finds the job by its file, so nothing waits for its answer.
-	_ = json.NewEncoder(conn).Encode(request{Caller: tunnel.ThisProcess(), Job: job})
 }
 
 func (c *Client) warn(err error) {
 	if err != nil {
 		c.warning.Do(func() {
-			c.notice(bridge.Hintf("going on without snail's background process, so no login is kept and no job is "+
-				"followed for you: %s; %sDAEMON=off silences this", err, config.Prefix))
+			c.notice(bridge.Hintf("going on without snail's background process, which keeps logins and fetches "+
+				"detached jobs: %s; %sDAEMON=off silences this", err, config.Prefix))
 		})
 	}
 }
@@ -117,6 +123,10 @@ func (c *Client) start(ctx context.Context, to byte) (net.Conn, error) {
 	exited, err := c.spawn()
 	if err != nil {
 		return nil, err
+	}
+	if buildOnDisk() != build() {
+		// The new build's daemon follows the jobs, but this process cannot use its logins.
+		return nil, errors.New("snail was updated while this one ran")
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -56,6 +57,26 @@ type daemon struct {
 	keeper *tunnel.Keeper
 	jobs   *jobs
 	stop   context.CancelFunc
+
+	mu sync.Mutex
+	// neededAt is when there was last a reason to run, and leaving says that this was too long ago.
+	neededAt time.Time
+	leaving  bool
+}
+
+// stay puts the exit off, and reports false if it is too late for that.
+func (d *daemon) stay() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.neededAt = time.Now()
+	return !d.leaving
+}
+
+func (d *daemon) leaveIfIdle() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.leaving = time.Since(d.neededAt) > idleExit
+	return d.leaving
 }
 
 // Run serves a data directory until it is idle, is stopped, or ctx ends. It returns at once if another daemon does.
@@ -79,7 +100,7 @@ func Run(ctx context.Context, dataDirectory string, log *slog.Logger) error {
 	}
 
 	ctx, stop := context.WithCancel(ctx)
-	d := &daemon{folder: f, since: time.Now(), keeper: tunnel.NewKeeper(), stop: stop}
+	d := &daemon{folder: f, since: time.Now(), neededAt: time.Now(), keeper: tunnel.NewKeeper(), stop: stop}
 	d.jobs = newJobs(f, log)
 	log.Info("started", "pid", os.Getpid(), "version", version.Current().Version)
 	go d.accept(listener, log)
@@ -100,7 +121,7 @@ func (d *daemon) work(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	socket, _ := os.Stat(d.folder.socket())
-	for busyAt := time.Now(); time.Since(busyAt) < idleExit; {
+	for !d.leaveIfIdle() {
 		select {
 		case <-ctx.Done():
 			return
@@ -111,7 +132,7 @@ func (d *daemon) work(ctx context.Context) {
 		}
 		_, logins := d.keeper.Logins()
 		if busy := d.jobs.review(ctx, logins); busy || d.keeper.Busy() {
-			busyAt = time.Now()
+			d.stay()
 		}
 	}
 }
@@ -140,6 +161,9 @@ func (d *daemon) serve(conn net.Conn) {
 	defer conn.Close()
 	var r request
 	if json.NewDecoder(conn).Decode(&r) != nil {
+		return
+	}
+	if r.Caller != nil && !d.stay() {
 		return
 	}
 	if r.Caller != nil {

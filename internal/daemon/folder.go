@@ -27,7 +27,10 @@ func (f folder) lock() string   { return f.path(build() + ".lock") }
 func (f folder) log() string    { return f.path("log") }
 
 // build tells this snail from any other, so that no two need to understand or replace each other's daemon.
-var build = sync.OnceValue(func() string {
+var build = sync.OnceValue(buildOnDisk)
+
+// buildOnDisk differs from build once the program's file has been replaced.
+func buildOnDisk() string {
 	info := version.Current()
 	name := fmt.Sprint(info)
 	program, _ := os.Executable() // Without it, no daemon can be started.
@@ -38,7 +41,7 @@ var build = sync.OnceValue(func() string {
 		}
 	}
 	return fmt.Sprintf("%.4x", sha256.Sum256([]byte(name)))
-})
+}
 
 // create makes the folder, and fails unless it is closed to other accounts. Nothing else guards the socket.
 func (f folder) create() error {
