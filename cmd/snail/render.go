@@ -90,6 +90,10 @@ func (a *app) announceJob(f *farm, submitted *render.Submitted, detach bool) {
 	switch {
 	case submitted.ID == "":
 		a.out.notice("nothing is missing, so no job was queued")
+	case detach && f.FollowsInBackground(submitted.ID):
+		wait := bridge.Command("jobs wait", submitted.ID)
+		a.out.advise(bridge.Hintf("queued %s; the frames come home by themselves, and %s waits for them",
+			describe(submitted.Status), wait))
 	case detach:
 		wait := bridge.Command("jobs wait", submitted.ID)
 		a.out.advise(bridge.Hintf("queued %s; %s brings it home", describe(submitted.Status), wait))

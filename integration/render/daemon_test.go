@@ -80,6 +80,19 @@ func TestTheDaemonFollowsWhatNobodyElseDoes(t *testing.T) {
 		assert.Contains(t, s.awaitNotification(), "is rendered")
 		s.expect("renders", three("", "green"))
 	})
+	s.run("a shared movie, with a fetch beside it", func(_ *testing.T, s *shoot) {
+		s.addSecond()
+		s.save("red", "scene.blend")
+		release := s.sign("hold-8")
+		id := s.detach(append(sharing, "-o", "shot.mp4")...)
+		s.Run("jobs", "fetch", id)
+		release()
+		s.awaitDaemon(nil)
+		s.expect("shot_frames", eightRed)
+		assert.Equal(s.T, true, s.status(id)["verified"])
+		assert.FileExists(s.T, s.path("shot.mp4"))
+		assert.Contains(s.T, s.awaitNotification(), "is rendered: 8 of 8")
+	})
 	s.run("a file in a frame's place", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
 		release := s.sign("hold-3")
@@ -94,7 +107,7 @@ func TestTheDaemonFollowsWhatNobodyElseDoes(t *testing.T) {
 	s.run("a failure is also reported by the next wait", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
 		s.sign("always-3")
-		s.detach("--retries", "0")
+		assert.Contains(t, s.said("render", "scene.blend", "-d", "--allow-scripts", "--retries", "0"), "by themselves")
 		assert.Contains(t, s.awaitNotification(), "scene.blend failed: 2 of 3 frames are home")
 		assert.Contains(t, s.Start("jobs", "wait").Expect(1).Stderr.String(), "failed with 2 of 3 frames")
 		s.Run("jobs", "wait")

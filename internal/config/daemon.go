@@ -12,6 +12,8 @@ type Daemon interface {
 	Keeper(context.Context) (net.Conn, error)
 	// Attend has it follow a job to the end, from when leave is called or this process ends.
 	Attend(job string) (leave func())
+	// Has reports whether a job is left to it, and it can be had.
+	Has(job string) bool
 	// Dismiss says that nothing is left to do for a job.
 	Dismiss(job string)
 }

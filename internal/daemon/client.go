@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"snail/bridge"
@@ -33,7 +34,8 @@ type Client struct {
 	created func() error
 
 	starting sync.Mutex
-	warning  sync.Once
+	// failed says that the user has been told that the daemon cannot be had.
+	failed atomic.Bool
 }
 
 // NewClient returns a client that has started nothing yet. notice is told, once, if the daemon cannot be had.
@@ -70,6 +72,9 @@ func (c *Client) Attend(job string) (leave func()) {
 	return leave
 }
 
+// Has reports whether a job is left to the daemon, and the daemon can be had.
+func (c *Client) Has(job string) bool { return !c.failed.Load() && c.folder.hasJob(job) }
+
 // Dismiss takes a job from the daemon.
 func (c *Client) Dismiss(job string) { c.folder.removeJob(job) }
 
@@ -90,12 +95,11 @@ func (c *Client) wake(job string) {
 }
 
 func (c *Client) warn(err error) {
-	if err != nil {
-		c.warning.Do(func() {
-			c.notice(bridge.Hintf("going on without snail's background process, which keeps logins and fetches "+
-				"detached jobs: %s; %sDAEMON=off silences this", err, config.Prefix))
-		})
+	if err == nil || c.failed.Swap(true) {
+		return
 	}
+	c.notice(bridge.Hintf("going on without snail's background process, which keeps logins and fetches detached jobs: "+
+		"%s; %sDAEMON=off silences this", err, config.Prefix))
 }
 
 func (c *Client) connect(ctx context.Context, to byte) (net.Conn, error) {

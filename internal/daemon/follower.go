@@ -257,4 +257,5 @@ func (i itself) Keeper(ctx context.Context) (net.Conn, error) {
 	return dial(ctx, i.folder.socket(), forKeeper)
 }
 func (itself) Attend(string) func() { return func() {} }
+func (itself) Has(string) bool      { return false }
 func (itself) Dismiss(string)       {}

@@ -25,6 +25,11 @@ func (f *Farm) Known(id string) (*Known, error) {
 // Settled reports whether nothing more is to come of the job, and all of its hosts know which frames are home.
 func (s Status) Settled() bool { return s.closed && !s.untold }
 
+// FollowsInBackground reports whether the daemon takes a job on once this process has let go of it.
+func (f *Farm) FollowsInBackground(id string) bool {
+	return f.Config.Daemon != nil && f.Config.Daemon.Has(id)
+}
+
 // attend leaves a job to the daemon, from when leave is called or this process ends.
 func (f *Farm) attend(id string) (leave func()) {
 	if f.Config.Daemon == nil || f.Background {

@@ -54,7 +54,11 @@ func (f *Farm) Follow(ctx context.Context, id string, how Following) (*Outcome, 
 	got := &tally{kept: map[string]error{}, spoiled: map[int]error{}}
 	status, err := f.followToEnd(ctx, id, how, got)
 	if ctx.Err() != nil {
-		err = bridge.Errorf(bridge.Explain(ctx.Err()).Type, "stopped following job %s, which goes on", id).
+		goesOn := "which goes on"
+		if f.FollowsInBackground(id) {
+			goesOn += "; its frames come home by themselves"
+		}
+		err = bridge.Errorf(bridge.Explain(ctx.Err()).Type, "stopped following job %s, %s", id, goesOn).
 			WithHint("%s follows it again, and %s stops it", bridge.Command("jobs wait", id), bridge.Command("jobs cancel", id))
 	}
 	if status == nil {
