@@ -249,7 +249,10 @@ func TestCancellingCallsThePowerOffOffAndFailingDoesNot(t *testing.T) {
 
 	// A push keeps the host on, and so does a further shot that is on its way.
 	s.Run("transfer", "push")
-	next := s.render("scene.blend", "-o", "next/", "--power-off")["id"].(string)
+	rig.Write(t, filepath.Join(s.Twin, "saved there.blend"), "edits")
+	p := s.Run("render", "scene.blend", "-o", "next/", "--power-off", "--json")
+	assert.Contains(t, p.Stderr.String(), "has 1 file that this machine does not, such as saved there.blend")
+	next := p.JSON()["id"].(string)
 	s.awaitStatus(next, "2 minutes without a transfer")
 	s.save("poster", "further.blend")
 	rig.Write(t, s.path("poster.png"), noise(4<<20))

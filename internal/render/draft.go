@@ -110,7 +110,7 @@ func (d *draft) sendAndInspect(ctx context.Context) error {
 		if round == 0 {
 			g.Go(func() error { return d.greet(sending) })
 			g.Go(func() error {
-				outdated = d.outdated(sending)
+				outdated = append(d.outdated(sending), d.unpulled(sending)...)
 				return nil
 			})
 		}

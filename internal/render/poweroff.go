@@ -4,15 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
 	"snail/internal/render/job"
+	"snail/transfer"
 )
 
 // A host decides by itself when to power off: see hooks/power.py. This is how the laptop keeps that safe, and how it
@@ -138,6 +142,45 @@ func (l *line) mayHaveGone(now time.Time) bool {
 	}
 	toRender := time.Duration(l.report.Pace * float64(l.report.Left) * float64(time.Second))
 	return now.Sub(l.heardAt) > max(awayAfter, toRender)
+}
+
+// unpulled warns of files in the twin that would go with the host's disk. Only the laptop knows which those are.
+func (d *draft) unpulled(ctx context.Context) []job.Finding {
+	if d.Options.PowerOff != job.OnceHome {
+		return nil
+	}
+	pull, err := d.host.Job(true)
+	if err != nil {
+		return nil
+	}
+	pull.Notice = nil
+	summary, _ := transfer.Pull(ctx, d.host.Link, pull) // There may be no twin, and a conflict is in the summary.
+	if summary == nil {
+		return nil
+	}
+	names := summary.Copied
+	for _, failed := range summary.Failed {
+		names = append(names, failed.Path)
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []job.Finding{
+		{
+			Level: job.Warning,
+			Check: "power_off",
+			Message: fmt.Sprintf(
+				"the twin on %s has %s that this machine does not, such as %s, and it will not wait for those",
+				d.host.Settings.Name,
+				english.Plural(len(names), "file", ""),
+				names[0],
+			),
+			Hint: bridge.Hintf(
+				"%s fetches them",
+				bridge.Command("transfer pull").With(bridge.Option("host", d.host.Settings.Name)),
+			),
+		},
+	}
 }
 
 // recheckOthers comes before a host that waits for its frames to be home hears of the last ones. The frames of its
