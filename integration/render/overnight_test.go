@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -106,7 +107,9 @@ func awaitOff(t *testing.T, server *sshd.Server) {
 // awaitStatus waits until a job's status has some text, and returns all of it.
 func (s *shoot) awaitStatus(id, text string) (status string) {
 	s.T.Helper()
+	ticks := time.Tick(250 * time.Millisecond)
 	rig.Eventually(s.T, "the status says "+text, func() bool {
+		<-ticks // Each look is a login.
 		status = s.said("jobs", "status", id)
 		return strings.Contains(status, text)
 	})
