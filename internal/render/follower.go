@@ -369,6 +369,9 @@ func (w *follower) handleHostError(l *line, err error) error {
 	}
 	w.apply(lost)
 	if !slices.ContainsFunc(w.lines, func(other *line) bool { return !other.mayHaveGone(time.Now()) }) {
+		for _, gone := range w.lines {
+			gone.off = true
+		}
 		return errOff(l.host, w.header.Job)
 	}
 	return nil

@@ -67,7 +67,12 @@ func PowerOffs(jobs ...Status) (hooks []Hook) {
 // hooks is what a host has said of its hooks. Of one that is off, only what had already happened is still true.
 func (p *part) hooks() (hooks []Hook) {
 	for _, k := range cmp.Or(p.report, &report{}).Hooks {
-		if k.Host = p.name(); !p.off || (k.State != "waiting" && k.Name != "power_off") {
+		k.Host = p.name()
+		if k.Name == "power_off" && k.State == "waiting" && p.trouble != nil {
+			k.Detail = cmp.Or(k.Detail, "nothing") + ", as last heard"
+		}
+		outdated := p.off && (k.State == "waiting" || k.Name == "power_off")
+		if !outdated && !slices.Contains(hooks, k) {
 			hooks = append(hooks, k)
 		}
 	}

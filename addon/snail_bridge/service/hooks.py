@@ -18,6 +18,7 @@ from ..schema import Length
 from ..wire import Json
 from .job_queue import loaded_queue
 from .state import STARTERS, Call, Service
+from .usage import QUIET
 
 _TICK_S = 0.5
 
@@ -68,6 +69,7 @@ class Afterwards:
     def reporter(self) -> Callable[[Job], Json]:
         """Gives what a job's report says of the hooks."""
         waits, may_go = self.power.waits(), self.power.may_go
+        waits = [wait for wait in waits if wait != QUIET] or waits  # That is worth saying only at the very end.
         return lambda job: {
             "hooks": [*self.announcer.report(job), *self.power.report(job, waits)],
             "notifies": bool(self.settings.of(job.owner).notify),

@@ -15,6 +15,7 @@ from .outbox import Outbox
 
 # A follower's last questions come within this time of its last order.
 _QUIET_S = 10
+QUIET = f"{_QUIET_S} s without a command"
 # A transfer or a submission resumes after an outage, so it is given this long to come back.
 _OUTAGE_S = 120
 # A laptop that falls asleep leaves its connection open.
@@ -50,7 +51,7 @@ class Usage:
             self._holds.pop(key, None)
 
     def note_work(self) -> None:
-        self._hold("quiet", f"{_QUIET_S} s without a command", _QUIET_S)
+        self._hold("quiet", QUIET, _QUIET_S)
 
     def note_transfer(self) -> None:
         """A piece of a push or a pull has passed. Nothing says which piece is the last."""
