@@ -27,7 +27,7 @@ class Retention(Case):
         ended = time.time() - days_ago * DAY
         folder.save("progress", asdict(Progress(0, pack_set([0]), state="finished", ended=ended)))
         folder.save("home", {"tasks": pack_set([0] if fetched else [])})
-        files = [{"name": "renders/0001.png"}]
+        files = [{"name": "renders/0001.png", "size": 1}]
         folder.note("worker", result={"task": 0, "files": files, "seconds": 1, "memory_mb": 1, "complaints": []})
         return folder
 

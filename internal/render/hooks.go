@@ -98,8 +98,7 @@ func (s *submission) checkPowerOff(hosts []*host.Host) error {
 		}
 		if hooks.PowerOff == "" {
 			return bridge.Errorf(bridge.BadConfig, "%s has no power_off command", h.Settings.Name).
-				WithHint("give that host one in hosts.yaml, such as `power_off: sudo poweroff`, or leave %s out",
-					bridge.Option("power_off"))
+				WithHint("give that host one in hosts.yaml, such as `power_off: sudo poweroff`, or ask for no power-off")
 		}
 	}
 	return nil
