@@ -2,6 +2,7 @@ package panel
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,7 +16,8 @@ type Fix struct {
 	Flag  string `json:"flag"`
 }
 
-// buttons has the label of each option that is offered as one, by its name and its value. A * takes any value.
+// buttons has the label of each option that is offered as one, by its name and its value. A * takes any value,
+// of which the label has room for the last part only.
 var buttons = map[string]string{
 	"overwrite":               "Replace Those Files",
 	"missing":                 "Render What Is Missing",
@@ -44,7 +46,7 @@ func fixFor(action bridge.Action) (Fix, bool) {
 	if !offered {
 		label, offered = buttons[action.Option+" *"]
 	}
-	return Fix{strings.Replace(label, "*", value, 1), flag + "=" + value}, offered
+	return Fix{strings.Replace(label, "*", filepath.Base(value), 1), flag + "=" + value}, offered
 }
 
 func fixesIn(hint bridge.Hint) (fixes []Fix) {

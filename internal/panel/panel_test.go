@@ -25,9 +25,9 @@ func TestAHintsOptionsBecomeButtons(t *testing.T) {
 		bridge.Option("output"), bridge.Option("script", "/evil.py"), bridge.Option("power_off"),
 		bridge.Command("up", "b"))
 	assert.Equal(t, []Fix{
-		{"Replace Those Files", "--overwrite"}, {"Do Not Denoise", "--denoise=false"}, {"Use /a b", "--project=/a b"},
+		{"Replace Those Files", "--overwrite"}, {"Do Not Denoise", "--denoise=false"}, {"Use a b", "--project=/a b"},
 	}, fixesIn(hint))
-	assert.Equal(t, `use "Replace Those Files", "Do Not Denoise", "Use /a b" or --output under Flags; `+
+	assert.Equal(t, `use "Replace Those Files", "Do Not Denoise", "Use a b" or --output under Flags; `+
 		`or --script /evil.py under Flags, "Power Off Afterwards"; run `+"`snail up b`", word(hint))
 }
 

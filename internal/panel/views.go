@@ -214,8 +214,9 @@ func lostView(s render.Status, err error) View {
 
 func failureView(err error) View {
 	view := View{State: Ended, Kind: Failure, Headline: "Not started", Lines: errorLines(err)}
-	if bridge.Explain(err).Type == bridge.Cancelled {
-		view.Kind, view.Headline = Warning, "Cancelled"
+	if cause := bridge.Explain(err); cause.Type == bridge.Cancelled {
+		// The hint may say that a host has the job all the same.
+		view.Kind, view.Headline, view.Lines = Warning, "Cancelled", []Line{{Kind: Advice, Text: word(cause.Hint)}}
 	}
 	return view
 }

@@ -1,5 +1,6 @@
 """The renders that this Blender has sent, and the hosts that it offers. The program decides and words everything."""
 
+import itertools
 import shlex
 import sys
 from dataclasses import dataclass, field
@@ -167,14 +168,14 @@ HOSTS = Hosts()
 RENDERS: list[Render] = []
 # The programs of renders that are no longer shown, until they have ended.
 _leaving: list[Program] = []
+_numbers = itertools.count(1)
 
 
 def send(request: Request, scene: Any) -> None:
     """Have the open scene checked. Its plan takes the place of any that was not started."""
-    number = max((render.number for render in RENDERS), default=0) + 1
     for render in [render for render in RENDERS if not render.was_started]:
         dismiss(render)
-    RENDERS.insert(0, Render(number, request, scene))
+    RENDERS.insert(0, Render(next(_numbers), request, scene))
     screen.redraw_all()
     _watch()
 
