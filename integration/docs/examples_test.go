@@ -125,7 +125,11 @@ func newWorld(t *testing.T) *world {
 	w.Env = []string{"HOME=" + w.Home, "PATH=" + programs + ":" + rig.Path(t), rig.NoDaemon}
 
 	rig.Script(t, tinyScene, filepath.Join(w.Project, "scene.blend"))
-	rig.Script(t, strings.ReplaceAll(tinyScene, "//renders/", "//titles/"), filepath.Join(w.Project, "titles.blend"))
+	rig.Script(t, strings.ReplaceAll(tinyScene, "//renders/", "//{file}/"), filepath.Join(w.Project, "titles.blend"))
+	rig.Write(t, filepath.Join(w.Project, "poster.blend"), rig.Read(t, filepath.Join(w.Project, "titles.blend")))
+	rig.Write(t, filepath.Join(w.Project, "set_up.py"), "")
+	rig.Write(t, filepath.Join(w.Home, "addons", "lifter", "__init__.py"),
+		"bl_info = {'name': 'Lifter', 'blender': (3, 0, 0)}\ndef register(): pass\ndef unregister(): pass\n")
 	rig.Write(t, filepath.Join(w.Project, "textures", "wood.png"), "wood")
 	rig.Write(t, filepath.Join(w.Project, ".snailignore"), readPage(t, "docs/transfer.md").blocksIn("gitignore")[0])
 	w.Run("clients", "add", "first")
