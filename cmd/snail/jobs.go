@@ -345,6 +345,9 @@ func howFramesWereMade(s render.Status) string {
 func timeSaved(s render.Savings) string {
 	saved := time.Duration(s.Seconds * float64(time.Second))
 	text := fmt.Sprintf("about %s of rendering", saved.Round(100*time.Millisecond))
+	if saved < 100*time.Millisecond {
+		text = "a moment of rendering"
+	}
 	if s.KeptData > 0 {
 		text += ", with kept scene data in " + english.Plural(s.KeptData, "frame", "")
 	}

@@ -38,7 +38,7 @@ def require(findings: Iterable[Finding]) -> list[str]:
 def accepting(names: Container[str], findings: Iterable[Finding]) -> list[Finding]:
     """The findings, with a warning in place of each error of a check that is named."""
     return [
-        replace(finding, level="warning") if finding.level == "error" and finding.check in names else finding
+        replace(finding, level="warning", hint="") if finding.level == "error" and finding.check in names else finding
         for finding in findings
     ]
 

@@ -62,6 +62,8 @@ _LACKS = re.compile(
 )
 _COLOUR = re.compile(r"OpenColorIO Error|.*The specified file reference .* could not be located")
 _MAX_COMPLAINTS = 1000
+# The next line starts with the datablock's kind in two letters, and its name.
+_CYCLE = re.compile(r"Dependency cycle detected:\s*\|?\s*[A-Z]{2}([^/\n]*)")
 
 # The file that this process prints to, if it has said so.
 _log: Path | None = None
@@ -95,6 +97,12 @@ def failure(message: str) -> CommandError:
 
 def errors_in(text: str) -> list[str]:
     return [line.strip()[:300] for line in _ERROR.findall(text)]
+
+
+def cycle_in(text: str) -> str:
+    """Says so if Blender has found a dependency cycle. It then takes values from whichever frame it evaluated last."""
+    found = _CYCLE.search(text)
+    return f"{found[1]} is in a dependency cycle, so frames may differ from those of another render" if found else ""
 
 
 @dataclass(frozen=True)
@@ -144,6 +152,7 @@ class Transcript:
         # Each error once, in Blender's words.
         self.errors: list[str] = []
         self.complaints: list[Complaint] = []
+        self.cycle = ""
 
     def news(self) -> str:
         """What has been printed since the last call."""
@@ -155,6 +164,7 @@ class Transcript:
         text = self.news()
         self.errors = list(dict.fromkeys([*self.errors, *errors_in(text)]))[:MAX_ERRORS]
         self.complaints = list(dict.fromkeys([*self.complaints, *complaints_in(text)]))[:_MAX_COMPLAINTS]
+        self.cycle = self.cycle or cycle_in(text)
         troubles = (line.strip() for line in text.splitlines() if _TROUBLE.search(_NAMES.sub("", line)))
         self._trouble = self._trouble or next(troubles, "")
         if self._trouble:

@@ -20,7 +20,7 @@ class _Key(NamedTuple):
 
 @dataclass
 class Curve:
-    """An F-curve that is evaluated. Its owner is a datablock, or the node tree inside one."""
+    """An F-curve that may be evaluated. Its owner is a datablock, or the node tree inside one."""
 
     block: Any
     owner: Any
@@ -30,6 +30,11 @@ class Curve:
     def name(self) -> tuple[object, ...]:
         block, fcurve = self.block, self.fcurve
         return block.bl_rna.identifier, block.name_full, block == self.owner, fcurve.data_path, fcurve.array_index
+
+    @property
+    def is_surely_evaluated(self) -> bool:
+        """Some versions of Blender play a curve in a muted group, and some do not."""
+        return self.fcurve.is_valid and not (self.fcurve.group and self.fcurve.group.mute)
 
     @cached_property
     def _keys(self) -> list[_Key]:
@@ -69,13 +74,10 @@ def owners(blocks: list[Any]) -> Iterator[tuple[Any, Any]]:
 
 def keyed(blocks: list[Any]) -> list[Curve]:
     curves = (Curve(block, owner, each) for block, owner in owners(blocks) for each in keys.curves(owner))
-    return sorted((curve for curve in curves if _is_evaluated(curve.fcurve)), key=lambda curve: curve.name)
+    played = (curve for curve in curves if not (curve.fcurve.mute or curve.fcurve.is_empty))
+    return sorted(played, key=lambda curve: curve.name)
 
 
 def driven(blocks: list[Any]) -> list[Curve]:
     curves = (Curve(block, owner, each) for block, owner in owners(blocks) for each in owner.animation_data.drivers)
     return [curve for curve in curves if not curve.fcurve.mute]
-
-
-def _is_evaluated(fcurve: Any) -> bool:
-    return not (fcurve.mute or fcurve.is_empty or (fcurve.group and fcurve.group.mute))

@@ -36,7 +36,7 @@ def _forget_value(curve: animation.Curve) -> None:
     """A keyed property holds its value at the playhead, which no frame shows. One that stays only costs a render."""
     path, index = curve.fcurve.data_path, curve.fcurve.array_index
     # Blender reads some of a scene's settings before it has evaluated them.
-    if isinstance(curve.owner, bpy.types.Scene) or path.endswith("]"):
+    if isinstance(curve.owner, bpy.types.Scene) or path.endswith("]") or not curve.is_surely_evaluated:
         return
     holder_path, _, name = path.rpartition(".")
     with contextlib.suppress(ValueError, KeyError, IndexError, AttributeError):

@@ -95,7 +95,7 @@ class KeptData:
             return None
         memory = machine.memory()
         if memory and memory.free_mb < memory.total_mb / 10:
-            self._switch_off("memory is short")
+            self.switch_off("memory is short")
         elif unchecked := self._changes(previous, frame) - self._checked:
             self._checked |= unchecked
             self._check(scratch)
@@ -118,7 +118,7 @@ class KeptData:
         pairs = zip(kept, fresh, strict=True)
         is_near = self._on_gpu and all(math.isclose(*pair, rel_tol=_GPU_GAP, abs_tol=_GPU_GAP) for pair in pairs)
         if kept != fresh and not is_near:
-            self._switch_off("it gave another picture")
+            self.switch_off("it gave another picture")
 
     def _probe(self, scratch: Path) -> tuple[tuple[float, ...], float]:
         """The frame, small and as floats, which show the least change; and the time that it took.
@@ -140,7 +140,7 @@ class KeptData:
         path.unlink()
         return pixels, seconds
 
-    def _switch_off(self, reason: str) -> None:
-        print(f"snail keeps no more scene data between frames, because {reason}")
-        self._is_on = False
-        self._scene.render.use_persistent_data = False
+    def switch_off(self, reason: str) -> None:
+        if self._is_on:
+            print(f"snail keeps no more scene data between frames, because {reason}")
+            self._is_on = self._scene.render.use_persistent_data = False

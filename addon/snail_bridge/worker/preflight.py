@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import bpy
 
-from ..blender import checks, opengl
+from ..blender import checks, opengl, printed
 from ..blender.checks import Finding
 from ..wire import Json
 from . import input_checks, output_checks, script_checks, simulation_checks
@@ -15,7 +15,7 @@ from .stage import Stage
 def report(stage: Stage, renderer: str) -> Json:
     """renderer is what does OpenGL here, once that is known to work."""
     render = stage.render
-    own = (_range, script_checks.findings, simulation_checks.findings, _lights, output_checks.findings)
+    own = (_range, script_checks.findings, simulation_checks.findings, _lights, _cycle, output_checks.findings)
     # A login node says nothing about the nodes that render.
     renders_here = not stage.source.slurm
     # A driver may have been installed since a job was refused for want of it.
@@ -36,6 +36,11 @@ def _range(stage: Stage) -> Iterator[Finding]:
         yield Finding("warning", "range", "the job has negative frames")
     elif stage.frames[0] < scene.frame_start or stage.frames[-1] > scene.frame_end:
         yield Finding("info", "range", f"some frames lie outside the scene's {scene.frame_start}-{scene.frame_end}")
+
+
+def _cycle(stage: Stage) -> Iterator[Finding]:
+    if cycle := printed.cycle_in(stage.complaints):
+        yield Finding("warning", "cycle", cycle, "remove the driver, constraint or parent that closes the cycle")
 
 
 def _lights(stage: Stage) -> Iterator[Finding]:

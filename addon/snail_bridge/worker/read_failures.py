@@ -4,7 +4,6 @@ Another try would end alike, so each of these fails its frame at once.
 """
 
 import contextlib
-import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +14,6 @@ from ..blender import printed
 from ..blender.printed import Complaint
 from ..errors import Code, CommandError
 from ..hints import Hint, Option, hintf
-from ..jobs.folder import original_path
 from . import blocks, input_checks
 from .input_checks import Reads
 from .stage import Stage
@@ -80,7 +78,7 @@ class Watch:
         else:
             hint = self._hint_for_file(complaint, reads)
         if hint is not None:
-            raise _final(f"Blender reported: {self._in_artists_words(complaint.text)}", hint)
+            raise _final(f"Blender reported: {self._stage.mirror.in_artists_words(complaint.text)}", hint)
 
     def _hint_for_file(self, complaint: Complaint, reads: Reads) -> Hint | None:
         """None if the complaint is of no matter. Blender also loads files for what only a viewport shows."""
@@ -105,10 +103,6 @@ class Watch:
         needs = self._stage.mirror.needs.values()
         is_explained = any(input_checks.faults(self._stage, needs, lambda reader: not reads(reader)))
         return None if is_explained else input_checks.REPAIR_IT
-
-    def _in_artists_words(self, text: str) -> str:
-        root = re.escape(str(self._stage.mirror.root) + os.sep)
-        return re.sub(root + r"([^'\"\s]*)", lambda path: original_path(path[1].replace("\\", "/")), text)
 
 
 def _accept(check: str) -> Option:

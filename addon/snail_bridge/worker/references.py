@@ -7,6 +7,7 @@ import contextlib
 import glob
 import hashlib
 import os
+import re
 import wave
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -61,6 +62,11 @@ class Mirror:
         if Path(path).is_relative_to(self.root) and Path(path) != self.root:
             return Path(path).relative_to(self.root).as_posix()
         return mirror_name(path)
+
+    def in_artists_words(self, text: str) -> str:
+        """A message, with the original's path in place of each in the mirror."""
+        root = re.escape(str(self.root) + os.sep)
+        return re.sub(root + r"([^'\"\s]*)", lambda path: original_path(path[1].replace("\\", "/")), text)
 
     def _point(self, reference: Reference, library: Any) -> tuple[str, bool]:
         """Have a property lead into the mirror. Returns its name there, and whether it had to change."""

@@ -42,7 +42,12 @@ def _engine(stage: Stage) -> Iterator[Finding]:
 def _failures(stage: Stage) -> Iterator[Finding]:
     include = hintf("a file that it reads is sent with {}", Option("include"))
     if error := stage.scripts.script_error:
-        yield Finding("error", "script", f"the script failed: {error}", hintf("correct it; {}", include))
+        yield Finding(
+            "error",
+            "script",
+            f"the script failed: {stage.mirror.in_artists_words(error)}",
+            hintf("correct it; {}", include),
+        )
     if errors := stage.scripts.scene_errors:
         choices = Option("addons"), include, Option("accept", "scripts")
         hint = hintf("an add-on that it needs is named with {}, and {}; {} renders in spite of it", *choices)

@@ -68,6 +68,10 @@ class Shortcuts:
         entry = Entry(self._description["header"]["job"], round(seconds, 3), ids, {}, complaints)
         self._cache.put(self._key_at(place), entry, paths)
 
+    def stop_keeping(self, reason: str) -> None:
+        if self._kept_data:
+            self._kept_data.switch_off(reason)
+
     def prepare(self, frame: int, scratch: Path) -> Json:
         """Get ready to render the frame that the scene is at. Returns what the task's result is to say of that."""
         saved_s = self._kept_data.prepare(frame, scratch) if self._kept_data else None

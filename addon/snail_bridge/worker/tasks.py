@@ -87,7 +87,8 @@ class Runner:
         if made := shortcuts.copy(task, key, self._next_folder()):
             return made
         made = self._draw(task, products)
-        made.key, made.stamps = key, shortcuts.stamps(task.frame)
+        if self._shortcuts:
+            made.key, made.stamps = key, shortcuts.stamps(task.frame)
         return made
 
     def _next_folder(self) -> Path:
@@ -112,12 +113,20 @@ class Runner:
         with printed.transcript() as said, self._watch.frame(said), stamp.naming(self._stage, self._header["path"]):
             saved = self._write(task, products)
         self._stop_if_cancelled()
+        if said.cycle:
+            self._give_up_shortcuts()
         found = {output: outputs.find(self._scratch / str(output.take), output) for output in planned}
         written = {output: path for output, path in found.items() if path}
-        made = self._set_aside(written, [*said.errors, *_check(task, planned, written, said.errors)])
+        cycles = [said.cycle] if said.cycle else []
+        made = self._set_aside(written, [*said.errors, *cycles, *_check(task, planned, written, said.errors)])
         made.result |= saved
         made.notes = stamp.corrections(self._stage, self._header["path"])
         return made
+
+    def _give_up_shortcuts(self) -> None:
+        if self._shortcuts:
+            self._shortcuts.stop_keeping("the scene has a dependency cycle")
+        self._shortcuts = None
 
     def _write(self, task: Task, products: dict[str, str]) -> Json:
         """Have Blender write a frame's files. Returns what its result is to say of the time that was saved."""

@@ -92,6 +92,21 @@ def noise_on_a_curve(shot):
     curves_of(shot.cube)[0].modifiers.new("NOISE").strength = 3
 
 
+@moving(on=("5.2", "4.5"))
+def curve_in_a_muted_group(shot):
+    key(shot.cube, "location", {1: 0, 2: 1}, index=2)
+    curves_of(shot.cube)[0].group.mute = True
+
+
+@case(says=r"(?s)warning: Cube is in a dependency cycle.* 3 rendered, 3 fetched", on=("5.2", "executable"))
+def dependency_cycle_is_named_and_takes_no_shortcut(shot):
+    shot.scene.frame_end, shot.cube.location.z = 3, 0.5
+    variable = shot.cube.driver_add("rotation_euler", 1).driver.variables.new()
+    variable.targets[0].id, variable.targets[0].data_path = shot.cube, "location[2]"
+    shot.cube.animation_data.drivers[0].driver.type = "SUM"
+    shot.scene.frame_set(1)
+
+
 @moving
 def nla_strip(shot):
     key(shot.cube, "location", {11: 0, 12: 1}, index=2)

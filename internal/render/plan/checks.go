@@ -58,7 +58,7 @@ func (p *planner) checkDestinations() {
 			hint = bridge.Hintf("move it away, or render to another place with %s", bridge.Option("output"))
 		}
 		if c := clashes[verdict]; c.count > 1 {
-			p.refuse(hint, "%s, like %d more of the job's files", c.message, c.count-1)
+			p.refuse(hint, "%s, and the same goes for %d more of the job's files", c.message, c.count-1)
 		} else {
 			p.refuse(hint, "%s", c.message)
 		}

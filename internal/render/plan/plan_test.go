@@ -288,7 +288,7 @@ func TestAJobReplacesOnlyItsOwnScenesUntouchedFiles(t *testing.T) {
 		{first: a.lowered(), second: a},
 		{first: a.lowered(), second: a.lowered()},
 		{first: shot("/tmp/"), second: shot("/tmp/").of("shots/b.blend")},
-		{first: a, second: a.of("shots/b.blend"), want: "another scene (Scene in shots/a.blend), like 2 more"},
+		{first: a, second: a.of("shots/b.blend"), want: "another scene (Scene in shots/a.blend), and the same"},
 		{first: a, second: otherScene, want: "another scene"},
 		{first: a, second: a.lowered(), want: "which this job lowers"},
 		{first: a, second: a, retouch: "shots/out/0002.png", want: "0002.png on this machine was changed"},

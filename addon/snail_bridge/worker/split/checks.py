@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ...blender import animated
+from ...blender import animated, printed
 from ...wire import Json
 from ..blocks import nodes_of
 from ..stage import Stage
@@ -39,6 +39,7 @@ def _obstacles(stage: Stage) -> Iterator[tuple[bool, str]]:
     yield bpy.app.version < (4, 5), "that needs Blender 4.5 or newer"
     yield not importlib.util.find_spec("OpenImageIO"), "this Blender's Python has no OpenImageIO"
     yield stage.runs_scripts, "scripts may act on each render"
+    yield bool(printed.cycle_in(stage.complaints)), "it has a dependency cycle"
     strips = scene.sequence_editor.strips_all if scene.sequence_editor and render.use_sequencer else ()
     yield any(strip.type != "SOUND" for strip in strips), "it is an edit"
     yield reach.drawn != [scene], "its compositor uses another scene"
