@@ -25,7 +25,7 @@ type clash struct {
 
 func (c clash) String() string {
 	if c.count > 1 {
-		return fmt.Sprintf("%s, like %d more of the job's files", c.message, c.count-1)
+		return fmt.Sprintf("%s, and the same goes for %d more of the job's files", c.message, c.count-1)
 	}
 	return c.message
 }
