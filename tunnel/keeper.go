@@ -15,7 +15,7 @@ const (
 	// A login that nobody uses is kept this long, and one that took a password, a code or a touch for longer.
 	keepLogin, keepPersonalLogin = 10 * time.Minute, 4 * time.Hour
 	// A login waits this long for another of the same account, which may be standing at a prompt.
-	loginTurn = 2 * time.Second
+	loginTurn = 5 * time.Second
 	// A healthy link answers a keepalive more often than this. After sleep, one has to show that it still works.
 	staleAfter = 2 * pingAfter * tick
 )
