@@ -41,6 +41,8 @@ def pop_up(panel: str) -> None:
 def show_picture(path: str) -> None:
     """In an image editor that shows a render or nothing, or else in a new window."""
     image = bpy.data.images.load(path, check_existing=True)
+    if image.is_dirty:  # The artist has painted on the earlier render, and a reload would lose that.
+        image = bpy.data.images.load(path)
     image.reload()
     # These formats hold light, and the others have the view transform in them already.
     image.use_view_as_render = path.lower().endswith((".exr", ".hdr"))
