@@ -236,14 +236,51 @@ func defaultReason(base string, looksSecret func() bool) string {
 	return ""
 }
 
+// DefaultExclusions returns the patterns of the names that stay home by default, in any letter case and at any depth.
+func DefaultExclusions() (patterns []string) {
+	for _, group := range staysHome {
+		patterns = append(patterns, group.patterns...)
+	}
+	return patterns
+}
+
+// WhyExcluded says why the default rules keep a file home, for its own name, a folder's above it, or its content.
+// It is empty if they do not. content may be nil.
+func WhyExcluded(name string, content *io.SectionReader) string {
+	for part := range strings.SplitSeq(fold(name), "/") {
+		if part == "" {
+			continue
+		}
+		if reason := defaultReason(part, nil); reason != "" {
+			return reason
+		}
+	}
+	if content == nil || !mayBePrivateKey(name, content.Size()) {
+		return ""
+	}
+	text, _ := io.ReadAll(content) // Whoever sends the file reports that it cannot be read.
+	if isPrivateKey(text) {
+		return privateKey
+	}
+	return ""
+}
+
 // holdsPrivateKey looks inside the small files whose names keys are given.
 func holdsPrivateKey(root *os.Root, name string, size int64) bool {
-	ext := strings.ToLower(path.Ext(strings.TrimPrefix(path.Base(name), ".")))
-	if size < 100 || size > 16<<10 ||
-		!slices.Contains([]string{"", ".key", ".priv", ".private", ".rsa", ".bak", ".old", ".txt", ".json"}, ext) {
+	if !mayBePrivateKey(name, size) {
 		return false
 	}
 	content, _ := root.ReadFile(name) // The transfer itself reports a file that cannot be read.
+	return isPrivateKey(content)
+}
+
+func mayBePrivateKey(name string, size int64) bool {
+	ext := strings.ToLower(path.Ext(strings.TrimPrefix(path.Base(name), ".")))
+	return size >= 100 && size <= 16<<10 &&
+		slices.Contains([]string{"", ".key", ".priv", ".private", ".rsa", ".bak", ".old", ".txt", ".json"}, ext)
+}
+
+func isPrivateKey(content []byte) bool {
 	return bytes.Contains(content, []byte("PRIVATE KEY-----")) ||
 		bytes.HasPrefix(content, []byte("PuTTY-User-Key-File"))
 }

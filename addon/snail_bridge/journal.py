@@ -37,6 +37,20 @@ def append(data: DataDir, entry: Json) -> None:
 
 
 def newest_first(data: DataDir, since: int = 0) -> Iterator[Json]:
+    """An edit that its Blender has since taken back, by going to a checkpoint, is marked "undone"."""
+    undone_after: dict[int, int] = {}
+    for entry in _read(data, since):
+        blender = entry["pid"]
+        taken_back = entry["seq"] >= undone_after.get(blender, entry["seq"] + 1)
+        checkpoint = entry.pop("undid_since", 0)
+        if checkpoint:
+            undone_after[blender] = min(checkpoint, undone_after.get(blender, checkpoint))
+        if entry.pop("edit", False) and taken_back and not checkpoint:
+            entry["undone"] = True
+        yield entry
+
+
+def _read(data: DataDir, since: int) -> Iterator[Json]:
     for name in ("journal.jsonl", "journal.previous.jsonl"):
         lines = []
         with contextlib.suppress(FileNotFoundError):

@@ -43,6 +43,17 @@ class Leases(Case):
             self.call("delete_objects", names=["Box"])
         self.assertNotIn("Box", bpy.data.objects)
 
+    def test_the_journal_marks_the_edits_that_a_rollback_took_back(self):
+        self.call("transaction", action="begin")
+        self.call("add_empty", name="Stays")
+        self.call("transaction", action="checkpoint", label="here")
+        self.call("add_empty", name="Goes")
+        self.call("transaction", action="rollback", to="here")
+        self.call("add_empty", name="Later")
+        self.call("transaction", action="commit")
+        undone = [entry["targets"] for entry in journal.newest_first(self.data) if entry.get("undone")]
+        self.assertEqual(undone, [["Collection", "Goes"]])
+
     def test_the_journal_has_every_step_and_no_read(self):
         self.call("run", steps=[{"command": "add_primitive", "params": {"kind": "cone"}}, {"command": "scene_info"}])
         with (self.data.state / "journal.jsonl").open("a") as file:

@@ -32,6 +32,8 @@ type farm struct {
 	baking          bool
 	// hosts are those that have been opened, by name.
 	hosts map[string]*host.Host
+	// options are for those that are still to be opened.
+	options host.Options
 }
 
 func (a *app) withFarm(use func(*farm) error) error {
@@ -40,9 +42,10 @@ func (a *app) withFarm(use func(*farm) error) error {
 		return err
 	}
 	var mu sync.Mutex
-	hosts, options := map[string]*host.Host{}, a.hostOptions()
+	hosts := map[string]*host.Host{}
 	f := &farm{
 		hosts:     hosts,
+		options:   a.hostOptions(),
 		sending:   meter{out: a.out, label: "send"},
 		rendering: meter{out: a.out, label: "render", counters: decor.CountersNoUnit("%d / %d frames home")},
 	}
@@ -55,7 +58,7 @@ func (a *app) withFarm(use func(*farm) error) error {
 		defer mu.Unlock()
 		settings, err := c.Host(name)
 		if err == nil && hosts[settings.Name] == nil {
-			hosts[settings.Name], err = host.Open(c, name, options)
+			hosts[settings.Name], err = host.Open(c, name, f.options)
 		}
 		return hosts[settings.Name], err
 	}

@@ -5,13 +5,10 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
-	"snail/internal/host"
 	"snail/internal/web"
 )
 
@@ -21,40 +18,26 @@ func (a *app) uiCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ui",
 		Short: "Show the hosts' jobs, files, storage and journal in a browser",
-		Long: `The pages are served on this machine's loopback until you press Ctrl-C. A host is contacted
-only when you look at it.`,
+		Long: `The pages are served on this machine's loopback until you press Ctrl-C. They show the hosts
+that you name, those in hosts.yaml, and those that still have frames to send home.`,
 		Example: "  snail ui\n  snail ui --host gpu1 --no-open",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := a.config()
-			if err != nil {
-				return err
-			}
-			c.NoProject = true
-			var hosts []*host.Host
-			for _, name := range append(strings.Split(c.Chosen(), ","), c.Names()...) {
-				h, err := host.Open(c, name, a.hostOptions())
-				if err != nil {
-					return err
-				}
-				defer h.Close()
-				if !slices.ContainsFunc(
-					hosts,
-					func(other *host.Host) bool { return other.Settings.Name == h.Settings.Name },
-				) {
-					hosts = append(hosts, h)
+			ready := func(link, key string) {
+				_ = a.out.result(map[string]string{"url": link, "key": key}, func(w io.Writer) {
+					fmt.Fprintf(w, "Open %s\nThat link works once. After it, sign in with the key %s\n", link, key)
+				}) // The browser may still open.
+				if !noOpen {
+					go a.openBrowser(link)
 				}
 			}
-			log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-			return web.ServePages(cmd.Context(), fmt.Sprintf("127.0.0.1:%d", port), c, hosts, log,
-				func(link, key string) {
-					_ = a.out.result(map[string]string{"url": link, "key": key}, func(w io.Writer) {
-						fmt.Fprintf(w, "Open %s\nThat link works once. After it, sign in with the key %s\n", link, key)
-					}) // The browser may still open.
-					if !noOpen {
-						go a.openBrowser(link)
-					}
+			return a.withFarm(func(f *farm) error {
+				f.Config.NoProject, f.options.Interactive = true, true
+				return web.ServePages(cmd.Context(), web.Pages{
+					Address: fmt.Sprintf("127.0.0.1:%d", port), Config: f.Config, Open: f.Host,
+					Log: slog.New(slog.NewTextHandler(os.Stderr, nil)), Ready: ready,
 				})
+			})
 		},
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this `port` (default: any free one)")

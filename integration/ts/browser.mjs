@@ -12,9 +12,23 @@ page.on("console", (message) => /Content.Security.Policy/.test(message.text()) &
 
 export const click = (role, name, within = page) => within.getByRole(role, { name, exact: true }).click();
 
+export const sees = (text, within = page) => within.getByText(text).first().waitFor();
+
+// confirm presses a button, and then the one of the same name that answers its question.
+export async function confirm(name, within) {
+  await click("button", name, within);
+  await click("button", name, page.getByRole("dialog"));
+}
+
+// preview asks for the picture that an image element shows, and returns its type and its content.
+export async function preview(image) {
+  const reply = await page.request.get(await image.evaluate((element) => element.src), { timeout: 120_000 });
+  return { type: reply.headers()["content-type"], text: await reply.text() };
+}
+
 // look saves the page narrow and wide, once its pictures have loaded. Nothing may stick out sideways.
 export async function look(name) {
-  for (const [shape, width, height] of [["narrow", 390, 780], ["wide", 1280, 800]]) {
+  for (const [shape, width, height] of [["narrow", 390, 1000], ["wide", 1280, 900]]) {
     await page.setViewportSize({ width, height });
     await page.evaluate(() => Promise.all([...document.images].map((image) => {
       image.loading = "eager";

@@ -1,5 +1,6 @@
 // What scenarios share: the rig that the Go test set up, and clients of the snail under test.
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
@@ -7,9 +8,15 @@ const rig = JSON.parse(process.argv[2]);
 export const { project, data, twin, args } = rig;
 export { assert };
 
+const inherited = Object.fromEntries(rig.env.map((pair) => pair.split(/=(.*)/s, 2)));
+
+// cli runs snail in the project, and returns its JSON: the result, or {error}.
+export const cli = (...words) => new Promise((done) => {
+  execFile(rig.binary, [...words, "--json"], { cwd: project, env: inherited }, (_, stdout) => done(JSON.parse(stdout)));
+});
+
 // stdio starts `snail mcp FLAGS` in the project. env adds to the rig's variables; sessionless picks the 2026 protocol.
 export function stdio({ flags = [], env = {}, ...options } = {}) {
-  const inherited = Object.fromEntries(rig.env.map((pair) => pair.split(/=(.*)/s, 2)));
   const server = { command: rig.binary, args: ["mcp", ...flags], cwd: project, env: { ...inherited, ...env } };
   return connect(new StdioClientTransport(server), options);
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -74,24 +75,35 @@ func TestEveryRouteWithEveryCredential(t *testing.T) {
 		{"GET /metrics", "GET /metrics", "", "bearer", "read", 200},
 		{"GET /raw/{path...}", "GET /raw/files/download.txt", "", "bearer session download-link", "read", 200},
 		{"GET /raw/{path...}", "GET /raw/files", "", "bearer session", "read", 200},
-		{"PUT /raw/{path...}", "PUT /raw/files/upload.txt", "text", "bearer upload-link", "write", 200},
-		{"PUT /raw/{path...}", "PUT /raw/files/download.txt", "text", "bearer", "write", 409},
+		{"PUT /raw/{path...}", "PUT /raw/files/upload.txt", "text", "bearer session upload-link", "write", 200},
+		{"PUT /raw/{path...}", "PUT /raw/files/download.txt", "text", "bearer session", "write", 409},
 		{"DELETE /raw/{path...}", "DELETE /raw/files/upload.txt", "", "bearer", "delete", 404},
-		{"POST /logout", "POST /logout", "", "session", "", 303},
 		{"GET /{$}", "GET /", "", "session", "read", 200},
 		{"GET /jobs", "GET /jobs", "", "session", "read", 200},
 		{"POST /jobs/cancel", "POST /jobs/cancel", "id=none", "session", "farm", 404},
-		{"POST /jobs/remove", "POST /jobs/remove", "id=none", "session", "delete", 404},
+		{"POST /jobs/remove", "POST /jobs/remove", "id=none", "session", "delete", 303},
+		{"POST /jobs/retry", "POST /jobs/retry", "id=none", "session", "farm", 404},
+		{"POST /jobs/fetch", "POST /jobs/fetch", "id=none", "session", "write", 404},
+		{"POST /jobs/dismiss", "POST /jobs/dismiss", "id=none", "session", "farm", 303},
+		{"GET /jobs/{id}", "GET /jobs/none", "", "session", "read", 404},
+		{"GET /jobs/{id}/frames", "GET /jobs/none/frames", "", "session", "read", 404},
+		{"GET /home/{id}/{name...}", "GET /home/none/a.png", "", "session", "read", 404},
+		{"POST /start", "POST /start", "", "session", "farm", 303},
+		{"GET /excluded", "GET /excluded?name=a", "", "session", "write", 200},
+		{"GET /delete", "GET /delete?path=files/download.txt", "", "session", "delete", 200},
+		{"GET /storage/clean", "GET /storage/clean?area=cache", "", "session", "delete", 200},
 		{"GET /browse/{path...}", "GET /browse/files/download.txt", "", "session", "read", 200},
 		{"GET /thumb/{path...}", "GET /thumb/files/none.png", "", "session", "read", 404},
-		{"POST /delete", "POST /delete", "path=files/none", "session", "delete", 404},
+		{"POST /delete", "POST /delete", "path=files/none", "session", "delete", 303},
 		{"GET /storage", "GET /storage", "", "session", "read", 200},
-		{"POST /storage/clean", "POST /storage/clean", "area=jobs&days=7", "session", "delete", 303},
+		{"POST /storage/clean", "POST /storage/clean", "area=jobs&days=7", "session", "delete", 200},
 		{"GET /journal", "GET /journal", "", "session", "read", 200},
+		{"POST /logout", "POST /logout", "", "session", "", 303},
 	} {
 		tried[test.route] = true
 		method, path, _ := strings.Cut(test.request, " ")
-		page := test.opens == "session" || test.opens == "ui-link"
+		path, query, _ := strings.Cut(path, "?")
+		page := test.opens == "session"
 		for name, c := range credentials {
 			body, want := test.body, test.status
 			if page && method == http.MethodPost {
@@ -99,22 +111,34 @@ func TestEveryRouteWithEveryCredential(t *testing.T) {
 			}
 			switch known := slices.Contains(strings.Fields(test.opens), c.kind); {
 			case test.opens == "":
-			case !known && page && method == http.MethodGet:
+			case !known && c.query == "" && test.opens == "ui-link":
+				want = http.StatusSeeOther
+			case !known && page && method == http.MethodGet && c.query == "":
 				want = http.StatusSeeOther
 			case !known:
 				want = http.StatusUnauthorized
 			case !strings.Contains(c.scopes, test.scope):
 				want = http.StatusForbidden
 			}
-			got := s.do(method, path+"?"+c.query, c.header, body)
-			assert.Equal(t, want, got.StatusCode, "%s with %s: %.300s", test.request, name, got.text)
-			if method == http.MethodPut && got.StatusCode == http.StatusOK {
-				require.Equal(t, http.StatusOK, s.do(http.MethodDelete, path, bearer(token), "").StatusCode)
-			}
 			if page && method == http.MethodPost && c.kind == "session" {
 				forged := test.body + "&form_token=" + credentials["revoked session"].formToken
 				assert.Equal(t, http.StatusForbidden, s.do(method, path, c.header, forged).StatusCode, test.request)
 				assert.Equal(t, http.StatusForbidden, s.do(method, path, c.header, test.body).StatusCode, test.request)
+			}
+			header := c.header
+			if method == http.MethodPut && c.kind == "session" {
+				assert.Equal(
+					t,
+					http.StatusForbidden,
+					s.do(method, path, header, body).StatusCode,
+					"it has no form token",
+				)
+				header = http.Header{"Cookie": header["Cookie"], "Snail-Form-Token": {c.formToken}}
+			}
+			got := s.do(method, path+"?"+c.query+"&"+query, header, body)
+			assert.Equal(t, want, got.StatusCode, "%s with %s: %.300s", test.request, name, got.text)
+			if method == http.MethodPut && got.StatusCode == http.StatusOK {
+				require.Equal(t, http.StatusOK, s.do(http.MethodDelete, path, bearer(token), "").StatusCode)
 			}
 		}
 		foreign := http.Header{"Origin": {"https://other.example"}, "Authorization": {"Bearer " + token}}
@@ -128,7 +152,24 @@ func TestEveryRouteWithEveryCredential(t *testing.T) {
 	assert.Equal(t, slices.Sorted(maps.Keys(served)), slices.Sorted(maps.Keys(tried)), "every route is in the table")
 	t.Logf("%d routes, %d credentials", len(tried), len(credentials))
 
+	signedOut := credentials["session delete"]
+	deletion := "path=files/download.txt&form_token=" + signedOut.formToken
+	assert.Equal(t, 401, s.do(http.MethodPost, "/delete", signedOut.header, deletion).StatusCode)
+	assert.FileExists(t, filepath.Join(s.Data, "files", "download.txt"))
+	for next, want := range map[string]string{
+		"/browse/files/a%20b?host=x": "/browse/files/a%20b?host=x", "https://other.example/": "/jobs",
+		"//other.example/": "/other.example", `/\other.example`: "/%5Cother.example", "": "/jobs",
+	} {
+		form := url.Values{"key": {token}, "next": {next}}.Encode()
+		assert.Equal(t, want, s.do(http.MethodPost, "/login", nil, form).Header.Get("Location"))
+	}
+	visit := s.do(http.MethodGet, "/raw/files/a.png", http.Header{"Accept": {"text/html"}}, "")
+	assert.Equal(t, "/login?next=%2Fraw%2Ffiles%2Fa.png", visit.Header.Get("Location"))
+
 	upload := "/raw/files/download.txt?overwrite=true"
+	writer, formToken := s.signIn(s.key("writer", "read,write"))
+	writer.Set("Snail-Form-Token", formToken)
+	assert.Contains(t, s.do(http.MethodPut, upload, writer, "new").text, "needs the scope delete")
 	assert.Equal(t, 403, s.do(http.MethodPut, upload, credentials["key write"].header, "new").StatusCode)
 	widened := "/raw/files/upload.txt?" + strings.Replace(credentials["upload link"].query, "=false", "=true", 1)
 	assert.Equal(t, 401, s.do(http.MethodPut, widened, nil, "new").StatusCode)

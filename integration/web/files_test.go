@@ -30,6 +30,9 @@ import (
 
 const awkward = `<script> $(touch x) 'a' "b" #?&%20*é`
 
+// privateKey looks like one, and is none.
+var privateKey = "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("A", 100)
+
 func noise(size int) []byte {
 	content := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content) // It never fails.
@@ -106,12 +109,20 @@ func TestCommandsMoveAFolder(t *testing.T) {
 	require.NoError(t, os.Mkdir(filepath.Join(source, "nothing"), 0o755))
 	require.NoError(t, os.Link(filepath.Join(source, "frames", "0001.txt"), filepath.Join(source, "same.txt")))
 	want := digests(t, os.DirFS(source))
-	rig.Write(t, filepath.Join(source, ".env"), "secret")
+	secrets := []string{".env", "id_rsa", "textures/Server.PEM", ".aws", "scene.blend2"}
+	for _, name := range secrets {
+		rig.Write(t, filepath.Join(source, name), "secret")
+	}
+	rig.Write(t, filepath.Join(source, "deploy"), privateKey)
 	require.NoError(t, os.Symlink("frames", filepath.Join(source, "link")))
 
 	output := s.mustMove("bash", "upload", awkward, "", false)
 	t.Log(output)
 	assert.Contains(t, output, `"skipped":["link"]`)
+	assert.Contains(t, output, `"excluded":{"deploy":"a private key"}`)
+	for _, name := range secrets {
+		assert.Contains(t, output, "left out ./"+name+"\n")
+	}
 	files := filepath.Join(s.Data, "files")
 	assert.Equal(t, want, digests(t, os.DirFS(filepath.Join(files, awkward))))
 	assert.Len(t, digests(t, os.DirFS(files)), len(want)+1, "no staging file is left")

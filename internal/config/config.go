@@ -63,6 +63,8 @@ type Config struct {
 	file  hostsFile
 	// subject is the file that the command is about, if [Config.LocateProjectFrom] was told of one.
 	subject string
+	// workingFolder, if set, stands for the working directory. See [Config.At].
+	workingFolder string
 }
 
 // MCP is the settings of the MCP server.

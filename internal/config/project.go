@@ -45,6 +45,13 @@ type projectsFile struct {
 // holds that file. A relative path starts in the working directory. Call it before any host is opened.
 func (c *Config) LocateProjectFrom(path string) { c.subject = path }
 
+// At returns the settings of a command that runs in folder and names no project.
+func (c *Config) At(folder string) *Config {
+	other := *c
+	other.workingFolder, other.NoProject, other.subject = folder, false, ""
+	return &other
+}
+
 // Project returns the folder that was named, or else the project around the working directory.
 func (c *Config) Project() (*Project, error) {
 	if c.NoProject {
@@ -82,9 +89,13 @@ func (c *Config) Project() (*Project, error) {
 
 func (c *Config) findRoot(known *projectsFile) (*Project, error) {
 	named := cmp.Or(c.flags.Project, c.env["PROJECT_DIRECTORY"])
-	start, ok := realFolder(cmp.Or(named, "."))
+	if c.workingFolder != "" {
+		named = ""
+	}
+	given := cmp.Or(named, c.workingFolder, ".")
+	start, ok := realFolder(given)
 	if !ok {
-		return nil, bridge.Errorf(bridge.NotFound, "the project %s is not a folder", cmp.Or(named, ".")).
+		return nil, bridge.Errorf(bridge.NotFound, "the project %s is not a folder", given).
 			WithHint("name an existing folder with %s", bridge.Option("project"))
 	}
 	if named != "" {

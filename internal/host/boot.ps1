@@ -6,6 +6,7 @@ function Full($path) { [IO.Path]::Combine($HOME, ($path -replace '^~[\\/]?')) }
 $data = Full {{quote .Data}}
 $given = {{quote .Blender}}
 {{if not .Start}}if (!(Test-Path -LiteralPath "$data/state/service.json")) { Say stopped }{{end}}
+{{if .UnlessDown}}if (Test-Path -LiteralPath "$data/state/taken-down") { Say stopped }{{end}}
 if ($given) {
   $all = @((Full $given), "$(Full $given)/blender.exe")
 } else {

@@ -5,6 +5,7 @@ case $data in "~" | "~/"*) data=$HOME${data#"~"} ;; /*) ;; *) data=$HOME/$data ;
 case $blender in "~/"*) blender=$HOME${blender#"~"} ;; esac
 say() { printf '\nSNAIL %s\n' "$1"; exit 0; }
 {{if not .Start}}[ -e "$data/state/service.json" ] || say stopped{{end}}
+{{if .UnlessDown}}[ ! -e "$data/state/taken-down" ] || say stopped{{end}}
 
 # Of several matches the last wins, which for versioned folders is the newest.
 found=

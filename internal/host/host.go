@@ -42,6 +42,8 @@ type Host struct {
 	Seat *bridge.Seat
 	// NoPython turns Python off for this user, whatever the host allows.
 	NoPython bool
+
+	project func() (*config.Project, error)
 }
 
 // shared is what all users of a host have in common.
@@ -55,7 +57,6 @@ type shared struct {
 	machine   machine
 	tunnel    *tunnel.Tunnel // nil without SSH
 	client    *bridge.Client
-	project   func() (*config.Project, error)
 	prompting atomic.Int32
 	settingUp chan struct{} // held during set-up
 	// greeted says that a service has been accepted. From then on an update by another snail is
@@ -76,12 +77,11 @@ func Open(c *config.Config, name string, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Agent: c.Agent, Seat: new(bridge.Seat)}
+	h := &Host{Agent: c.Agent, Seat: new(bridge.Seat), project: sync.OnceValues(c.Project)}
 	h.shared = &shared{
 		Settings:  settings,
 		config:    c,
 		options:   options,
-		project:   sync.OnceValues(c.Project),
 		settingUp: make(chan struct{}, 1),
 	}
 	h.machine = thisMachine{address: settings.Address}
@@ -113,7 +113,14 @@ func Open(c *config.Config, name string, options Options) (*Host, error) {
 
 // As returns the same host, on the same connections, for another user.
 func (h *Host) As(agent string) *Host {
-	return &Host{shared: h.shared, Agent: agent, Seat: new(bridge.Seat)}
+	return &Host{shared: h.shared, Agent: agent, Seat: new(bridge.Seat), project: h.project}
+}
+
+// In returns the same host, on the same connections, for the project of other settings.
+func (h *Host) In(c *config.Config) *Host {
+	other := h.As(h.Agent)
+	other.project = sync.OnceValues(c.Project)
+	return other
 }
 
 // Close ends every connection. The service keeps running.

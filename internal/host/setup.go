@@ -59,6 +59,8 @@ func (h *Host) setUp(ctx context.Context, stale *endpoint, why intent) error {
 		return h.noBlender()
 	case report.OK && report.Result.Port == 0 && why == setUpIfNeeded:
 		return h.errTakenDown()
+	case report.stopped && why == setUpIfNeeded:
+		return h.errLeftDown()
 	case report.stopped || (report.OK && report.Result.Port == 0):
 		return errStopped
 	case !report.OK:
@@ -94,10 +96,11 @@ func (h *Host) boot(ctx context.Context, why intent) (bootReport, error) {
 				h.Settings.DataDirectory,
 				"~/.snail",
 			),
-			Blender: h.Settings.Blender,
-			Archive: addon.Digest() + ".zip",
-			Order:   base64.StdEncoding.EncodeToString(order),
-			Start:   why == setUpIfNeeded,
+			Blender:    h.Settings.Blender,
+			Archive:    addon.Digest() + ".zip",
+			Order:      base64.StdEncoding.EncodeToString(order),
+			Start:      why == setUpIfNeeded,
+			UnlessDown: isWatching(ctx),
 		})
 	})
 	if err != nil {

@@ -61,6 +61,8 @@ func systemOf(name string) system {
 type bootValues struct {
 	Data, Blender, Archive, Order string
 	Start                         bool
+	// UnlessDown has the script stop at once on a machine that was taken down.
+	UnlessDown bool
 }
 
 // Comments and indentation are dropped because cmd.exe takes at most 8191 characters.

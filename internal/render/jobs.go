@@ -29,26 +29,13 @@ func (f *Farm) List(ctx context.Context) ([]Status, error) {
 
 func (f *Farm) listOn(ctx context.Context, hosts []*host.Host) ([]Status, error) {
 	reports, off := make([][]*report, len(hosts)), make([]bool, len(hosts))
-	failure := each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) error {
+	failure := each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) (err error) {
 		if reports[i] = f.ifOff(ctx, h); reports[i] != nil {
 			off[i] = true
 			return nil
 		}
-		var reply struct{ Damaged []bridge.Error }
-		var listed []*report
-		if err := (call{command: "job_list", result: &reply, receive: &listed}).on(ctx, h); err != nil {
-			return err
-		}
-		for _, damaged := range reply.Damaged {
-			f.notice("on %s, %s; %s", h.Settings.Name, damaged.Message, damaged.Hint)
-		}
-		for _, r := range listed {
-			if err := cmp.Or(r, &report{}).check(h); err != nil {
-				return err
-			}
-		}
-		reports[i] = listed
-		return nil
+		reports[i], err = f.reportsOf(ctx, h)
+		return err
 	})
 	var views []*view
 	byID := map[string]*view{}
@@ -75,6 +62,23 @@ func (f *Farm) listOn(ctx context.Context, hosts []*host.Host) ([]Status, error)
 	}
 	slices.Reverse(jobs)
 	return jobs, failure
+}
+
+// reportsOf asks a host for all of its jobs.
+func (f *Farm) reportsOf(ctx context.Context, h *host.Host) (listed []*report, err error) {
+	var reply struct{ Damaged []bridge.Error }
+	if err := (call{command: "job_list", result: &reply, receive: &listed}).on(ctx, h); err != nil {
+		return nil, err
+	}
+	for _, damaged := range reply.Damaged {
+		f.notice("on %s, %s; %s", h.Settings.Name, damaged.Message, damaged.Hint)
+	}
+	for _, r := range listed {
+		if err := cmp.Or(r, &report{}).check(h); err != nil {
+			return nil, err
+		}
+	}
+	return listed, nil
 }
 
 // verify makes the status of a listed job. Without a plan of it, or a word from each of its hosts, it takes a full look.

@@ -61,8 +61,11 @@ func asGiven(options job.Options) job.Options {
 	return options
 }
 
+// isRepeatable reports whether a job's scene is a file on this machine.
+func isRepeatable(t *ticket, j *job.Job) bool { return !t.OpenScene && j.Snapshot != "" }
+
 func (f *Farm) checkRetry(t *ticket, earlier *job.Job) error {
-	if t.OpenScene || earlier.Snapshot == "" {
+	if !isRepeatable(t, earlier) {
 		return bridge.Errorf(bridge.Unsupported, "job %s was of a scene that is not kept here", t.ID).
 			WithHint("render the scene again with %s", bridge.Option("missing"))
 	}

@@ -108,9 +108,10 @@ func (f *Farm) Submit(ctx context.Context, request Request) (submitted *Submitte
 	return submitted, err
 }
 
-func (f *Farm) submitOnce(ctx context.Context, request Request) (*Submitted, error) {
+func (f *Farm) submitOnce(ctx context.Context, request Request) (_ *Submitted, failure error) {
 	s := f.newSubmission(request)
 	defer s.cleanUp(ctx)
+	defer func() { s.noteOutcome(ctx, failure) }()
 	if err := s.inspect(ctx); err != nil {
 		return nil, err
 	}

@@ -112,5 +112,8 @@ func (s *Server) Hosts() ([]*host.Host, error) {
 	return hosts, nil
 }
 
+// Open returns a host by any name. That name must be the user's own word, as it is in a job's ticket.
+func (s *Server) Open(name string) (*host.Host, error) { return s.open(name) }
+
 // keepPrivate stops a proxy from showing one client's lists and resources to another.
 func keepPrivate(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" }

@@ -1,12 +1,15 @@
 package web
 
 import (
+	"cmp"
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +32,8 @@ const (
 const (
 	sessionLife = 12 * time.Hour
 	agentHeader = "X-Snail-Agent"
+	// formTokenHeader carries a session's form token where the body is a file.
+	formTokenHeader = "Snail-Form-Token"
 )
 
 // A signer vouches for lists of words.
@@ -116,10 +121,12 @@ func (s *server) identify(r *request, opens credential) error {
 			return s.name(r)
 		}
 	case opens&session != 0 && cookie != nil:
-		if r.key, err = s.signer.holder(known, cookie.Value, "session"); err != nil {
+		id, pass, _ := strings.Cut(cookie.Value, ".")
+		key, err := s.signer.holder(known, pass, "session", id)
+		if _, open := s.sessions.Get(id); err != nil || !open {
 			return errKey("the session has ended")
 		}
-		r.formToken = s.signer.sign("form", cookie.Value)
+		r.key, r.session, r.formToken = key, id, s.signer.sign("form", id)
 	case opens&bearer != 0:
 		return errKey("this needs a key, sent as `Authorization: Bearer KEY`")
 	default:
@@ -170,14 +177,40 @@ func (r *request) readForm() error {
 	if r.PostForm, err = url.ParseQuery(string(body)); err != nil {
 		return bridge.Errorf(bridge.BadRequest, "the form cannot be read: %w", err)
 	}
-	if !hmac.Equal([]byte(r.PostForm.Get("form_token")), []byte(r.formToken)) {
+	return r.checkFormToken(r.PostForm.Get("form_token"))
+}
+
+func (r *request) checkFormToken(token string) error {
+	if !hmac.Equal([]byte(token), []byte(r.formToken)) {
 		return bridge.Errorf(bridge.Forbidden, "the form is not from this session's pages").
 			WithHint("reload the page and try again")
 	}
 	return nil
 }
 
-func loginPage(r *request) error { return r.render(http.StatusOK, "login", "Sign in", nil) }
+// next is the page that a form or a link says to go on to. It is never another site's.
+func (r *request) next() string {
+	given := cmp.Or(r.PostForm.Get("next"), r.query("next"))
+	target, err := url.ParseRequestURI(given)
+	if err != nil || !strings.HasPrefix(given, "/") || strings.HasPrefix(path.Clean(target.Path), "/login") {
+		return "/jobs"
+	}
+	return (&url.URL{Path: path.Clean(target.Path), RawQuery: target.RawQuery}).String()
+}
+
+func (r *request) goOn() error {
+	http.Redirect(r.w, r.Request, r.next(), http.StatusSeeOther)
+	return nil
+}
+
+func loginPage(r *request) error { return r.renderLogin(http.StatusOK, nil) }
+
+func (r *request) renderLogin(status int, why *bridge.Error) error {
+	return r.render(status, "login", "Sign in", struct {
+		Why  *bridge.Error
+		Next string
+	}{why, r.next()})
+}
 
 func (s *server) login(r *request) error {
 	known, err := s.keys()
@@ -192,18 +225,24 @@ func (s *server) login(r *request) error {
 
 // enter works once, because other accounts can see the link in the browser's command line.
 func (s *server) enter(r *request) error {
-	if s.entered.Swap(true) {
-		return errKey("the link has been used")
+	if !s.entered.Swap(true) {
+		return s.startSession(r)
 	}
-	return s.startSession(r)
+	if s.identify(r, session) == nil {
+		return r.goOn()
+	}
+	return errKey("that link works once, and has been used. Sign in with the key that was printed below it")
 }
 
 func (s *server) startSession(r *request) error {
-	s.setSession(r, s.signer.pass(r.key, sessionLife, "session"), sessionLife)
-	return r.redirect("/")
+	id := rand.Text()
+	s.sessions.Add(id, struct{}{})
+	s.setSession(r, id+"."+s.signer.pass(r.key, sessionLife, "session", id), sessionLife)
+	return r.goOn()
 }
 
 func (s *server) logout(r *request) error {
+	s.sessions.Remove(r.session)
 	s.setSession(r, "", -time.Second)
 	return r.redirect("/login")
 }

@@ -51,7 +51,7 @@ func (m mover) command(ctx context.Context, h *host.Host, move tools.Move) (any,
 		return nil, err
 	}
 	method, script, query := http.MethodGet, downloadScript, url.Values{}
-	if h.Settings.Name != m.server.hosts[0].Settings.Name {
+	if h.Settings.Name != m.server.hosts.first().Settings.Name {
 		query.Set("host", h.Settings.Name)
 	}
 	if move.Upload {
@@ -70,7 +70,8 @@ func (m mover) command(ctx context.Context, h *host.Host, move tools.Move) (any,
 	words := []string{"sh -c", quote(commonScript + script), "snail", quote(local), quote(link)}
 	next := "run the command in your own shell, exactly as it is; files that exist are kept unless you asked for overwrite"
 	if move.Upload {
-		next += "; a folder goes without .git, .env*, *.blend1 and .DS_Store"
+		next += "; a folder goes without keys, secrets, .git and backups, and the command names them"
+		words = append(words, quote(strings.Join(transfer.DefaultExclusions(), " ")))
 	} else {
 		words = append(words, strconv.FormatBool(move.Overwrite), quote(placeScript))
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"snail/internal/render/job"
 	"snail/internal/web/volume"
 )
 
@@ -17,17 +18,22 @@ const (
 	textShown = 64 << 10
 )
 
-// Browsers cannot show these, but Blender can.
-var otherPictures = []string{".exr", ".hdr", ".tif", ".tiff", ".tga", ".bmp", ".dpx", ".cin", ".jp2"}
-
 // kind says how a file is previewed: as an image, a video, text, or not at all.
 func kind(name string) string {
-	if slices.Contains(otherPictures, extension(name)) {
-		return "image"
-	}
 	kind, _, _ := strings.Cut(shown[extension(name)], "/")
-	return kind
+	switch {
+	case kind != "":
+		return kind
+	case job.HasExtension(name, job.PictureExtensions):
+		return "image"
+	case job.HasExtension(name, job.MovieExtensions):
+		return "video"
+	}
+	return ""
 }
+
+// isNative reports whether browsers know a file's type.
+func isNative(name string) bool { return shown[extension(name)] != "" }
 
 // trail lists p and the folders above it, from the top.
 func trail(p volume.Path) (paths []string) {
@@ -67,12 +73,13 @@ func browsePage(r *request) error {
 		}
 	}
 	data["Pictures"], data["Others"], data["Page"] = pictures, append(folders, files...), page
+	data["Writable"], data["MaxFiles"] = p.Area == volume.Writable, volume.MaxEntries
 	data["Offset"], data["Earlier"], data["Later"] = offset, max(0, offset-folderPage), offset+folderPage
 	return r.render(http.StatusOK, "folder", p.Base(), data)
 }
 
 func filePage(r *request, p volume.Path, item volume.Item, data map[string]any) error {
-	data["Item"], data["Native"] = item, shown[extension(p.Name)] != ""
+	data["Item"], data["Native"] = item, isNative(p.Name)
 	var err error
 	switch kind(p.Name) {
 	case "text":
@@ -100,27 +107,27 @@ func tail(r *request, p volume.Path) (string, error) {
 	return strings.ToValidUTF8(string(text), "\ufffd"), err
 }
 
-// neighbours finds the pictures before and after p, within the first listing of its folder.
+// neighbours finds the pictures before and after p in its folder.
 func neighbours(r *request, p volume.Path) (previous, next string, err error) {
-	page, err := r.volume().List(r.Context(), volume.Path{Area: p.Area, Name: path.Dir(p.Name)}, 0, listingPage)
-	pictures := slices.DeleteFunc(page.Entries, func(i volume.Item) bool { return i.Folder || kind(i.Path) != "image" })
-	at := slices.IndexFunc(pictures, func(i volume.Item) bool { return i.Path == p.String() })
-	if at > 0 {
-		previous = pictures[at-1].Path
+	folder, passed := volume.Path{Area: p.Area, Name: path.Dir(p.Name)}, false
+	for offset := int64(0); ; offset += listingPage {
+		page, err := r.volume().List(r.Context(), folder, offset, listingPage)
+		if err != nil {
+			return "", "", err
+		}
+		for _, item := range page.Entries {
+			switch {
+			case item.Folder || kind(item.Path) != "image":
+			case passed:
+				return previous, item.Path, nil
+			case item.Path == p.String():
+				passed = true
+			default:
+				previous = item.Path
+			}
+		}
+		if page.Remaining == 0 {
+			return previous, "", nil
+		}
 	}
-	if at >= 0 && at+1 < len(pictures) {
-		next = pictures[at+1].Path
-	}
-	return previous, next, err
-}
-
-func deleteFile(r *request) error {
-	p, err := volume.Parse(r.PostForm.Get("path"))
-	if err == nil {
-		err = r.remove(p)
-	}
-	if err != nil {
-		return err
-	}
-	return r.redirect("/browse/" + path.Dir(p.String()))
 }

@@ -14,7 +14,9 @@ import (
 
 	"snail/bridge"
 	"snail/internal/keys"
+	"snail/internal/render"
 	"snail/internal/web/volume"
+	"snail/transfer"
 )
 
 const listingPage = 5000
@@ -22,18 +24,27 @@ const listingPage = 5000
 // shown are the types that a browser may display. Any other file is saved.
 var shown = map[string]string{
 	".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp", ".gif": "image/gif",
-	".mp4": "video/mp4", ".webm": "video/webm", ".mov": "video/quicktime",
+	".mp4": "video/mp4", ".webm": "video/webm", ".mov": "video/quicktime", ".m4v": "video/mp4",
+	".mkv": "video/x-matroska",
 	".txt": plainText, ".log": plainText, ".json": plainText, ".jsonl": plainText, ".py": plainText, ".md": plainText,
 }
 
-const plainText = "text/plain; charset=utf-8"
+const (
+	plainText = "text/plain; charset=utf-8"
+	// sandbox is the policy for content that is not the server's own.
+	sandbox = "sandbox; frame-ancestors 'none'"
+)
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
 // download serves a file, a folder's listing or archive, or one verified part of a file or of a folder's tar.
 func (s *server) download(r *request) error {
-	r.w.Header().Set("Content-Security-Policy", "sandbox; frame-ancestors 'none'")
+	r.w.Header().Set("Content-Security-Policy", sandbox)
 	p, err := r.path()
+	if err == nil && r.session != "" {
+		// A program waits through an outage, but a person is told of it.
+		_, err = s.status(r.Context(), r.host)
+	}
 	if err != nil {
 		return err
 	}
@@ -140,6 +151,7 @@ func (s *server) upload(r *request) error {
 	part := volume.Part{
 		Digest: r.query("part_sha256"), Whole: r.query("sha256"),
 		Tar: r.query("format") == "tar", Overwrite: r.query("overwrite") == "true",
+		OfDigests: r.query("sha256_of") == "parts", Exclude: r.query("exclude") == "true",
 	}
 	var err error
 	if part.Path, err = r.path(); err != nil {
@@ -172,6 +184,11 @@ func (s *server) upload(r *request) error {
 	return r.json(http.StatusOK, receipt)
 }
 
+// whyExcluded tells a page whether a file in a folder is one to leave out, before any of it is sent.
+func whyExcluded(r *request) error {
+	return r.json(http.StatusOK, map[string]string{"reason": transfer.WhyExcluded(r.query("name"), nil)})
+}
+
 func permitUpload(key keys.Key, p volume.Path, overwrite bool) error {
 	if p.Area != volume.Writable || p.Name == "" {
 		return bridge.Errorf(bridge.Forbidden, "%s takes no upload", p).
@@ -194,12 +211,18 @@ func remove(r *request) error {
 	return r.json(http.StatusOK, map[string]string{"deleted": p.String()})
 }
 
-// remove deletes a file or folder. The host keeps a job whose frames are not home, so it first learns which those are.
 func (r *request) remove(p volume.Path) error {
-	if p.Area == "jobs" {
-		if _, err := r.farm().List(r.Context()); err != nil {
-			return err
-		}
+	if err := r.confirmHome(p); err != nil {
+		return err
 	}
 	return r.volume().Remove(r.Context(), p)
+}
+
+// confirmHome comes before p is removed. The host keeps a job whose frames are not home, so it must know which are.
+func (r *request) confirmHome(p volume.Path) error {
+	if p.Area != "jobs" {
+		return nil
+	}
+	_, err := render.On(r.server.config, r.host).List(r.Context())
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,7 +37,7 @@ func (s *server) routes() http.Handler {
 		{"GET /healthz", anyone, "", s.health},
 		{"GET /metrics", bearer, keys.Read, s.metrics.serve},
 		{"GET /raw/{path...}", bearer | link | session, keys.Read, s.download},
-		{"PUT /raw/{path...}", bearer | link, keys.Write, s.upload},
+		{"PUT /raw/{path...}", bearer | link | session, keys.Write, s.upload},
 		{"DELETE /raw/{path...}", bearer, keys.Delete, remove},
 
 		{"GET /static/{name}", anyone, "", static},
@@ -47,15 +46,27 @@ func (s *server) routes() http.Handler {
 		{"GET /enter", link, "", s.enter},
 		{"POST /logout", session, "", s.logout},
 		{"GET /{$}", session, keys.Read, s.machinePage},
-		{"GET /jobs", session, keys.Read, jobsPage},
-		{"POST /jobs/cancel", session, keys.Farm, cancelJob},
-		{"POST /jobs/remove", session, keys.Delete, removeJob},
-		{"GET /browse/{path...}", session, keys.Read, browsePage},
-		{"GET /thumb/{path...}", session, keys.Read, s.thumbnail},
-		{"POST /delete", session, keys.Delete, deleteFile},
-		{"GET /storage", session, keys.Read, s.storagePage},
-		{"POST /storage/clean", session, keys.Delete, cleanArea},
-		{"GET /journal", session, keys.Read, journalPage},
+		{"POST /start", session, keys.Farm, s.startService},
+
+		{"GET /jobs", session, keys.Read, s.farmPage},
+		{"GET /jobs/{id}", session, keys.Read, s.jobPage},
+		{"GET /jobs/{id}/frames", session, keys.Read, s.framesPage},
+		{"GET /home/{id}/{name...}", session, keys.Read, asPicture(s.homeFile)},
+		{"POST /jobs/cancel", session, keys.Farm, s.cancelJob},
+		{"POST /jobs/retry", session, keys.Farm, s.retryJob},
+		{"POST /jobs/fetch", session, keys.Write, s.fetchJob},
+		{"POST /jobs/remove", session, keys.Delete, s.removeJob},
+		{"POST /jobs/dismiss", session, keys.Farm, dismissRefusal},
+
+		{"GET /browse/{path...}", session, keys.Read, s.onHost(browsePage)},
+		{"GET /thumb/{path...}", session, keys.Read, asPicture(s.onHost(s.thumbnail))},
+		{"GET /excluded", session, keys.Write, whyExcluded},
+		{"GET /delete", session, keys.Delete, s.onHost(deletePage)},
+		{"POST /delete", session, keys.Delete, s.onHost(deleteFile)},
+		{"GET /storage", session, keys.Read, s.onHost(storagePage)},
+		{"GET /storage/clean", session, keys.Delete, s.onHost(cleanPage)},
+		{"POST /storage/clean", session, keys.Delete, s.onHost(cleanArea)},
+		{"GET /journal", session, keys.Read, s.onHost(journalPage)},
 	}
 	if s.callers != nil {
 		// Each call is checked by its command.
@@ -80,6 +91,8 @@ type request struct {
 	host *host.Host
 	// formToken proves, in a session, that a form came from one of its pages.
 	formToken string
+	// session is the id of its browser session, if it has one.
+	session string
 }
 
 func (s *server) handler(route route) http.HandlerFunc {
@@ -97,7 +110,7 @@ func (s *server) handler(route route) http.HandlerFunc {
 			defer cancel()
 			raw = raw.WithContext(ctx)
 		}
-		r := &request{Request: raw, w: w, server: s, host: s.hosts[0]}
+		r := &request{Request: raw, w: w, server: s, host: s.hosts.first()}
 		err := s.admit(r, route, page)
 		if err == nil {
 			err = route.handle(r)
@@ -125,6 +138,11 @@ func (s *server) admit(r *request, route route, page bool) error {
 			return err
 		}
 	}
+	if r.formToken != "" && r.Method == http.MethodPut {
+		if err := r.checkFormToken(r.Header.Get(formTokenHeader)); err != nil {
+			return err
+		}
+	}
 	if route.opens == anyone {
 		return nil
 	}
@@ -133,13 +151,11 @@ func (s *server) admit(r *request, route route, page bool) error {
 			return err
 		}
 	}
-	name := cmp.Or(r.query("host"), r.host.Settings.Name)
-	i := slices.IndexFunc(s.hosts, func(h *host.Host) bool { return h.Settings.Name == name })
-	if i < 0 {
-		return bridge.Errorf(bridge.NotFound, "there is no configured host %.80q", name)
+	h, err := s.hosts.named(cmp.Or(r.query("host"), r.host.Settings.Name))
+	if err == nil {
+		r.host = h.As(r.agent)
 	}
-	r.host = s.hosts[i].As(r.agent)
-	return nil
+	return err
 }
 
 // checkOrigin refuses other sites' pages, and a foreign name that has been pointed at loopback.
@@ -172,7 +188,7 @@ func (r *request) number(name string, absent int64) (int64, error) {
 	if r.query(name) == "" {
 		return absent, nil
 	}
-	n, err := strconv.ParseUint(r.query(name), 10, 50)
+	n, err := strconv.ParseUint(r.query(name), 10, 53)
 	if err != nil {
 		return 0, bridge.Errorf(
 			bridge.BadRequest,
@@ -218,14 +234,25 @@ var statuses = map[bridge.Type]int{
 	bridge.DiskFull: http.StatusInsufficientStorage,
 }
 
+func statusOf(cause *bridge.Error) int {
+	return cmp.Or(statuses[cause.Type], http.StatusInternalServerError)
+}
+
+// isVisit reports whether a person has followed a link that has no credential of its own.
+func (r *request) isVisit(page bool) bool {
+	fromBrowser := strings.Contains(r.Header.Get("Accept"), "text/html") && r.Header.Get("Authorization") == ""
+	return r.Method == http.MethodGet && r.query("link") == "" && (page || fromBrowser)
+}
+
 // fail is the one place where an error becomes a reply.
 func (r *request) fail(err error, page bool) {
 	cause := bridge.Explain(err)
-	status := cmp.Or(statuses[cause.Type], http.StatusInternalServerError)
+	status := statusOf(cause)
 	switch {
 	case r.Context().Err() == context.Canceled:
-	case status == http.StatusUnauthorized && page && r.Method == http.MethodGet:
-		http.Redirect(r.w, r.Request, "/login", http.StatusSeeOther)
+	case page && r.Method == http.MethodGet && status == http.StatusServiceUnavailable: // The page keeps asking.
+	case status == http.StatusUnauthorized && r.isVisit(page):
+		http.Redirect(r.w, r.Request, "/login?"+url.Values{"next": {r.URL.RequestURI()}}.Encode(), http.StatusSeeOther)
 		return
 	default:
 		// The query is left out, since a link's is a credential.
@@ -234,9 +261,9 @@ func (r *request) fail(err error, page bool) {
 	}
 	switch {
 	case page && status == http.StatusUnauthorized:
-		_ = r.render(status, "login", "Sign in", cause) // There is no other way left to answer.
+		_ = r.renderLogin(status, cause) // There is no other way left to answer.
 	case page:
-		_ = r.render(status, "error", http.StatusText(status), cause)
+		_ = r.renderError(status, err)
 	default:
 		if status == http.StatusUnauthorized {
 			r.w.Header().Set("WWW-Authenticate", `Bearer realm="snail"`)

@@ -15,19 +15,22 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/net/netutil"
-	"golang.org/x/sync/singleflight"
 
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
 	"snail/internal/keys"
+	"snail/internal/render"
 	"snail/internal/tools"
 	"snail/internal/web/volume"
 )
 
 const (
 	maxConnections = 1024
+	// Past this many browser sessions, the one left alone longest has to sign in again.
+	maxSessions = 4096
 	// So many parts are in memory at once, and so many pictures are being shrunk.
 	maxParts      = 16
 	maxThumbnails = 2
@@ -37,8 +40,7 @@ type server struct {
 	config   *config.Config
 	settings config.HTTP
 	log      *slog.Logger
-	// The first host is the one that a request goes to unless it names another.
-	hosts []*host.Host
+	hosts    *hostList
 	// store and callers are nil when only pages are served.
 	store   *keys.Store
 	callers *callers
@@ -47,30 +49,30 @@ type server struct {
 	// signer's secret lasts as long as the process, and so do links and browser sessions.
 	signer  signer
 	entered atomic.Bool
+	// sessions has the ids of the browser sessions that have not been signed out of.
+	sessions *lru.Cache[string, struct{}]
+
+	board   *render.Board
+	errands errands
 
 	uploads    *volume.Uploads
 	parts      slots
 	thumbnails slots
-	// blenderTurn keeps a folder of pictures from filling the queue that scene commands wait in.
-	blenderTurn slots
-	metrics     *metrics
-	pings       singleflight.Group
-	// life ends when the server stops.
-	life context.Context
+	metrics    *metrics
+	// life ends when the server stops, which then waits for what runs in the background.
+	life       context.Context
+	background sync.WaitGroup
 }
 
-func newServer(
-	ctx context.Context,
-	c *config.Config,
-	settings config.HTTP,
-	hosts []*host.Host,
-	log *slog.Logger,
-) *server {
-	return &server{
-		config: c, settings: settings, hosts: hosts, log: log, life: ctx,
+func newServer(c *config.Config, settings config.HTTP, hosts *hostList, log *slog.Logger) *server {
+	s := &server{
+		config: c, settings: settings, hosts: hosts, log: log,
 		signer: signer(rand.Text() + rand.Text()), uploads: volume.NewUploads(), metrics: newMetrics(),
-		parts: make(slots, maxParts), thumbnails: make(slots, maxThumbnails), blenderTurn: make(slots, 1),
+		parts: make(slots, maxParts), thumbnails: make(slots, maxThumbnails),
 	}
+	s.sessions, _ = lru.New[string, struct{}](maxSessions) // It refuses only a size of 0.
+	s.board = render.NewBoard(s.whileHeard)
+	return s
 }
 
 // ServeMCP serves the tools, the files and the pages until ctx ends.
@@ -84,7 +86,7 @@ func ServeMCP(ctx context.Context, c *config.Config, settings config.HTTP, log *
 	if err != nil {
 		return err
 	}
-	s := newServer(ctx, c, settings, hosts, log)
+	s := newServer(c, settings, &hostList{open: toolServer.Open, shown: hosts}, log)
 	s.store, s.callers = keys.Open(c), &callers{tools: toolServer, tokenAgent: c.Agent}
 	defer s.callers.close()
 	if settings.Token != "" {
@@ -96,28 +98,44 @@ func ServeMCP(ctx context.Context, c *config.Config, settings config.HTTP, log *
 		return bridge.Errorf(bridge.BadConfig, "nobody could use this server: it has no client key and no token").
 			WithHint("run %s, or set %sHTTP__TOKEN_FILE", bridge.Command("clients add", "NAME"), config.Prefix)
 	}
-	return s.serve(func(url string) {
+	return s.serve(ctx, func(url string) {
 		log.Info("listening", "url", url, "host", hosts[0].Settings.Name)
-		s.ping(hosts[0]) // The host is set up before the first client needs it.
+		s.start(hosts[0]) // The host is set up before the first client needs it.
 	})
 }
 
-// ServePages serves the pages on loopback until ctx ends, to this machine's user.
-// It tells ready a link that signs one browser in, and the key that signs others in.
-func ServePages(
-	ctx context.Context,
-	address string,
-	c *config.Config,
-	hosts []*host.Host,
-	log *slog.Logger,
-	ready func(link, key string),
-) error {
-	s, secret := newServer(ctx, c, config.HTTP{Address: address, LinkLife: 10 * time.Minute}, hosts, log), keys.Secret()
-	s.token = []keys.Key{keys.New(c.Agent, secret, keys.Every)}
-	return s.serve(func(url string) { ready(url+s.link(s.token[0], http.MethodGet, "/enter", nil), secret) })
+// Pages says how to serve the pages to this machine's user.
+type Pages struct {
+	Address string
+	Config  *config.Config
+	// Open returns the host of a name, and the same one each time. The caller closes it.
+	Open func(name string) (*host.Host, error)
+	Log  *slog.Logger
+	// Ready is told a link that signs one browser in, and the key that signs others in.
+	Ready func(link, key string)
 }
 
-func (s *server) serve(ready func(url string)) error {
+// ServePages serves the pages on loopback until ctx ends.
+func ServePages(ctx context.Context, p Pages) error {
+	hosts, err := usersHosts(p.Config, p.Open)
+	if err != nil {
+		return err
+	}
+	s, secret := newServer(
+		p.Config,
+		config.HTTP{Address: p.Address, LinkLife: 10 * time.Minute},
+		hosts,
+		p.Log,
+	), keys.Secret()
+	s.token = []keys.Key{keys.New(p.Config.Agent, secret, keys.Every)}
+	return s.serve(ctx, func(url string) { p.Ready(url+s.link(s.token[0], http.MethodGet, "/enter", nil), secret) })
+}
+
+func (s *server) serve(ctx context.Context, ready func(url string)) error {
+	defer s.background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s.life = ctx
 	listener, err := net.Listen("tcp", s.settings.Address)
 	if err != nil {
 		return bridge.Errorf(bridge.Unavailable, "%w", err).WithHint("choose another port, or stop what has this one")
@@ -129,11 +147,7 @@ func (s *server) serve(ready func(url string)) error {
 		// Streams end with the server, so stopping need not wait for their clients.
 		BaseContext: func(net.Listener) context.Context { return s.life },
 	}
-	var stopping sync.WaitGroup
-	defer stopping.Wait()
-	ctx, stop := context.WithCancel(s.life)
-	defer stop()
-	stopping.Go(func() {
+	s.background.Go(func() {
 		<-ctx.Done()
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
@@ -150,6 +164,15 @@ func (s *server) serve(ready func(url string)) error {
 		return nil
 	}
 	return err
+}
+
+// inBackground runs work that ends with the server's life. A request that outlasts the server may still start some.
+func (s *server) inBackground(work func()) {
+	if s.life.Err() != nil {
+		go work()
+		return
+	}
+	s.background.Go(work)
 }
 
 func (s *server) scheme() string {

@@ -1,8 +1,9 @@
 package web
 
 import (
-	"bufio"
 	"bytes"
+	"errors"
+	"html/template"
 	"image"
 	"image/color"
 	_ "image/gif" // Each registers its decoder.
@@ -10,13 +11,13 @@ import (
 	_ "image/png"
 	"io"
 	"net/http"
-	"path"
 	"strconv"
+	"strings"
 
 	"golang.org/x/image/draw"
+	_ "golang.org/x/image/webp"
 
 	"snail/bridge"
-	"snail/internal/web/volume"
 )
 
 const (
@@ -26,62 +27,88 @@ const (
 	maxDecodedBytes  = 64 << 20
 )
 
-// thumbnail shrinks common formats here, so that they show while Blender is busy, and asks Blender for the others.
+// An original is a picture or a movie to make a preview of.
+type original struct {
+	name, version string
+	content       *io.SectionReader
+	// inBlender, if it is set, has its host make the preview.
+	inBlender func(side int) ([]byte, error)
+}
+
 func (s *server) thumbnail(r *request) error {
 	p, err := r.path()
 	if err != nil {
 		return err
 	}
-	if kind(p.Name) != "image" {
-		return bridge.Errorf(bridge.BadRequest, "%s is no picture", p)
-	}
 	snapshot, err := r.volume().Snapshot(r.Context(), p)
 	if err != nil {
 		return err
 	}
-	if r.Header.Get("If-None-Match") == strconv.Quote(snapshot.Version()) {
-		cacheUntilChanged(r, snapshot.Version())
+	if snapshot.Folder || (kind(p.Name) != "image" && kind(p.Name) != "video") {
+		return bridge.Errorf(bridge.BadRequest, "%s is no picture", p)
+	}
+	content, err := snapshot.Open(r.Context())
+	if err != nil {
+		return err
+	}
+	return s.preview(r, original{p.Base(), snapshot.Version(), content, func(side int) ([]byte, error) {
+		params := map[string]any{"path": p.String(), "size": side}
+		reply, err := r.host.Send(r.Context(), bridge.Request{Command: "picture_preview", Params: params})
+		return reply.Payload, err
+	}})
+}
+
+// preview shrinks common formats here, and leaves the others to Blender. With the size "full", a picture that a
+// browser can show is sent as it is, once it has been found whole.
+func (s *server) preview(r *request, o original) error {
+	if r.Header.Get("If-None-Match") == strconv.Quote(o.version) {
+		cacheUntilChanged(r, o.version)
 		r.w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
 	side := smallSide
-	if r.query("size") == "large" {
+	if size := r.query("size"); size == "large" || size == "full" {
 		side = largeSide
 	}
-	picture, err := s.shrinkHere(r, snapshot, side)
-	if picture == nil && err == nil {
-		picture, err = s.shrinkInBlender(r, p, side)
+	picture, err := s.shrinkHere(r, o, side)
+	if errors.Is(err, errNeedsBlender) && o.inBlender != nil {
+		picture, err = o.inBlender(side)
 	}
 	if err != nil {
 		return err
 	}
-	cacheUntilChanged(r, snapshot.Version())
-	r.w.Header().Set("Content-Type", "image/jpeg")
+	cacheUntilChanged(r, o.version)
+	r.w.Header().Set("Content-Type", http.DetectContentType(picture))
+	r.w.Header().Set("Content-Security-Policy", sandbox)
 	_, _ = r.w.Write(picture) // Only a client that has gone makes it fail.
 	return nil
 }
 
-// shrinkHere returns nothing for a picture that it cannot decode.
-func (s *server) shrinkHere(r *request, snapshot *volume.Snapshot, side int) ([]byte, error) {
-	content, err := snapshot.Open(r.Context())
-	if err != nil || content.Size() > maxDecodedBytes || shown[extension(snapshot.Path.Name)] == "" {
-		return nil, err
+var errNeedsBlender = errors.New("only a host's Blender can show this file")
+
+func (s *server) shrinkHere(r *request, o original, side int) ([]byte, error) {
+	if o.content.Size() > maxDecodedBytes || !isNative(o.name) || kind(o.name) != "image" {
+		return nil, errNeedsBlender
 	}
 	release, err := s.thumbnails.take(r.Context())
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	size, _, err := image.DecodeConfig(io.NewSectionReader(content, 0, content.Size()))
-	if err != nil || size.Width < 1 || size.Height < 1 || size.Width > maxDecodedPixels/size.Height {
-		return nil, nil
-	}
-	full, _, err := image.Decode(bufio.NewReader(content))
+	content, err := io.ReadAll(o.content)
 	if err != nil {
-		return nil, nil
+		return nil, err
 	}
-	longest := max(size.Width, size.Height, side)
-	small := image.NewRGBA(image.Rect(0, 0, max(1, size.Width*side/longest), max(1, size.Height*side/longest)))
+	full, err := decode(content)
+	switch {
+	case err != nil: // The host says what is wrong with a damaged file.
+		return nil, errNeedsBlender
+	case r.query("size") == "full":
+		return content, nil
+	}
+	size := full.Bounds().Size()
+	longest := max(size.X, size.Y, side)
+	small := image.NewRGBA(image.Rect(0, 0, max(1, size.X*side/longest), max(1, size.Y*side/longest)))
 	draw.Draw(small, small.Rect, image.NewUniform(color.Gray{Y: 0x60}), image.Point{}, draw.Src)
 	draw.BiLinear.Scale(small, small.Rect, full, full.Bounds(), draw.Over, nil)
 	var encoded bytes.Buffer
@@ -89,18 +116,48 @@ func (s *server) shrinkHere(r *request, snapshot *volume.Snapshot, side int) ([]
 	return encoded.Bytes(), err
 }
 
-func (s *server) shrinkInBlender(r *request, p volume.Path, side int) ([]byte, error) {
-	status, err := s.status(r.host)
+func decode(content []byte) (image.Image, error) {
+	size, _, err := image.DecodeConfig(bytes.NewReader(content))
 	if err != nil {
 		return nil, err
 	}
-	release, err := s.blenderTurn.take(r.Context())
-	if err != nil {
-		return nil, err
+	if size.Width < 1 || size.Height < 1 || size.Width > maxDecodedPixels/size.Height {
+		return nil, errNeedsBlender
 	}
-	defer release()
-	reply, err := r.host.Send(r.Context(), bridge.Request{Command: "inspect_image", Params: map[string]any{
-		"path": path.Join(status.Machine.DataDirectory, p.String()), "preview_size": side,
-	}})
-	return reply.Payload, err
+	full, _, err := image.Decode(bytes.NewReader(content))
+	return full, err
+}
+
+var placeholder = template.Must(template.ParseFS(assets, "pages/placeholder.svg"))
+
+// asPicture answers an error with a picture of its message, since an image element shows nothing else.
+func asPicture(handle func(*request) error) func(*request) error {
+	return func(r *request) error {
+		err := handle(r)
+		if err == nil {
+			return nil
+		}
+		cause := bridge.Explain(err)
+		r.w.Header().Set("Content-Type", "image/svg+xml")
+		r.w.Header().Set("Content-Security-Policy", sandbox)
+		r.w.WriteHeader(statusOf(cause))
+		_ = placeholder.Execute(r.w, wrap(cause.Message)) // Only a client that has gone makes it fail.
+		return nil
+	}
+}
+
+// wrap breaks text into the lines of a placeholder. Of a longer text it keeps the end, since a path comes first.
+func wrap(text string) (lines []string) {
+	const width, most = 30, 4
+	for word := range strings.FieldsSeq(strings.ToValidUTF8(text, "")) {
+		if letters := []rune(word); len(letters) > width {
+			word = "…" + string(letters[len(letters)-width+1:])
+		}
+		if last := len(lines) - 1; last >= 0 && len([]rune(lines[last]+word)) < width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines[max(0, len(lines)-most):]
 }

@@ -21,6 +21,8 @@ class Caller:
     send_progress: Callable[[Json], None] = lambda _: None
     # Whether other clients use this Blender too. A batch has one to itself.
     shares_blender: bool = False
+    # The batch that the command is a step of.
+    batch: str = ""
 
     def progress(self, done: float, total: float, message: str = "") -> None:
         """Tell the caller how far a long command has come."""
@@ -35,6 +37,8 @@ class Attempt:
     # Reads pass the lease guard.
     guarded: bool
     edited: bool = False
+    # The journal's time of the checkpoint that it went back to, if it did.
+    undid_since: int = 0
     targets: set[str] = field(default_factory=set)
     repairs: list[Callable[[], object]] = field(default_factory=list)
     # Folders that are the command's result, and so go only if it fails.

@@ -4,10 +4,10 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from .. import datadir
+from .. import datadir, journal
 from ..errors import Code, CommandError
 from . import copies, leases
-from .caller import caller
+from .caller import ATTEMPTS, caller
 from .dispatch import edited
 from .document import DOCUMENT, Change
 from .undo import UNDO
@@ -30,6 +30,7 @@ class Checkpoint:
 
     def __init__(self) -> None:
         self._agent, self._disk = caller().agent, DOCUMENT.disk
+        self._made = journal.now()
         self._copy = _folder() / f"checkpoint-{secrets.token_hex(6)}.blend"
         copies.write(self._copy)
         self._lost = [f"the unsaved pixels of the image {name}" for name in copies.unsaved_pictures()]
@@ -51,6 +52,7 @@ class Checkpoint:
         if self._others:
             leases.guard_everything(caller())
         replace_scene(self._copy, self._disk)
+        ATTEMPTS[-1].undid_since = self._made
         self._others.clear()
         return self._lost + [f"any files that {command} wrote" for command in sorted(self._outside)]
 

@@ -128,6 +128,8 @@ def _record(command: Command, params: Json, attempt: Attempt, failure: CommandEr
         entry["more_targets"] = len(targets) - _TARGETS_JOURNALED
     if command.unguarded:
         entry["unguarded"] = True
+    marks = {"edit": attempt.edited, "batch": attempt.caller.batch, "undid_since": attempt.undid_since}
+    entry.update({name: value for name, value in marks.items() if value})
     if failure:
         entry["error"] = failure.code.value
     if attempt.edited or not failure:

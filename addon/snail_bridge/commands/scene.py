@@ -1,10 +1,14 @@
 """The scene and the Blender as a whole."""
 
+import os
 from collections import Counter
+from typing import Annotated
 
 import bpy
 
+from .. import datadir
 from ..blender import devices
+from ..blender.caller import caller
 from ..blender.document import DOCUMENT
 from ..declare import Effect, command
 from ..wire import Json
@@ -46,6 +50,15 @@ def scene_info() -> Json:
             "file_format": render.image_settings.file_format,
         },
     }
+
+
+@command(skill=None, effect=Effect.READ)
+def scene_reads(path: Annotated[str, "A file or folder, in the data directory."]) -> Json:
+    """Name the files at or below a path that the open scene refers to."""
+    top = caller().data.root / path
+    every = {os.path.normpath(file) for file in bpy.utils.blend_paths(absolute=True, packed=False)}
+    names = sorted(os.path.basename(file) for file in every if datadir.inside(top, file))
+    return {"count": len(names), "names": names[:10]}
 
 
 @command(skill=None, effect=Effect.READ)

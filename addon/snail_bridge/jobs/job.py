@@ -10,7 +10,7 @@ from enum import Enum
 
 from .. import content, system
 from ..errors import Code, CommandError
-from ..hints import Hint
+from ..hints import Command, Hint, Option, hintf
 from ..wire import Json
 from .folder import Folder, below
 from .model import Kind, Task, pack_set, unpack_set
@@ -81,6 +81,9 @@ class Worker:
     error: Json | None = None
     left: bool = False
     alive: bool = True
+    # It ended without a word of why, and is known to have been killed from outside.
+    died: bool = False
+    killed: bool = False
 
     @property
     def failed_for_good(self) -> bool:
@@ -306,7 +309,9 @@ class Job:
             worker.error = CommandError(Code.DISK_FULL, "no space is left").to_json()
         elif worker.error is None:
             last_words = system.tail(self.folder.of_worker(worker.name, "log"), 3) or "it printed nothing"
-            worker.error = CommandError(Code.FAILED, f"Blender died: {last_words}").to_json()
+            why = "something killed it" if worker.killed else last_words
+            worker.error = CommandError(Code.FAILED, f"Blender died: {why}").to_json()
+            worker.died = True
 
     def living(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if worker.alive]
@@ -324,9 +329,25 @@ class Job:
         return sorted(task for task in lost if task is not None and task in self.left)
 
     def way_out(self) -> Hint:
-        """The hint of a failure that another try would not mend, if there is one."""
-        errors = (worker.error for worker in self.casualties() if worker.failed_for_good)
-        return next((error["hint"] for error in errors if error), "")
+        """The hint of a failure that another try would not mend, or else of a Blender that died, if there is one."""
+        for worker in self.casualties():
+            if worker.failed_for_good and worker.error:
+                return worker.error["hint"]
+        if not any(worker.died for worker in self._culprits()):
+            return ""
+        return hintf(
+            "Blender most often dies for lack of memory, and {} shows what it printed; "
+            "free some and run {}, or render again with a lower {} or {}",
+            Command("jobs log", self.id),
+            Command("jobs retry", self.id),
+            Option("overrides.percent"),
+            Option("chunks"),
+        )
+
+    def _culprits(self) -> list[Worker]:
+        """The workers that were lost on the tasks which have been given up."""
+        given_up = self.given_up()
+        return [worker for worker in self.casualties() if worker.task in given_up]
 
     def held_back(self) -> set[int]:
         """The tasks that are left and that no worker is to take: given up, or in need of one that is left too."""
@@ -349,5 +370,10 @@ class Job:
         return f"{what} failed: {(worker.error or {}).get('message', '')}"
 
     def log(self, lines: int) -> str:
-        logs = sorted(self.folder.workers.glob("*.log"), key=lambda path: path.stat().st_mtime) if lines else []
-        return system.tail(logs[-1], lines) if logs else ""
+        """The end of the log of a worker that failed the job, or else of the latest one."""
+        if not lines:
+            return ""
+        logs = list(self.folder.workers.glob("*.log"))
+        culprits = {worker.name for worker in self._culprits()}
+        latest = max(logs, key=lambda path: (path.stem in culprits, path.stat().st_mtime), default=None)
+        return system.tail(latest, lines) if latest else ""

@@ -27,6 +27,8 @@ from .model import Source
 from .overlap import Overlap
 
 _SPARE_LIFE_S = 600
+# The exit status after SIGKILL, with which the system ends a process when memory runs out.
+_KILLED = -9
 _TERMINATE_AFTER_S, _KILL_AFTER_S = 12, 16
 
 
@@ -208,7 +210,8 @@ class Local:
                 if self._rendering[name].alive:
                     names.add(name)
                 else:
-                    del self._rendering[name]
+                    status = self._rendering.pop(name).process.returncode
+                    job.workers.setdefault(name, Worker(name)).killed = status == _KILLED
             elif lock := system.try_lock(job.folder.of_worker(name, "lock")):
                 lock.close()
             else:

@@ -90,6 +90,17 @@ class Queue:
         unread = (path for path in list(self.damaged) if any(path.glob("out/*")))
         return {**held, **{path: f"job {path.name}, which cannot be read and has frames" for path in unread}}
 
+    def destinations(self) -> dict[Path, str]:
+        self.loaded.wait()
+        folders = {}
+        for job in [job for job in list(self.jobs.values()) if job.state.active]:
+            files = [Path(job.folder.load("spec")["output"])] if job.is_batch else []
+            if job.progress.publishes:
+                outputs = (output for task in job.folder.load("job")["tasks"] for output in task["outputs"])
+                files = [Path(job.progress.twin, output["name"]) for output in outputs]
+            folders.update({file.parent: f"{_named(job)}, which writes there" for file in files})
+        return folders
+
     def unreadable(self, path: Path) -> CommandError:
         error, remove = self.damaged[path], Command("jobs prune", path.name).with_options(Option("force"))
         hint = hintf("copy its frames from {} if you want them; then {} removes the job", str(path / "out"), remove)

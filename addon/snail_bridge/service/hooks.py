@@ -84,6 +84,9 @@ class Afterwards:
     def irreplaceable(self) -> dict[Path, str]:
         return {}
 
+    def destinations(self) -> dict[Path, str]:
+        return {}
+
     def close(self, for_update: bool) -> None:
         if not for_update:
             self.loaded.wait()

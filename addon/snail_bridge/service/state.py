@@ -36,6 +36,9 @@ class Work(Protocol):
     def irreplaceable(self) -> dict[Path, str]:
         """Those that cannot be cleaned although nothing runs."""
 
+    def destinations(self) -> dict[Path, str]:
+        """The folders outside its own that it is still to write in, each with what will."""
+
     def close(self, for_update: bool) -> None:
         """The service is about to stop, for good or to make way for another."""
 

@@ -13,20 +13,31 @@ from .state import Call
 Cursor = Annotated[int | None, "The cursor of an earlier reply: only what came after it.", Range(min=0)]
 
 
+def _mentions(entry: Json, words: str) -> bool:
+    names = [*entry["targets"], *(entry.get(key, "") for key in ("agent", "command", "action", "path", "batch"))]
+    return all(word in " ".join(names).casefold() for word in words.casefold().split())
+
+
 @command(skill="team", effect=Effect.READ, runs=Runs.SERVICE)
 def journal(
     call: Call,
     agent: Annotated[str | None, "Only this agent's entries."] = None,
     target: Annotated[str | None, "Only entries about this object or other datablock."] = None,
+    search: Annotated[str, "Only entries with each of these words in some name, in any letter case."] = "",
     since: Cursor = None,
+    before: Annotated[int | None, "An entry's seq: only what came before it.", Range(min=0)] = None,
     limit: Annotated[int, "How many entries.", Range(1, 500)] = 50,
 ) -> Json:
-    """Read who changed what and when, oldest first: the latest entries, or with since the next ones."""
-    found = (
-        entry
-        for entry in entries.newest_first(call.service.data, since or 0)
-        if agent in (None, entry["agent"]) and (target is None or target in entry["targets"])
-    )
+    """Read who changed what and when, oldest first: the latest entries, or with since the next ones.
+
+    An entry with "batch" changed that batch's copy, and one with "undone" was rolled back.
+    """
+
+    def is_wanted(entry: Json) -> bool:
+        named = agent in (None, entry["agent"]) and (target is None or target in entry["targets"])
+        return named and (before is None or entry["seq"] < before) and _mentions(entry, search)
+
+    found = filter(is_wanted, entries.newest_first(call.service.data, since or 0))
     matches = list(itertools.islice(found, limit + 1) if since is None else found)[::-1]
     page = matches[-limit:] if since is None else matches[:limit]
     for entry in page:

@@ -9,7 +9,6 @@ from ..blender import copies
 from ..blender.caller import Caller
 from ..blender.document import DOCUMENT
 from ..blender.steps import run_all
-from ..datadir import DataDir
 from ..errors import Code, CommandError, explain
 from ..jobs.folder import Folder
 from ..wire import Json
@@ -33,7 +32,7 @@ def _work(folder: Folder, spec: Json, status: Json) -> str:
         DOCUMENT.mark_clean()
     else:
         copies.load(folder.inputs / "input.blend", [])
-    sender = Caller(DataDir(folder.path.parents[1]), Path(spec["root"]), spec["agent"], spec["python"])
+    sender = Caller(folder.data, Path(spec["root"]), spec["agent"], spec["python"], batch=folder.path.name)
     for outcome, _ in run_all(spec["steps"], sender, spec["continue_on_error"]):
         status["steps"] = _kept([*status["steps"], {"step": status["done"], **outcome}])
         status["done"] += 1

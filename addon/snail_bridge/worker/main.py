@@ -78,6 +78,13 @@ class Worker:
 
         return sheet.make(self._folder, order["files"])
 
+    def preview(self, order: Json) -> Json:
+        from ..blender import pictures  # It needs numpy too.
+
+        reply = pictures.attach({}, order["path"], order["size"])
+        (self._folder.path / "preview.jpg").write_bytes(reply.picture)
+        return reply.result
+
     def work(self, slot: int) -> None:
         """Take tasks until none is on offer."""
         lock = system.wait_for_lock(self._folder.of_worker(self._name, "lock"), 5) if self._channel else None
@@ -176,7 +183,8 @@ def main() -> None:
     channel, worker = os.dup(1), None
     for line in open(0, "rb", closefd=False):  # noqa: SIM115
         order = json.loads(line)
-        worker = worker or Worker(Folder(Path(order["job"])), order["as"], channel, renders=order["do"] != "sheet")
+        renders = order["do"] not in ("sheet", "preview")
+        worker = worker or Worker(Folder(Path(order["job"])), order["as"], channel, renders)
         if order["do"] == "work":
             worker.work(order["slot"])
             return

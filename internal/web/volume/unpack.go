@@ -104,8 +104,9 @@ func (c *contents) check(size int64) error {
 	return nil
 }
 
-// unpack writes the tar at staged into the folder to. Nothing is written unless all of it is acceptable.
-func (v Volume) unpack(ctx context.Context, staged, to Path, overwrite bool) (*Receipt, error) {
+// unpack writes the tar at staged as its last part says. Nothing is written unless all of it is acceptable.
+func (v Volume) unpack(ctx context.Context, staged Path, last Part) (*Receipt, error) {
+	to := last.Path
 	snapshot, err := v.Snapshot(ctx, staged)
 	if err != nil {
 		return nil, err
@@ -129,7 +130,7 @@ func (v Volume) unpack(ctx context.Context, staged, to Path, overwrite bool) (*R
 			return nil, errInTheWay(name)
 		}
 	}
-	receipt := &Receipt{Path: to.String(), Done: true, Skipped: c.skipped}
+	receipt := &Receipt{Path: to.String(), Done: true, Skipped: c.skipped, Excluded: map[string]string{}}
 	// In the tar's own order, it is read once more from start to end.
 	names := slices.SortedFunc(
 		maps.Keys(c.files),
@@ -146,7 +147,13 @@ func (v Volume) unpack(ctx context.Context, staged, to Path, overwrite bool) (*R
 	writer := files.NewWriter()
 	for _, name := range names {
 		m, full := c.files[name], path.Join(to.Name, name)
-		if there[full].IsFile() && !overwrite {
+		if last.Exclude {
+			if reason := transfer.WhyExcluded(name, io.NewSectionReader(archive, m.offset, m.Size)); reason != "" {
+				receipt.Excluded[name] = reason
+				continue
+			}
+		}
+		if there[full].IsFile() && !last.Overwrite {
 			receipt.Kept = append(receipt.Kept, name)
 			continue
 		}

@@ -30,6 +30,10 @@ type Part struct {
 	Content      []byte
 	// Digest is Content's SHA-256, and Whole, in the last part, that of the whole. An upload of one part may lack them.
 	Digest, Whole string
+	// OfDigests says that Whole is the SHA-256 of the parts' digests in a row. A browser cannot hash a stream.
+	OfDigests bool
+	// Exclude leaves out what a push leaves out by default: of a tar by name and content, and of a file by content.
+	Exclude bool
 	// Tar says that the whole is a tar, to be unpacked in the folder Path.
 	Tar       bool
 	Overwrite bool
@@ -45,6 +49,8 @@ type Receipt struct {
 	// Kept are files that were there already, and Skipped the links and devices of a tar.
 	Kept    []string `json:"kept,omitempty"`
 	Skipped []string `json:"skipped,omitempty"`
+	// Excluded has the reason for each file that was left out.
+	Excluded map[string]string `json:"excluded,omitempty"`
 }
 
 // Uploads remembers how far each upload has come. The bytes gather on the host, under a partial name.
@@ -58,6 +64,7 @@ type uploadID struct {
 	path           Path
 	size           int64
 	tar, overwrite bool
+	ofDigests      bool
 }
 
 type upload struct {
@@ -80,9 +87,12 @@ func NewUploads() *Uploads {
 
 func (p Part) last() bool { return p.Offset+int64(len(p.Content)) == p.Size }
 
-func (p Part) check() error {
+func (p Part) reader() *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(p.Content), 0, int64(len(p.Content)))
+}
+
+func (p Part) check(sum [sha256.Size]byte) error {
 	length := int64(len(p.Content))
-	sum := sha256.Sum256(p.Content)
 	switch {
 	case p.Offset > p.Size-length || !p.last() && (length == 0 || length%transfer.BlockSize != 0):
 		return bridge.Errorf(bridge.BadRequest, "%d bytes at offset %d are no part of %d", length, p.Offset, p.Size).
@@ -100,8 +110,14 @@ func (p Part) check() error {
 // Put takes a part. The first one starts the upload afresh, and the latest may be sent again.
 // The file takes its name, or the tar is unpacked, only when the whole has matched its digest.
 func (u *Uploads) Put(ctx context.Context, v Volume, p Part) (*Receipt, error) {
-	if err := p.check(); err != nil {
+	sum := sha256.Sum256(p.Content)
+	if err := p.check(sum); err != nil {
 		return nil, err
+	}
+	if p.Exclude && !p.Tar && p.Offset == 0 {
+		if reason := transfer.WhyExcluded(p.Path.Base(), p.reader()); reason != "" {
+			return &Receipt{Path: p.Path.String(), Done: true, Excluded: map[string]string{p.Path.Base(): reason}}, nil
+		}
 	}
 	up, err := u.find(ctx, v, p)
 	if err != nil {
@@ -121,13 +137,17 @@ func (u *Uploads) Put(ctx context.Context, v Volume, p Part) (*Receipt, error) {
 	if err != nil {
 		return nil, err
 	}
-	after.Write(p.Content)
+	if p.OfDigests {
+		after.Write(sum[:])
+	} else {
+		after.Write(p.Content)
+	}
 	if p.last() && p.Whole != "" && !strings.EqualFold(p.Whole, hex.EncodeToString(after.Sum(nil))) {
 		return nil, bridge.Errorf(bridge.Corrupt, "%s differs from its source and was not saved", p.Path).
 			WithHint("wait until nothing is writing the source, then send it again")
 	}
 	up.hashes, up.next = map[int64]hash.Cloner{p.Offset: before}, p.Offset
-	content := io.NewSectionReader(bytes.NewReader(p.Content), 0, int64(len(p.Content)))
+	content := p.reader()
 	if err = up.writer.Write(ctx, up.file, p.Offset, content); err == nil {
 		err = up.writer.Flush(ctx)
 	}
@@ -145,7 +165,7 @@ func (u *Uploads) Put(ctx context.Context, v Volume, p Part) (*Receipt, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Hour)
 		defer cancel()
 		staged := Path{p.Path.Area, up.file.Name}
-		receipt, err = v.unpack(ctx, staged, p.Path, p.Overwrite)
+		receipt, err = v.unpack(ctx, staged, p)
 		_ = v.Remove(ctx, staged) // The host expires it otherwise.
 	}
 	if err == nil {
@@ -155,7 +175,7 @@ func (u *Uploads) Put(ctx context.Context, v Volume, p Part) (*Receipt, error) {
 }
 
 func (u *Uploads) find(ctx context.Context, v Volume, p Part) (*upload, error) {
-	id := uploadID{v.Host.Settings.Name, v.Host.Agent, p.Path, p.Size, p.Tar, p.Overwrite}
+	id := uploadID{v.Host.Settings.Name, v.Host.Agent, p.Path, p.Size, p.Tar, p.Overwrite, p.OfDigests}
 	var fresh *upload
 	if p.Offset == 0 {
 		var err error

@@ -105,6 +105,37 @@ func (v Volume) Remove(ctx context.Context, p Path) error {
 	return v.Host.Call(ctx, "storage", map[string]string{"action": "clean", "path": p.String()}, nil)
 }
 
+// A Cleaning says what cleaning removes and what it keeps.
+type Cleaning struct {
+	// Removed has the first of Count entries.
+	Removed []Item `json:"removed"`
+	Count   int    `json:"removed_count"`
+	Freed   int64  `json:"freed_bytes"`
+	Kept    []struct {
+		Item
+		User string `json:"in_use_by"`
+	} `json:"kept"`
+	TooRecent int `json:"too_recent"`
+}
+
+type cleanParams struct {
+	Action string `json:"action,omitempty"`
+	Path   string `json:"path"`
+	Days   *int64 `json:"older_than_days,omitempty"`
+}
+
+// Clean removes the entries of p that have been left alone for some days, and that nothing uses.
+func (v Volume) Clean(ctx context.Context, p Path, days int64) (done Cleaning, err error) {
+	err = v.Host.Call(ctx, "storage", cleanParams{"clean", p.String(), &days}, &done)
+	return done, err
+}
+
+// Forecast says what [Volume.Clean] would do, or without days [Volume.Remove], and fails as they would.
+func (v Volume) Forecast(ctx context.Context, p Path, days *int64) (would Cleaning, err error) {
+	err = v.Host.Call(ctx, "storage_forecast", cleanParams{Path: p.String(), Days: days}, &would)
+	return would, err
+}
+
 // A Snapshot is a file, or the files and folders of a folder, as they were when it was taken.
 // Reading a file that has changed since fails.
 type Snapshot struct {
