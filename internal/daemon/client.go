@@ -30,6 +30,7 @@ const (
 type Client struct {
 	folder  folder
 	reach   config.Reach
+	umask   int
 	notice  func(bridge.Hint)
 	created func() error
 
@@ -42,7 +43,9 @@ type Client struct {
 func NewClient(c *config.Config, notice func(bridge.Hint)) *Client {
 	f := folder{c.DataDirectory}
 	build() // The program's file may be replaced while it runs.
-	return &Client{folder: f, reach: c.Reach(), notice: notice, created: sync.OnceValue(f.create)}
+	umask := setUmask(0o077)
+	setUmask(umask)
+	return &Client{folder: f, reach: c.Reach(), umask: umask, notice: notice, created: sync.OnceValue(f.create)}
 }
 
 // Keeper connects to the daemon's keeper of logins.
@@ -64,7 +67,7 @@ func (c *Client) Attend(job string) (leave func()) {
 		err = lock.RLock()
 	}
 	if err == nil && !c.folder.hasJob(job) {
-		if err = c.folder.saveJob(job, handover{Reach: c.reach}); err == nil {
+		if err = c.folder.saveJob(job, handover{Reach: c.reach, Umask: c.umask}); err == nil {
 			c.wake(job)
 		}
 	}

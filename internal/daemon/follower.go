@@ -103,6 +103,9 @@ func (f *follower) attempt(ctx context.Context) (done bool, obstacle error) {
 	if outcome != nil {
 		f.scene.Store(new(sceneOf(outcome.Status)))
 	}
+	if _, _, moved := f.load(); moved != nil && err != nil {
+		return false, moved
+	}
 
 	lasting := err != nil && watched.Err() == nil && !bridge.Passing(err)
 	allFetched := outcome != nil && err == nil && (outcome.Unfetched == 0 || known.Closed)

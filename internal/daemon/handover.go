@@ -19,6 +19,8 @@ const (
 // A handover is the file by which a command leaves a job to the daemon. It exists until nothing is left to do.
 type handover struct {
 	config.Reach
+	// Umask is that of the command, which the job's frames are to follow.
+	Umask int `json:"umask"`
 	// ToldEnd and ToldStuck say that the user has been notified of the job's end, and of its waiting for them.
 	ToldEnd   bool `json:"told_end,omitempty"`
 	ToldStuck bool `json:"told_stuck,omitempty"`
@@ -48,6 +50,15 @@ func (f folder) hasJob(id string) bool {
 func (f folder) loadJob(id string) (h handover, err error) {
 	err = config.ReadState(f.jobFile(id), handoverVersion, &h)
 	return h, err
+}
+
+// strictestUmask closes a file to whoever one of these jobs would. A process has only one umask.
+func (f folder) strictestUmask(ids []string) (mask int) {
+	for _, id := range ids {
+		h, _ := f.loadJob(id) // A job that cannot be read writes nothing.
+		mask |= h.Umask
+	}
+	return mask
 }
 
 func (f folder) saveJob(id string, h handover) error {

@@ -113,6 +113,7 @@ func (all *jobs) review(ctx context.Context, logins int) (busy bool) {
 		case room <= 0:
 			j.State = queued
 		default:
+			setUmask(all.folder.strictestUmask(ids))
 			all.start(ctx, j)
 			room--
 		}

@@ -32,3 +32,5 @@ func detached() *syscall.SysProcAttr {
 	}
 	return &syscall.SysProcAttr{Setsid: true}
 }
+
+func setUmask(mask int) (previous int) { return syscall.Umask(mask) }

@@ -27,3 +27,6 @@ func makePrivate(folder string) error {
 func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
 }
+
+// setUmask does nothing, because a new file takes its rights from its folder.
+func setUmask(int) (previous int) { return 0 }

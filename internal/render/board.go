@@ -348,7 +348,7 @@ func (l *look) errUnknown(id string) error {
 
 // AwaitedHosts names the hosts from which some project of this machine has something still to come.
 func (f *Farm) AwaitedHosts() (names []string, err error) {
-	tickets, err := f.openTickets()
+	tickets, err := f.awaitedTickets()
 	for _, t := range tickets {
 		names = append(names, t.Hosts...)
 	}

@@ -185,6 +185,10 @@ func (d *delivery) transferOf(h *host.Host, root, far string) transfer.Job {
 
 // pull fetches files over what was found at their destinations. It returns those whose destination changed meanwhile.
 func (d *delivery) pull(ctx context.Context, h *host.Host, files []*arrival) (again []*arrival, err error) {
+	if !exists(d.project) {
+		return nil, bridge.Errorf(bridge.BadConfig, "the project's folder %s is no longer there", d.project).
+			WithHint("put it back, and run %s", bridge.Command("jobs wait", d.job.Header.Job))
+	}
 	paths, coming := make([]string, len(files)), make([]ledger.File, len(files))
 	for i, a := range files {
 		paths[i], coming[i] = a.path, ledger.File{Path: a.path, ID: a.ID, Size: a.Size}

@@ -214,8 +214,8 @@ func (f *Farm) Prune(ctx context.Context, which Pruning) (Pruned, error) {
 		}
 	}
 	for id, count := range removals {
-		if t, _ := f.ticket(id); t != nil && !t.Closed && count >= len(t.Hosts) {
-			t.Closed = true
+		if t, _ := f.ticket(id); t != nil && count >= len(t.Hosts) {
+			t.Closed, t.Unreported = true, false
 			failure = cmp.Or(failure, f.saveTicket(t))
 		}
 	}

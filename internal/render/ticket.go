@@ -37,7 +37,7 @@ type ticket struct {
 	Waiting job.Set `json:"waiting,omitempty"`
 	// Closed says that nothing more is to come of the job. It is then fetched again only by its id.
 	Closed bool `json:"closed,omitempty"`
-	// Unreported says that the daemon closed it after a failure, which no command has reported yet.
+	// Unreported says that it failed, or that a file could not take its place, and that no wait or fetch has said so.
 	Unreported bool `json:"unreported,omitempty"`
 	// OldHome has, by frame, the files that the first release had fetched of a shared job. See migration.go.
 	OldHome map[int][]string `json:"home,omitempty"`
@@ -83,7 +83,16 @@ func (f *Farm) saveTicket(t *ticket) error {
 }
 
 // openTickets returns those of the jobs that have something still to come.
-func (f *Farm) openTickets() (open []*ticket, err error) {
+func (f *Farm) openTickets() ([]*ticket, error) {
+	return f.ticketsWhere(func(t *ticket) bool { return !t.Closed })
+}
+
+// awaitedTickets are the open ones, and those whose trouble is still to be reported.
+func (f *Farm) awaitedTickets() ([]*ticket, error) {
+	return f.ticketsWhere(func(t *ticket) bool { return !t.Closed || t.Unreported })
+}
+
+func (f *Farm) ticketsWhere(wanted func(*ticket) bool) (found []*ticket, err error) {
 	entries, _ := os.ReadDir(f.Config.State("jobs")) // There is none before the first job.
 	for _, entry := range entries {
 		id, isTicket := strings.CutSuffix(entry.Name(), ".json")
@@ -94,11 +103,11 @@ func (f *Farm) openTickets() (open []*ticket, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if t != nil && !t.Closed {
-			open = append(open, t)
+		if t != nil && wanted(t) {
+			found = append(found, t)
 		}
 	}
-	return open, nil
+	return found, nil
 }
 
 // plan returns this machine's copy of a job, or nil if it has none.
@@ -123,7 +132,7 @@ func (f *Farm) forget(id string) {
 func (f *Farm) searched() ([]string, error) {
 	var elsewhere []string
 	if project, err := f.Config.Project(); err == nil && f.Anywhere {
-		tickets, err := f.openTickets()
+		tickets, err := f.awaitedTickets()
 		if err != nil {
 			return nil, err
 		}

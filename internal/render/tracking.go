@@ -257,11 +257,11 @@ func (j *tracked) updateTicket(fetched bool) error {
 	if !status.State.Active() && (allHeard || status.State == Finished) {
 		t.Waiting, t.Closed = waiting, t.Closed || waiting == nil
 	}
+	isNews := t.Closed && (status.State == Failed || slices.Contains(j.places, blocked))
 	if stored != nil && stored.Closed {
-		t.Unreported = stored.Unreported && (j.farm.Background || !fetched)
-	} else {
-		t.Unreported = t.Closed && j.farm.Background && status.State == Failed
+		isNews = stored.Unreported
 	}
+	t.Unreported = isNews && (j.farm.Background || !fetched)
 	if reflect.DeepEqual(t, stored) {
 		return nil
 	}
