@@ -25,6 +25,12 @@ class Files(Case):
         outside = self.refused("NotFound", "open_file", path=str(self.data.files / "mugg.blend"))
         self.assertNotIn("mug.", plain(outside.hint))
 
+    def test_the_files_that_the_scene_reads_in_a_folder(self):
+        for name in ("maps/wood.png", "maps2/stone.png"):
+            image = bpy.data.images.new(name, 4, 4)
+            image.source, image.filepath, image.use_fake_user = "FILE", str(self.project / name), True
+        self.assertEqual(self.call("scene_reads", path="files/project/maps"), {"count": 1, "names": ["wood.png"]})
+
     def test_a_copy_leaves_the_edits_unsaved(self):
         self.call("add_primitive", kind="cone")
         self.assertTrue(self.call("save_file", path="copy.blend", copy=True)["unsaved"])

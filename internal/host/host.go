@@ -181,8 +181,10 @@ func (h *Host) Login(ctx context.Context, limit time.Duration) error {
 		}
 		cancel(context.DeadlineExceeded)
 	})
+	began := time.Now()
 	_, err := h.tunnel.ServerVersion(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+		limit := min(limit, time.Since(began).Round(time.Second)) // The caller may have had less patience.
 		return bridge.Errorf(bridge.Unavailable, "%s did not answer within %s: %s", h.Settings.Name, limit, h.linkTrouble()).
 			WithHint("check that the machine is on and that `ssh %s` works", h.Settings.SSH)
 	}
