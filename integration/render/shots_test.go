@@ -18,6 +18,7 @@ import (
 
 	"snail/integration/rig"
 	"snail/integration/sshd"
+	"snail/transfer"
 )
 
 // shotsScript runs one function of shots.py.
@@ -135,7 +136,8 @@ func (s *shoot) expect(folder string, listings ...listing) {
 	for _, files := range listings {
 		maps.Copy(want, files)
 	}
-	for _, name := range filesIn(s.T, folder) {
+	// A snail that is killed as it writes leaves a partial file, which a transfer clears after a week.
+	for _, name := range slices.DeleteFunc(filesIn(s.T, folder), transfer.IsPartial) {
 		got[name] = s.contentOf(filepath.Join(folder, name))
 	}
 	assert.Equal(s.T, want, got, folder)
