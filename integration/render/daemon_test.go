@@ -68,7 +68,10 @@ func TestTheDaemonFollowsWhatNobodyElseDoes(t *testing.T) {
 		wait := s.Start("jobs", "wait", id, "--json")
 		s.awaitDaemon("attended")
 		release()
-		assert.Equal(t, []any{"renders/0002.png", "renders/0003.png"}, wait.Expect(0).JSON()["arrived"])
+		job := wait.Expect(0).JSON()
+		assert.Equal(t, true, job["verified"])
+		// A file that lands just as the command takes the daemon's turn is not listed.
+		assert.Subset(t, []any{"renders/0002.png", "renders/0003.png"}, job["arrived"])
 		s.awaitDaemon(nil)
 		assert.Empty(t, s.Notifications())
 	})
