@@ -134,6 +134,7 @@ func TestTheDaemonFollowsWhatNobodyElseDoes(t *testing.T) {
 		s.Run("jobs", "wait")
 	})
 	s.run("a login that is refused, and a host that has moved", func(t *testing.T, s *shoot) {
+		s.Server.AddHost(t, s.Home, "moved", s.Server.Addr)
 		s.save("blue", "scene.blend")
 		release := s.sign("hold-3")
 		s.detach()
@@ -145,13 +146,16 @@ func TestTheDaemonFollowsWhatNobodyElseDoes(t *testing.T) {
 		s.awaitDaemon("waiting")
 		require.NoError(t, os.Rename(key+".away", key))
 		s.Call("ping")
-		s.awaitDaemon("following")
+		rig.Eventually(t, "the daemon hears the host again", func() bool {
+			job := s.Daemon().Object("jobs.0")
+			return job["state"] == "following" && strings.HasSuffix(fmt.Sprint(job["detail"]), "2 of 3 frames home")
+		})
 
 		s.Relay.Cut()
 		defer s.Relay.Mend()
-		s.Server.AddHost(t, s.Home, "moved", s.Server.Addr)
 		hosts := filepath.Join(s.Home, ".snail/hosts.yaml")
-		rig.Write(t, hosts, "hosts:\n  box: moved\n")
+		rig.Write(t, hosts+".new", "hosts:\n  box: moved\n")
+		require.NoError(t, os.Rename(hosts+".new", hosts))
 		release()
 		assert.Contains(t, s.awaitNotification(), "is rendered")
 		s.expect("renders", three("", "blue"))
