@@ -3,13 +3,12 @@
 All that the scene leads to is asked for. Whether a file that did not come matters is for `usage` to say.
 """
 
-import contextlib
 import glob
 import hashlib
 import os
 import re
 import wave
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from ..jobs.folder import below, freeze, mirror_name, original_path
 from . import computed_paths, damage, file_sets, inner_paths, path_properties, simulations
 from .blocks import nodes_of
 from .file_sets import FileSet, Kind, matches
+from .loading import before_evaluation
 from .path_properties import Reference
 from .usage import Reader, playing_strips
 
@@ -122,20 +122,10 @@ class Mirror:
             for file in files:
                 freeze(file, below(self.root, mirror_name(str(file))))
 
-    @contextlib.contextmanager
-    def loading(self) -> Iterator[None]:
+    def loading(self) -> AbstractContextManager[None]:
         """Around the loading of the scene, which Blender ends by evaluating it."""
-
-        @bpy.app.handlers.persistent
-        def before_evaluation(*_: Any) -> None:
-            self._silence_missing_sounds()
-
         self.needs, self._silenced, self._followed = {}, {}, set()
-        bpy.app.handlers.load_post.append(before_evaluation)
-        try:
-            yield
-        finally:
-            bpy.app.handlers.load_post.remove(before_evaluation)
+        return before_evaluation(self._silence_missing_sounds)
 
     def _silence_missing_sounds(self) -> None:
         """Blender aborts when a node samples a sound that it cannot read."""

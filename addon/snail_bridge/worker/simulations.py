@@ -12,6 +12,7 @@ from typing import Any
 import bpy
 
 from ..blender import animated, dna
+from .loading import before_evaluation
 
 NODES = "geometry nodes"
 
@@ -141,18 +142,14 @@ def not_evaluated_on_load() -> Iterator[None]:
     # By name, since the file's own scripts may remove one meanwhile.
     hidden: set[tuple[str, str]] = set()
 
-    @bpy.app.handlers.persistent
-    def hide(*_: Any) -> None:
+    def hide() -> None:
         for name, modifier in _modifiers():
             if modifier.type in ("NODES", "FLUID") and modifier.show_viewport and _has_folder(modifier):
                 modifier.show_viewport = False
                 hidden.add(name)
 
-    bpy.app.handlers.load_post.append(hide)
-    try:
+    with before_evaluation(hide):
         yield
-    finally:
-        bpy.app.handlers.load_post.remove(hide)
     for name, modifier in _modifiers() if hidden else ():
         if name in hidden:
             modifier.show_viewport = True

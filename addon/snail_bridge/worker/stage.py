@@ -13,6 +13,7 @@ from ..jobs.folder import Folder, below
 from ..jobs.model import MAX_FRAMES
 from ..wire import Json
 from . import blocks, overrides, references, scripts, simulations, viewport
+from .loading import before_evaluation
 from .outputs import Outputs
 
 
@@ -69,7 +70,7 @@ class Stage:
         """Returns what Blender had to say."""
         # A copy of the open scene may be saved again, with its files packed.
         may_spare = not (self.runs_scripts or self.options.get("fresh") or self.source.open_scene)
-        sparing = viewport.spared_on_load() if may_spare else contextlib.nullcontext()
+        sparing = before_evaluation(viewport.spare_on_load) if may_spare else contextlib.nullcontext()
         with printed.transcript() as said, simulations.not_evaluated_on_load(), sparing:
             try:
                 bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=self.runs_scripts)

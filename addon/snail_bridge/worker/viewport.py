@@ -3,7 +3,6 @@
 A render has its own evaluation. So they are switched off wherever nothing can be left over from the viewport's.
 """
 
-import contextlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -37,17 +36,7 @@ def _needs_of_viewport(modifiers: list[Any]) -> Iterator[bool]:
     yield any("show_viewport" in target.data_path for target in targets)
 
 
-@contextlib.contextmanager
-def spared_on_load() -> Iterator[None]:
-    """Open a file in this block. One with libraries is left as it is, since those may only come later."""
-
-    @bpy.app.handlers.persistent
-    def before_evaluation(*_: Any) -> None:
-        if not bpy.data.libraries:
-            spare()
-
-    bpy.app.handlers.load_post.append(before_evaluation)
-    try:
-        yield
-    finally:
-        bpy.app.handlers.load_post.remove(before_evaluation)
+def spare_on_load() -> None:
+    """A file with libraries is left as it is, since those may only come later."""
+    if not bpy.data.libraries:
+        spare()
