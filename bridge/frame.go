@@ -62,6 +62,31 @@ func (r Reply) Decode(v any) error {
 	return nil
 }
 
+// Pictures returns the pictures that a scene command sent as its payload.
+// A list of steps sends one after the other, and gives the size of each with its step.
+func (r Reply) Pictures() [][]byte {
+	if len(r.Payload) == 0 {
+		return nil
+	}
+	var result struct {
+		Steps []struct {
+			Size int `json:"picture_bytes"`
+		}
+	}
+	if json.Unmarshal(r.Result, &result) != nil || len(result.Steps) == 0 {
+		return [][]byte{r.Payload}
+	}
+	var pictures [][]byte
+	rest := r.Payload
+	for _, step := range result.Steps {
+		if step.Size > 0 && step.Size <= len(rest) {
+			pictures = append(pictures, rest[:step.Size])
+			rest = rest[step.Size:]
+		}
+	}
+	return pictures
+}
+
 type requestFrame struct {
 	ID string `json:"id"`
 	Request

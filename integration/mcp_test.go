@@ -1,10 +1,12 @@
 package integration
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"image/jpeg"
 	"net"
 	"os"
 	"path/filepath"
@@ -335,6 +337,25 @@ func TestPicturesAndResources(t *testing.T) {
 	last, err := read("snail://renders/last")
 	require.NoError(t, err)
 	assert.Equal(t, picture.Data, last.Contents[0].Blob)
+
+	// Each picture comes back, whether Blender or the laptop runs its step. Some clients send JSON as strings.
+	small, large := `{"size": "24", "samples": 1}`, `{"size": 32, "samples": 1}`
+	steps := rig.Steps("render_preview", small, "render_preview", large, "skills", `{}`, "render_preview", small)
+	list := strings.TrimSuffix(strings.TrimPrefix(steps, `{"steps": `), "}")
+	code := fmt.Sprintf("for (const step of %s) blender[step.command](step.params)", list)
+	for tool, params := range map[string]string{
+		"run_tools":   fmt.Sprintf(`{"steps": %q}`, list),
+		"run_program": fmt.Sprintf(`{"code": %q}`, code),
+	} {
+		value, result := m.Try(tool, params)
+		var widths []int
+		for _, content := range result.Content[1:] {
+			shown, err := jpeg.DecodeConfig(bytes.NewReader(content.(*mcp.ImageContent).Data))
+			require.NoError(t, err)
+			widths = append(widths, shown.Width)
+		}
+		assert.Equal(t, []int{24, 32, 24}, widths, "%s: %v", tool, value)
+	}
 
 	m.Call("blender_add_primitive", `{"kind": "monkey"}`)
 	for uri, want := range map[string]string{"blender://scene": `"object_count":4`, "blender://objects": `"Monkey"`, "snail://journal": `"add_primitive"`} {

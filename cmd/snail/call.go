@@ -62,7 +62,7 @@ func (a *app) callCommand() *cobra.Command {
 				if err = a.out.result(reply.Result, nil); err != nil {
 					return err
 				}
-				return a.keepPicture(args[0], reply.Payload, picture)
+				return a.keepPicture(args[0], reply.Pictures(), picture)
 			})
 		},
 	}
@@ -73,13 +73,17 @@ func (a *app) callCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) keepPicture(command string, picture []byte, file string) error {
+// keepPicture writes the last of a command's pictures to file.
+func (a *app) keepPicture(command string, pictures [][]byte, file string) error {
 	switch {
-	case file != "" && len(picture) == 0:
+	case file != "" && len(pictures) == 0:
 		return bridge.Errorf(bridge.NotFound, "%s ran, but returns no picture", command).WithHint("leave --picture out")
 	case file != "":
-		return os.WriteFile(file, picture, 0o666)
-	case len(picture) > 0:
+		if len(pictures) > 1 {
+			a.out.notice("it returned several pictures, and only the last is kept")
+		}
+		return os.WriteFile(file, pictures[len(pictures)-1], 0o666)
+	case len(pictures) > 0:
 		a.out.notice("it also returned a picture, which --picture FILE keeps")
 	}
 	return nil

@@ -53,11 +53,12 @@ func (c *Client) invoke(ctx context.Context, t *tool, params json.RawMessage) (g
 				WithHint("this is a bug in snail")
 		}
 	}()
+	params = c.normalize(t, params, 0)
 	if err := c.permitWithSteps(t, params, 0); err != nil {
 		return answer{}, err
 	}
 	defer c.skills.use(t.Skill)()
-	return t.run(ctx, c, c.inTwin(t, params))
+	return t.run(ctx, c, params)
 }
 
 // carriers run other tools, so what they may do is decided by those. The others here touch no scene or file.
@@ -97,12 +98,15 @@ func (c *Client) permitWithSteps(t *tool, params json.RawMessage, depth int) err
 			WithHint("put them in one list")
 	}
 	steps, err := c.readSteps(params)
-	for i := 0; err == nil && i < len(steps); i++ {
-		if err = c.permitWithSteps(steps[i].tool, steps[i].Params, depth+1); err != nil {
-			err = fmt.Errorf("step %d: %w; no step ran", i, err)
+	if err != nil {
+		return err
+	}
+	for i, s := range steps {
+		if err := c.permitWithSteps(s.tool, s.Params, depth+1); err != nil {
+			return fmt.Errorf("step %d: %w; no step ran", i, err)
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *Client) result(got answer, failed bool) (*mcp.CallToolResult, error) {
@@ -111,15 +115,22 @@ func (c *Client) result(got answer, failed bool) (*mcp.CallToolResult, error) {
 		return nil, err
 	}
 	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}, IsError: failed}
-	kind := http.DetectContentType(got.picture)
-	if len(got.picture) > maxPictureBytes || (kind != "image/jpeg" && kind != "image/png") {
+	pictures := fitPictures(got.pictures)
+	if len(pictures) == 0 {
 		// Some clients drop a picture that comes with structured content, so it is one or the other.
 		result.StructuredContent = json.RawMessage(text)
 		return result, nil
 	}
+	for _, picture := range pictures {
+		result.Content = append(result.Content, &mcp.ImageContent{Data: picture, MIMEType: http.DetectContentType(picture)})
+	}
+	if len(pictures) < len(got.pictures) {
+		note := fmt.Sprintf("Only the last %d of %d pictures fit in a reply. Ask for smaller ones, or for fewer at a time.",
+			len(pictures), len(got.pictures))
+		result.Content = append(result.Content, &mcp.TextContent{Text: note})
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.picture = got.picture
-	result.Content = append(result.Content, &mcp.ImageContent{Data: got.picture, MIMEType: kind})
+	c.picture = pictures[len(pictures)-1]
 	return result, nil
 }

@@ -28,21 +28,17 @@ type jobStatusParams struct {
 
 var jobHandle = regexp.MustCompile(`^[0-9a-f]{8}$`)
 
-func init() {
-	// As a step it is sent by itself, so that a job that is refused stops the steps after it.
-	wrap("render_job", forward("render_job"))
-	own(addon.Command{
-		Name: statusCommand, Skill: farmSkill, Effect: "read", Outside: true,
-		Description: "Track a render job: its state, frames rendered and fetched, time left, peak memory, files and " +
-			"why it failed, with a contact sheet of its frames.\n" +
-			"It also brings the finished frames home into the user's project, verified.",
-	}, jobStatus)
-	waiters = append(waiters, func(handle string, seconds float64) (string, any) {
-		if !jobHandle.MatchString(handle) {
-			return "", nil
-		}
-		return statusCommand, jobStatusParams{ID: handle, WaitS: seconds}
-	})
+func farmTools() []*tool {
+	return []*tool{
+		// As a step it is sent by itself, so that a job that is refused stops the steps after it.
+		laptopTool(render.Describe(addon.Find("render_job"), true), forward("render_job")),
+		declare(addon.Command{
+			Name: statusCommand, Skill: farmSkill, Effect: "read", Outside: true,
+			Description: "Track a render job: its state, frames rendered and fetched, time left, peak memory, files and " +
+				"why it failed, with a contact sheet of its frames.\n" +
+				"It also brings the finished frames home into the user's project, verified.",
+		}, jobStatus),
+	}
 }
 
 // farm starts at the client's host. Other hosts are only ever named by the user, in a job that the CLI queued.
@@ -97,8 +93,9 @@ func jobStatus(ctx context.Context, c *Client, p jobStatusParams) (answer, error
 		Trouble *bridge.Error `json:"trouble,omitempty"`
 	}{Outcome: outcome}
 	sheet, sheetErr := farm.ContactSheet(ctx, outcome.Status)
-	if result.Sheet, err = sheet.Result, cmp.Or(err, sheetErr); err != nil {
-		result.Trouble = bridge.Explain(err)
+	result.Sheet = sheet.Result
+	if trouble := cmp.Or(err, sheetErr); trouble != nil {
+		result.Trouble = bridge.Explain(trouble)
 	}
-	return answer{result, sheet.Payload}, nil
+	return answer{result, sheet.Pictures()}, nil
 }

@@ -23,15 +23,15 @@ type findParams struct {
 	Enable bool   `json:"enable,omitempty" jsonschema:"Also add their skills to your tool list."`
 }
 
-func init() {
-	own(addon.Command{
+func findTool() *tool {
+	return declare(addon.Command{
 		Name: "find_tool", Tool: "find_tool", Skill: baseSkill, Effect: "read",
 		Description: "Search all tools, listed or not, by what they do, and get their commands and parameters.\n" +
 			"Run what you find as a step of run_tools, or from run_program.",
-	}, findTool)
+	}, find)
 }
 
-func findTool(_ context.Context, c *Client, p findParams) (answer, error) {
+func find(_ context.Context, c *Client, p findParams) (answer, error) {
 	if p.Limit < 0 || p.Limit > maxHits || len(p.Intent) > 2000 {
 		return answer{}, bridge.Errorf(bridge.BadRequest, "limit is at most %d, and intent a few words", maxHits)
 	}
@@ -44,7 +44,7 @@ func findTool(_ context.Context, c *Client, p findParams) (answer, error) {
 		}
 		hits = append(hits, map[string]any{
 			"tool": t.Tool, "command": t.Name, "skill": t.Skill, "listed": c.skills.has(t.Skill),
-			"description": t.Description, "params": t.schema(),
+			"description": t.Description, "params": listedSchema(t.Command),
 		})
 	}
 	result := map[string]any{"matches": len(found), "tools": hits}

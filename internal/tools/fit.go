@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 
 	"snail/bridge"
@@ -14,7 +16,22 @@ const (
 	maxTextBytes = 48 << 10
 	// In base64, with the text, this stays under the 1 MB that clients allow for a result.
 	maxPictureBytes = 710_000
+	// More would fill a model's context.
+	maxPictures = 20
 )
+
+// fitPictures returns as many of the last pictures as a client takes in one result.
+func fitPictures(pictures [][]byte) [][]byte {
+	room := maxPictureBytes
+	for i, picture := range slices.Backward(pictures) {
+		room -= len(picture)
+		kind := http.DetectContentType(picture)
+		if room < 0 || len(pictures)-i > maxPictures || (kind != "image/jpeg" && kind != "image/png") {
+			return pictures[i+1:]
+		}
+	}
+	return pictures
+}
 
 // fit returns value as JSON, with its hints worded.
 // If that is too long it shortens the longest lists, and says what it left out.
@@ -25,7 +42,8 @@ func fit(value any, wording bridge.Wording) ([]byte, error) {
 		return text, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	if decoder.UseNumber(); decoder.Decode(&whole) != nil {
+	decoder.UseNumber()
+	if decoder.Decode(&whole) != nil {
 		return text, nil
 	}
 	leftOut := map[string]int{}
@@ -33,7 +51,8 @@ func fit(value any, wording bridge.Wording) ([]byte, error) {
 	whole["left_out_hint"] = "the reply was too long: ask for the rest with offset or a filter, or sift it in run_program"
 	for cuts := 0; err == nil && len(text) > maxTextBytes && cuts < 50; cuts++ {
 		var longest cut
-		if longest.consider(whole, "", nil); longest.apply == nil {
+		longest.consider(whole, "", nil)
+		if longest.apply == nil {
 			break
 		}
 		leftOut[longest.path] += longest.apply(len(text) - maxTextBytes + 500)
@@ -74,7 +93,8 @@ func (c *cut) consider(value any, path string, replace func(any)) (size int) {
 			}}
 		}
 	case string:
-		if size = len(v); size > max(c.size, 2000) {
+		size = len(v)
+		if size > max(c.size, 2000) {
 			*c = cut{path, size, func(excess int) int {
 				kept := max(1000, len(v)-excess)
 				replace(strings.ToValidUTF8(v[:kept], ""))

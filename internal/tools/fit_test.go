@@ -34,3 +34,12 @@ func TestALongResultSaysWhatItLeftOut(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, `{"z":"<b>","a":12345678901234567890}`, string(short))
 }
+
+func TestTheLastPicturesThatFitAreKept(t *testing.T) {
+	jpeg := func(size int) []byte { return append([]byte("\xff\xd8\xff"), make([]byte, size)...) }
+	pictures := [][]byte{jpeg(1), jpeg(400_000), jpeg(2), jpeg(400_000)}
+	assert.Len(t, fitPictures(pictures), 2)
+	assert.Len(t, fitPictures(pictures[:3]), 3)
+	assert.Len(t, fitPictures(slices.Repeat(pictures[:1], 30)), maxPictures)
+	assert.Empty(t, fitPictures([][]byte{[]byte("no picture")}))
+}

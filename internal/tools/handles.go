@@ -83,7 +83,8 @@ type handleSet struct {
 	mu     sync.Mutex
 	active int
 	count  int
-	handed []*work // oldest first
+	// handled are the calls that have a handle, oldest first.
+	handled []*work
 }
 
 func (h *handleSet) start() { h.ctx, h.cancel = context.WithCancel(context.Background()) }
@@ -116,20 +117,21 @@ func (h *handleSet) begin(t *tool, run func(context.Context) (answer, error)) (*
 	return w, nil
 }
 
-func (h *handleSet) hand(w *work) {
+func (h *handleSet) giveHandle(w *work) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.count++
 	w.handle = fmt.Sprintf("%s-%d", w.tool.Name, h.count)
-	if h.handed = append(h.handed, w); len(h.handed) > maxCalls {
-		h.handed = h.handed[1:]
+	h.handled = append(h.handled, w)
+	if len(h.handled) > maxCalls {
+		h.handled = h.handled[1:]
 	}
 }
 
 func (h *handleSet) find(handle string) *work {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, w := range h.handed {
+	for _, w := range h.handled {
 		if w.handle == handle {
 			return w
 		}
@@ -150,17 +152,18 @@ func (w *work) await(ctx context.Context, limit time.Duration) bool {
 		case <-patience:
 			return false
 		case <-tick:
-			if p := w.progress.Load(); notify != nil && p != nil {
-				notify(*p)
-			} else if notify != nil {
-				notify(
-					progress{
-						Message: fmt.Sprintf("%s has run for %.0f s", w.tool.Tool, time.Since(w.started).Seconds()),
-					},
-				)
+			if notify != nil {
+				notify(w.latestProgress())
 			}
 		}
 	}
+}
+
+func (w *work) latestProgress() progress {
+	if p := w.progress.Load(); p != nil {
+		return *p
+	}
+	return progress{Message: fmt.Sprintf("%s has run for %.0f s", w.tool.Tool, time.Since(w.started).Seconds())}
 }
 
 func (c *Client) invokeOrHandle(ctx context.Context, t *tool, params json.RawMessage) (answer, error) {
@@ -169,7 +172,7 @@ func (c *Client) invokeOrHandle(ctx context.Context, t *tool, params json.RawMes
 		return answer{}, err
 	}
 	if !w.await(ctx, c.server.config.MCP.HandleAfter) && ctx.Err() == nil {
-		c.handles.hand(w)
+		c.handles.giveHandle(w)
 		return c.stillRunning(w), nil
 	}
 	// Nobody has a handle, so a cancelled request takes its work with it.
@@ -178,16 +181,25 @@ func (c *Client) invokeOrHandle(ctx context.Context, t *tool, params json.RawMes
 	return w.answer, w.err
 }
 
+// unfinished is the answer of a call that carries on under a handle.
+type unfinished struct {
+	State    string         `json:"state"`
+	Handle   string         `json:"handle"`
+	Tool     string         `json:"tool"`
+	ElapsedS int            `json:"elapsed_s"`
+	Next     string         `json:"next"`
+	Progress *progress      `json:"progress,omitempty"`
+	Link     *tunnel.Status `json:"waiting_for_link,omitempty"`
+}
+
 func (c *Client) stillRunning(w *work) answer {
-	state := map[string]any{
-		"state": "running", "handle": w.handle, "tool": w.tool.Tool, "elapsed_s": int(time.Since(w.started).Seconds()),
-		"next": "it carries on; call blender_wait with this handle for its result, and do not send it again",
-	}
-	if p := w.progress.Load(); p != nil {
-		state["progress"] = p
+	state := unfinished{
+		State: "running", Handle: w.handle, Tool: w.tool.Tool, ElapsedS: int(time.Since(w.started).Seconds()),
+		Next:     "it carries on; call blender_wait with this handle for its result, and do not send it again",
+		Progress: w.progress.Load(),
 	}
 	if link := c.host().Tunnel(); link != nil && link.State != tunnel.Up {
-		state["waiting_for_link"] = link
+		state.Link = link
 	}
 	return answer{value: state}
 }
@@ -198,11 +210,8 @@ type waitParams struct {
 	Cancel   bool     `json:"cancel,omitempty" jsonschema:"Give the work up. A render stops; any other scene command that has started runs to its end."`
 }
 
-// waiters find, for a handle that is no call's, the call that waits on it: a job's id, say. A file adds its own from init.
-var waiters []func(handle string, seconds float64) (command string, params any)
-
-func init() {
-	own(addon.Command{
+func waitTool() *tool {
+	return declare(addon.Command{
 		Name:   waitCommand,
 		Skill:  baseSkill,
 		Effect: "read",
@@ -218,7 +227,7 @@ func wait(ctx context.Context, c *Client, p waitParams) (answer, error) {
 	}
 	w := c.handles.find(p.Handle)
 	if w == nil {
-		return c.waitElsewhere(ctx, p, limit)
+		return c.waitOnHost(ctx, p, limit)
 	}
 	if p.Cancel {
 		w.cancel()
@@ -230,19 +239,21 @@ func wait(ctx context.Context, c *Client, p waitParams) (answer, error) {
 	return c.stillRunning(w), nil
 }
 
-func (c *Client) waitElsewhere(ctx context.Context, p waitParams, limit time.Duration) (answer, error) {
+// waitOnHost waits on a handle that is no call's, and so may be the id of a job or a batch.
+func (c *Client) waitOnHost(ctx context.Context, p waitParams, limit time.Duration) (answer, error) {
 	if p.Cancel {
 		return answer{}, bridge.Errorf(bridge.NotFound, "no call has the handle %q", p.Handle).
 			WithHint("cancel a job with blender_render_job_cancel, and a batch with blender_batch_cancel")
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit+10*time.Second)
 	defer cancel()
-	for _, waiter := range waiters {
-		command, params := waiter(p.Handle, limit.Seconds())
-		if command == "" { // The handle is not of its kind.
-			continue
-		}
-		if got, err := c.invokeNamed(ctx, command, params); !bridge.Is(err, bridge.NotFound) {
+	statuses := []string{"batch_status"}
+	if jobHandle.MatchString(p.Handle) {
+		statuses = []string{statusCommand, "batch_status"}
+	}
+	for _, status := range statuses {
+		got, err := c.invokeNamed(ctx, status, jobStatusParams{ID: p.Handle, WaitS: limit.Seconds()})
+		if !bridge.Is(err, bridge.NotFound) {
 			return got, err
 		}
 	}

@@ -96,9 +96,10 @@ func wordParameter(t *tool, option bridge.Action) (string, bool) {
 	if t == nil {
 		return "", false
 	}
-	schema := t.schema()
+	schema := t.declared()
 	for name := range strings.SplitSeq(option.Option, ".") {
-		if schema = schema.Properties[name]; schema == nil {
+		schema = schema.Properties[name]
+		if schema == nil {
 			return "", false
 		}
 	}

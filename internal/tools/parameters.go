@@ -22,7 +22,7 @@ type Parameter struct {
 
 // Parameters lists a command's parameters: the required ones first, and each followed by its own fields.
 func Parameters(command addon.Command) []Parameter {
-	return fields("", (&tool{Command: command}).schema())
+	return fields("", parseSchema(command))
 }
 
 func fields(prefix string, object *jsonschema.Schema) (all []Parameter) {
@@ -34,7 +34,8 @@ func fields(prefix string, object *jsonschema.Schema) (all []Parameter) {
 			Name: prefix + name, Takes: describeType(field), Meaning: field.Description,
 			Default: string(field.Default), Required: required(name),
 		})
-		if all = append(all, fields(prefix+name+".", field)...); field.Items != nil {
+		all = append(all, fields(prefix+name+".", field)...)
+		if field.Items != nil {
 			all = append(all, fields(prefix+name+"[].", field.Items)...)
 		}
 	}

@@ -38,8 +38,8 @@ type programParams struct {
 	TimeoutS float64        `json:"timeout_s,omitempty" jsonschema:"For all of it, waiting for Blender included: 30 by default."`
 }
 
-func init() {
-	own(addon.Command{
+func programTool() *tool {
+	return declare(addon.Command{
 		Name: "run_program", Tool: "run_program", Skill: baseSkill, Effect: "destructive",
 		Description: "Run JavaScript that calls up to 200 commands and decides as it goes, as in\n" +
 			`for (const o of blender.list_objects({type: "MESH"}).objects) blender.transform_object({name: o.name, scale: [2, 2, 2]});` +
@@ -50,10 +50,10 @@ func init() {
 
 // A program is one run of a caller's JavaScript.
 type program struct {
-	client  *Client
-	sent    []string
-	log     strings.Builder
-	picture []byte
+	client   *Client
+	sent     []string
+	log      strings.Builder
+	pictures [][]byte
 	// stop ends the program in a way that it cannot catch.
 	stop context.CancelCauseFunc
 }
@@ -96,7 +96,7 @@ func runProgram(ctx context.Context, c *Client, params programParams) (answer, e
 		return answer{}, cause
 	}
 	done["value"] = value
-	return answer{done, p.picture}, nil
+	return answer{done, p.pictures}, nil
 }
 
 func (p *program) evaluate(ctx context.Context, params programParams) (json.RawMessage, error) {
@@ -139,7 +139,7 @@ func (p *program) evaluate(ctx context.Context, params programParams) (json.RawM
 func (p *program) call(ctx context.Context, name, params string) string {
 	if len(p.sent) == programCommands {
 		p.stop(bridge.Errorf(bridge.TooLarge, "the program reached its limit of %d commands", programCommands).
-			WithHint("have it return the steps, and send those with run_tools"))
+			WithHint("have it return the steps, and send those with run_tools; scatter places thousands of copies at once"))
 	}
 	t, err := p.client.server.find(name)
 	if err == nil && slices.Contains(carriers, t.Name) {
@@ -147,7 +147,8 @@ func (p *program) call(ctx context.Context, name, params string) string {
 			WithHint("call its commands one by one")
 	}
 	var got answer
-	if err = cmp.Or(ctx.Err(), err); err == nil {
+	err = cmp.Or(ctx.Err(), err)
+	if err == nil {
 		p.sent = append(p.sent, t.Name)
 		report(ctx, progress{Done: float64(len(p.sent)), Message: t.Name})
 		got, err = p.client.invoke(ctx, t, json.RawMessage(params))
@@ -155,9 +156,8 @@ func (p *program) call(ctx context.Context, name, params string) string {
 	reply := map[string]any{"result": got.value}
 	if err != nil {
 		reply = map[string]any{"error": bridge.Explain(err)}
-	} else if len(got.picture) > 0 {
-		p.picture = got.picture
 	}
+	p.pictures = append(p.pictures, got.pictures...)
 	text, _ := bridge.Wording(p.client.word).Marshal(reply) // It is what would have gone to the client.
 	return string(text)
 }

@@ -1,7 +1,7 @@
 // Package tools is snail's MCP server.
 //
 // Start with [New], and [Server.NewClient] for each caller. Every command of the add-on's catalog that names
-// a skill becomes a tool through one forwarding handler; the few that need the laptop are declared with [own].
+// a skill becomes a tool through one forwarding handler; the few that need the laptop are in [laptopTools].
 // Whichever way a tool is reached, directly, as a step or from a program, it passes [Client.invoke].
 package tools
 
@@ -196,7 +196,8 @@ func (c *Client) introduce(program *mcp.Implementation) {
 	if c.agent != "" {
 		return
 	}
-	if c.agent = c.server.config.Agent; program != nil && !c.server.config.AgentNamed {
+	c.agent = c.server.config.Agent
+	if program != nil && !c.server.config.AgentNamed {
 		c.agent += "/" + strings.ToValidUTF8(program.Name[:min(len(program.Name), 40)], "")
 	}
 }

@@ -43,9 +43,10 @@ var skills = []skill{
 func findSkill(name string) (string, error) {
 	var names []string
 	for _, s := range skills {
-		if names = append(names, s.name); strings.EqualFold(s.name, name) {
+		if strings.EqualFold(s.name, name) {
 			return s.name, nil
 		}
+		names = append(names, s.name)
 	}
 	return "", bridge.Errorf(bridge.NotFound, "there is no skill %q", name).
 		WithHint("%s", config.Suggest("", name, names, "the skills are "+strings.Join(names, ", ")))
@@ -197,41 +198,43 @@ type enableParams struct {
 	Pin bool `json:"pin,omitempty" jsonschema:"Keep it even if this server unloads idle skills."`
 }
 
-func init() {
-	own(addon.Command{
-		Name: "skills", Skill: baseSkill, Effect: "read",
-		Description: "List the optional groups of tools: what each is for, its tools, and whether it is in your list.",
-	}, func(_ context.Context, c *Client, _ struct{}) (answer, error) {
-		var listed []any
-		for _, s := range skills {
-			_, names := c.members(s.name)
-			listed = append(
-				listed,
-				map[string]any{"name": s.name, "purpose": s.purpose, "enabled": c.skills.has(s.name), "tools": names},
-			)
-		}
-		return answer{value: map[string]any{"skills": listed}}, nil
-	})
-	own(addon.Command{
-		Name: "enable_skill", Skill: baseSkill, Effect: "read",
-		Description: "Add a skill's tools to your tool list. If they do not appear, run them as steps of run_tools.",
-	}, func(_ context.Context, c *Client, p enableParams) (answer, error) {
-		name, err := findSkill(p.Name)
-		if err != nil {
-			return answer{}, err
-		}
-		return answer{value: map[string]any{"enabled": name, "tools": c.load(name, p.Pin)}}, nil
-	})
-	own(addon.Command{
-		Name: "disable_skill", Skill: baseSkill, Effect: "read",
-		Description: "Take a skill's tools out of your tool list, to keep it short. run_tools still reaches them.",
-	}, func(_ context.Context, c *Client, p skillParams) (answer, error) {
-		name, err := findSkill(p.Name)
-		if err != nil {
-			return answer{}, err
-		}
-		c.skills.mu.Lock()
-		defer c.skills.mu.Unlock()
-		return answer{value: map[string]any{"disabled": name, "tools": c.unloadLocked(name)}}, nil
-	})
+func skillTools() []*tool {
+	return []*tool{
+		declare(addon.Command{
+			Name: "skills", Skill: baseSkill, Effect: "read",
+			Description: "List the optional groups of tools: what each is for, its tools, and whether it is in your list.",
+		}, func(_ context.Context, c *Client, _ struct{}) (answer, error) {
+			var listed []any
+			for _, s := range skills {
+				_, names := c.members(s.name)
+				listed = append(
+					listed,
+					map[string]any{"name": s.name, "purpose": s.purpose, "enabled": c.skills.has(s.name), "tools": names},
+				)
+			}
+			return answer{value: map[string]any{"skills": listed}}, nil
+		}),
+		declare(addon.Command{
+			Name: "enable_skill", Skill: baseSkill, Effect: "read",
+			Description: "Add a skill's tools to your tool list. If they do not appear, run them as steps of run_tools.",
+		}, func(_ context.Context, c *Client, p enableParams) (answer, error) {
+			name, err := findSkill(p.Name)
+			if err != nil {
+				return answer{}, err
+			}
+			return answer{value: map[string]any{"enabled": name, "tools": c.load(name, p.Pin)}}, nil
+		}),
+		declare(addon.Command{
+			Name: "disable_skill", Skill: baseSkill, Effect: "read",
+			Description: "Take a skill's tools out of your tool list, to keep it short. run_tools still reaches them.",
+		}, func(_ context.Context, c *Client, p skillParams) (answer, error) {
+			name, err := findSkill(p.Name)
+			if err != nil {
+				return answer{}, err
+			}
+			c.skills.mu.Lock()
+			defer c.skills.mu.Unlock()
+			return answer{value: map[string]any{"disabled": name, "tools": c.unloadLocked(name)}}, nil
+		}),
+	}
 }

@@ -25,6 +25,12 @@ type outcome struct {
 	Error   *bridge.Error `json:"error,omitempty"`
 }
 
+type stepsResult struct {
+	Ran    int       `json:"ran"`
+	Failed int       `json:"failed"`
+	Steps  []outcome `json:"steps"`
+}
+
 func (t *tool) hasSteps() bool { return t.Name == "run" || t.Name == "batch_job" }
 
 // readSteps reads keys exactly as Blender will, so that what was permitted is what runs.
@@ -41,7 +47,8 @@ func (c *Client) readSteps(params json.RawMessage) ([]step, error) {
 	for i, entry := range entries {
 		s := &steps[i]
 		known := 1
-		if s.Params = entry["params"]; s.Params != nil {
+		s.Params = entry["params"]
+		if s.Params != nil {
 			known++
 		}
 		if json.Unmarshal(entry["command"], &s.Command) != nil || len(entry) != known {
@@ -52,7 +59,8 @@ func (c *Client) readSteps(params json.RawMessage) ([]step, error) {
 			s.Params = json.RawMessage("{}")
 		}
 		var unknown error
-		if s.tool, unknown = c.server.find(s.Command); unknown != nil {
+		s.tool, unknown = c.server.find(s.Command)
+		if unknown != nil {
 			return nil, stepFailed(i, s.Command, bridge.Explain(unknown), "no step ran", nil)
 		}
 		if slices.Contains(carriers, s.tool.Name) && len(entries) > 1 {
@@ -65,8 +73,7 @@ func (c *Client) readSteps(params json.RawMessage) ([]step, error) {
 
 // inBlender reports whether Blender can run the step as part of a sequence, with no help from the laptop.
 func (s step) inBlender() bool {
-	own := slices.ContainsFunc(ownTools, func(t ownTool) bool { return t.name == s.tool.Name })
-	return !own && addon.Find(s.tool.Name).Runs == "blender" && s.tool.Name != "batch_job"
+	return !s.tool.onLaptop && s.tool.Runs == "blender" && s.tool.Name != "batch_job"
 }
 
 func stepFailed(index int, command string, cause *bridge.Error, consequence string, ran []outcome) error {
@@ -83,12 +90,7 @@ func stepFailed(index int, command string, cause *bridge.Error, consequence stri
 	return err
 }
 
-func init() {
-	wrap("run", runTools)
-	waiters = append(waiters, func(handle string, seconds float64) (string, any) {
-		return "batch_status", map[string]any{"id": handle, "wait_s": seconds}
-	})
-}
+func stepsTool() *tool { return laptopTool(addon.Find("run"), runTools) }
 
 // runTools sends a list of scene commands whole. One with other tools in it goes in as few round trips as it can.
 func runTools(ctx context.Context, c *Client, params json.RawMessage) (answer, error) {
@@ -105,7 +107,7 @@ func runTools(ctx context.Context, c *Client, params json.RawMessage) (answer, e
 		Atomic          bool `json:"atomic"`
 	}
 	whole, _ := c.server.find("run")
-	if err := decode("run", whole.schema(), params, &options); err != nil {
+	if err := decode("run", whole.declared(), params, &options); err != nil {
 		return answer{}, err
 	}
 	if options.Atomic {
@@ -113,12 +115,11 @@ func runTools(ctx context.Context, c *Client, params json.RawMessage) (answer, e
 			WithHint("send it in a call of its own, or leave atomic out")
 	}
 	var outcomes []outcome
-	var picture []byte
+	var pictures [][]byte
 	for len(outcomes) < len(steps) {
 		next, shown := c.runSome(ctx, steps[len(outcomes):], options.ContinueOnError)
-		if outcomes = append(outcomes, next...); shown != nil {
-			picture = shown
-		}
+		outcomes = append(outcomes, next...)
+		pictures = append(pictures, shown...)
 		last := len(outcomes) - 1
 		report(ctx, progress{float64(len(outcomes)), float64(len(steps)), outcomes[last].Command})
 		// After a restart or a lost reply the scene is not what the remaining steps were written for.
@@ -128,29 +129,29 @@ func runTools(ctx context.Context, c *Client, params json.RawMessage) (answer, e
 		}
 	}
 	failed := len(slices.DeleteFunc(slices.Clone(outcomes), func(o outcome) bool { return o.OK }))
-	return answer{map[string]any{"ran": len(outcomes), "failed": failed, "steps": outcomes}, picture}, nil
+	return answer{stepsResult{len(outcomes), failed, outcomes}, pictures}, nil
 }
 
 // runSome runs the first step, with those after it that can share its round trip. It returns at least one outcome.
-func (c *Client) runSome(ctx context.Context, steps []step, continueOnError bool) ([]outcome, []byte) {
-	count := slices.IndexFunc(
-		append(slices.Clone(steps), step{}),
-		func(s step) bool { return s.tool == nil || !s.inBlender() },
-	)
+func (c *Client) runSome(ctx context.Context, steps []step, continueOnError bool) ([]outcome, [][]byte) {
+	count := slices.IndexFunc(steps, func(s step) bool { return !s.inBlender() })
+	if count < 0 {
+		count = len(steps)
+	}
 	first := outcome{Command: steps[0].Command}
 	if count <= 1 {
 		got, err := c.invoke(ctx, steps[0].tool, steps[0].Params)
-		if first.OK = err == nil; first.OK {
-			first.Result = got.value
-		} else {
+		if err != nil {
 			first.Error = bridge.Explain(err)
+		} else {
+			first.OK, first.Result = true, got.value
 		}
-		return []outcome{first}, got.picture
+		return []outcome{first}, got.pictures
 	}
 	reply, err := c.farm(ctx).Call(ctx, bridge.Request{
 		Command: "run", Params: map[string]any{"steps": steps[:count], "continue_on_error": continueOnError},
 	})
-	var ran struct{ Steps []outcome }
+	var ran stepsResult
 	if err != nil {
 		first.Error = bridge.Explain(err)
 		reply.Result, _ = json.Marshal(first.Error.Details) // It came as JSON.
@@ -161,5 +162,5 @@ func (c *Client) runSome(ctx context.Context, steps []step, continueOnError bool
 		}
 		return []outcome{first}, nil
 	}
-	return ran.Steps, reply.Payload
+	return ran.Steps, reply.Pictures()
 }

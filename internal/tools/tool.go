@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,44 +23,64 @@ import (
 type tool struct {
 	addon.Command
 	run handler
+	// onLaptop says that the laptop has a part in it, so that Blender cannot run it as a step.
+	onLaptop bool
+	// declared is the schema of the parameters, parsed when it is first needed.
+	declared func() *jsonschema.Schema
 }
 
 type handler func(ctx context.Context, c *Client, params json.RawMessage) (answer, error)
 
-// An answer is a JSON object, and perhaps a JPEG or PNG.
+// An answer is a JSON object, and any JPEG or PNG pictures.
 type answer struct {
-	value   any
-	picture []byte
+	value    any
+	pictures [][]byte
 }
 
-// ownTools are those that need the laptop. One that has the name of a catalog command takes its place,
-// and keeps whatever it does not declare itself. A file adds its own from init.
-var ownTools []ownTool
-
-// An ownTool is built only when a server is, since every other command of snail's would pay for it too.
-type ownTool struct {
-	name  string
-	build func() *tool
+// laptopTools are those that need the laptop. One that has the name of a catalog command takes its place.
+func laptopTools() []*tool {
+	return slices.Concat(
+		[]*tool{findTool(), programTool(), stepsTool(), waitTool()},
+		skillTools(),
+		fileTools(),
+		hostTools(),
+		farmTools(),
+	)
 }
 
 func allTools() []*tool {
 	var tools []*tool
 	for _, command := range addon.Catalog() {
 		if command.Skill != "" {
-			tools = append(tools, &tool{render.Describe(command, true), forward(command.Name)})
+			tools = append(tools, newTool(render.Describe(command, true), forward(command.Name)))
 		}
 	}
-	for _, declared := range ownTools {
-		t := declared.build()
-		if i := slices.IndexFunc(tools, func(other *tool) bool { return other.Name == t.Name }); i < 0 {
-			tools = append(tools, t)
-		} else if t.Description == "" {
-			tools[i].run = t.run
+	return replace(tools, laptopTools()...)
+}
+
+// replace puts each of others in the place of the tool that has its name, or else at the end.
+func replace(tools []*tool, others ...*tool) []*tool {
+	for _, other := range others {
+		i := slices.IndexFunc(tools, func(t *tool) bool { return t.Name == other.Name })
+		if i < 0 {
+			tools = append(tools, other)
 		} else {
-			tools[i] = t
+			tools[i] = other
 		}
 	}
 	return tools
+}
+
+func newTool(command addon.Command, run handler) *tool {
+	declared := sync.OnceValue(func() *jsonschema.Schema { return parseSchema(command) })
+	return &tool{Command: command, run: run, declared: declared}
+}
+
+// laptopTool has run answer a command on the laptop.
+func laptopTool(command addon.Command, run handler) *tool {
+	t := newTool(command, run)
+	t.onLaptop = true
+	return t
 }
 
 func forward(command string) handler {
@@ -71,21 +92,12 @@ func forward(command string) handler {
 			}
 		}
 		reply, err := c.farm(ctx).Call(ctx, bridge.Request{Command: command, Params: params, Progress: onProgress})
-		return answer{reply.Result, reply.Payload}, err
+		return answer{reply.Result, reply.Pictures()}, err
 	}
 }
 
-// wrap has run answer a catalog command in place of the forwarding handler.
-func wrap(command string, run handler) {
-	ownTools = append(ownTools, ownTool{command, func() *tool { return &tool{addon.Command{Name: command}, run} }})
-}
-
-// own declares a tool whose parameters are the fields of P, described by their jsonschema tags.
+// declare makes a tool whose parameters are the fields of P, described by their jsonschema tags.
 // A field without omitempty is required. Unless it is given, the tool's name is blender_ and the command's.
-func own[P any](command addon.Command, run func(ctx context.Context, c *Client, params P) (answer, error)) {
-	ownTools = append(ownTools, ownTool{command.Name, func() *tool { return declare(command, run) }})
-}
-
 func declare[P any](command addon.Command, run func(ctx context.Context, c *Client, params P) (answer, error)) *tool {
 	if command.Tool == "" {
 		command.Tool = "blender_" + command.Name
@@ -97,13 +109,13 @@ func declare[P any](command addon.Command, run func(ctx context.Context, c *Clie
 	if err != nil {
 		panic(err) // P is part of the build.
 	}
-	return &tool{command, func(ctx context.Context, c *Client, raw json.RawMessage) (answer, error) {
+	return laptopTool(command, func(ctx context.Context, c *Client, raw json.RawMessage) (answer, error) {
 		var params P
 		if err := decode(command.Name, schema, raw, &params); err != nil {
 			return answer{}, err
 		}
 		return run(ctx, c, params)
-	}}
+	})
 }
 
 // decode is as strict as the add-on is with its own commands.
@@ -136,39 +148,11 @@ func decode(name string, schema *jsonschema.Schema, raw json.RawMessage, into an
 // listing is the tool as a client is shown it. There is no output schema, because some clients drop pictures if there is.
 func (t *tool) listing() *mcp.Tool {
 	return &mcp.Tool{
-		Name: t.Tool, Description: t.Description, InputSchema: t.schema(),
+		Name: t.Tool, Description: t.Description, InputSchema: listedSchema(t.Command),
 		Annotations: &mcp.ToolAnnotations{
 			ReadOnlyHint:    t.Effect == "read",
 			DestructiveHint: new(t.Effect == "destructive"),
 			OpenWorldHint:   &t.Outside,
 		},
 	}
-}
-
-func (t *tool) schema() *jsonschema.Schema {
-	var schema jsonschema.Schema
-	if err := json.Unmarshal(t.Params, &schema); err != nil {
-		panic(err) // The catalog is part of the build.
-	}
-	plain(&schema)
-	return &schema
-}
-
-// plain leaves only what every client accepts: one type for each value, no bare true, and no keywords of snail's own.
-func plain(s *jsonschema.Schema) {
-	if s == nil {
-		return
-	}
-	if len(s.Types) > 0 {
-		s.Type, s.Types = s.Types[len(s.Types)-1], nil
-	}
-	if s.Extra = nil; s.AdditionalProperties != nil && s.AdditionalProperties.Not == nil {
-		s.AdditionalProperties = nil
-	}
-	// What must be given comes first.
-	s.PropertyOrder = s.Required
-	for _, property := range s.Properties {
-		plain(property)
-	}
-	plain(s.Items)
 }

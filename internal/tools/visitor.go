@@ -3,7 +3,6 @@ package tools
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"strings"
 	"time"
 
@@ -69,9 +68,9 @@ func NewForVisitors(c *config.Config, log *slog.Logger) (*Server, error) {
 	tracking := *status
 	summary, _, _ := strings.Cut(status.Description, "\n")
 	tracking.Description = summary + "\nThe frames are under files/, where blender_download finds them."
-	for _, t := range []*tool{
+	s.tools = replace(s.tools,
 		&tracking,
-		{render.Describe(addon.Find("render_job"), false), forward("render_job")},
+		laptopTool(render.Describe(addon.Find("render_job"), false), forward("render_job")),
 		declare(addon.Command{
 			Name: "upload", Skill: baseSkill, Effect: "write", Outside: true,
 			Description: "Get a command that sends a file or folder to Blender's machine, where tools find it by remote_path." + how,
@@ -84,9 +83,7 @@ func NewForVisitors(c *config.Config, log *slog.Logger) (*Server, error) {
 		}, func(ctx context.Context, c *Client, p downloadLinkParams) (answer, error) {
 			return move(ctx, c, Move{false, p.Overwrite, p.LocalPath, p.RemotePath})
 		}),
-	} {
-		s.tools[slices.IndexFunc(s.tools, func(other *tool) bool { return other.Name == t.Name })] = t
-	}
+	)
 	return s, nil
 }
 

@@ -12,7 +12,7 @@ from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..jobs.model import Source
 from ..schema import Length, ReadPath, WritePath
-from ..wire import Json
+from ..wire import MAX_PAYLOAD, Json
 
 
 @command(skill="base", effect=Effect.DESTRUCTIVE, edits=False, tool="run_tools")
@@ -31,11 +31,15 @@ def run(
         check_all(steps, caller())
     before = Checkpoint() if atomic else None
     outcomes: list[Json] = []
-    last_picture, told = b"", time.monotonic()
+    pictures, told = bytearray(), time.monotonic()
     try:
         for outcome, picture in run_all(steps, caller(), continue_on_error):
             outcomes.append(outcome)
-            last_picture = picture or last_picture
+            if len(pictures) + len(picture) > MAX_PAYLOAD:
+                outcome["picture_left_out"] = "the reply is full"
+            elif picture:
+                outcome["picture_bytes"] = len(picture)
+                pictures += picture
             if time.monotonic() - told > 1:
                 told = time.monotonic()
                 caller().progress(len(outcomes), len(steps), outcome["command"])
@@ -49,7 +53,7 @@ def run(
         if before:
             before.drop()
     reply = {"ran": len(outcomes), "failed": sum(not outcome["ok"] for outcome in outcomes), "steps": outcomes}
-    return WithPicture(reply, last_picture) if last_picture else reply
+    return WithPicture(reply, bytes(pictures)) if pictures else reply
 
 
 @command(skill="team", effect=Effect.WRITE, outside=True, edits=False, tool="blender_batch")
