@@ -91,7 +91,7 @@ func hasFiles(t tree) bool {
 
 // wholeSource lists the source, whatever paths the job is narrowed to.
 func (r *run) wholeSource(ctx context.Context) (*view, error) {
-	job := r.Job
+	job := r.Spec
 	job.Paths = nil
 	near, err := openLocal(job)
 	if err != nil {

@@ -1,7 +1,7 @@
 package transfer
 
 // Excluded says which of a job's paths a push would leave home, each by its far name and with the reason.
-func Excluded(job Job) (map[string]string, error) {
+func Excluded(job Spec) (map[string]string, error) {
 	near, err := openLocal(job)
 	if err != nil {
 		return nil, err

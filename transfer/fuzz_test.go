@@ -201,14 +201,14 @@ func FuzzAHostsAnswers(f *testing.F) {
 		project := filepath.Join(home, "project")
 		require.NoError(t, os.Symlink("..", filepath.Join(project, "link")))
 		place := []byte(`{"place":{"path":"/twin","exists":true,"free":1000000000}}`)
-		link := NewLink(
+		link := NewStreams(
 			parrot{"file_tree": {place, []byte(strings.ReplaceAll(listing, "|", "\x00"))}, "": {manifest, data}},
 		)
 		defer link.Close()
 		// Garbled answers are retried for two seconds, which would leave no time for other inputs.
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		job := Job{Folder: project, Record: filepath.Join(t.TempDir(), "record"), Delete: true}
+		job := Spec{Folder: project, Record: filepath.Join(t.TempDir(), "record"), Delete: true}
 		job.Notice = func(string) { cancel() }
 		if _, err := transfer(ctx, link, job, push); err != nil {
 			require.NotEmpty(t, bridge.Explain(err).Hint)

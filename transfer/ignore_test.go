@@ -18,7 +18,7 @@ import (
 
 // syncedFiles lists the files that a push of a project would send.
 func syncedFiles(t require.TestingT, project string) []string {
-	near, err := openLocal(Job{Folder: project})
+	near, err := openLocal(Spec{Folder: project})
 	require.NoError(t, err)
 	defer near.close()
 	v, err := near.scan()
@@ -114,7 +114,7 @@ func TestAnIgnoreFileThatIsNotReadSaysSo(t *testing.T) {
 	for _, name := range []string{".snailignore.txt", "snailignore"} {
 		project := t.TempDir()
 		writeFiles(t, project, "cache/", name)
-		_, err := openLocal(Job{Folder: project})
+		_, err := openLocal(Spec{Folder: project})
 		assert.ErrorContains(t, err, name+" is not read")
 		assert.NotEmpty(t, new(ignore).reason(name, false, nil), "a host could stop every push")
 	}
@@ -122,6 +122,6 @@ func TestAnIgnoreFileThatIsNotReadSaysSo(t *testing.T) {
 
 	project := t.TempDir()
 	writeFiles(t, project, filepath.ToSlash(project)+"/cache", ignoreFile)
-	_, err := openLocal(Job{Folder: project})
+	_, err := openLocal(Spec{Folder: project})
 	assert.ErrorContains(t, err, notFromProject)
 }

@@ -29,7 +29,7 @@ type local struct {
 	partials map[string]*os.File
 }
 
-func openLocal(job Job) (*local, error) {
+func openLocal(job Spec) (*local, error) {
 	l := &local{
 		mounts:   map[string]string{},
 		private:  map[string]bool{},

@@ -16,7 +16,7 @@ const lineOverhead = 330
 
 // remote is the folder on the host.
 type remote struct {
-	link  *Link
+	link  *Streams
 	place Place
 	// attempt lets the service tell one mover's blocks from those of one that was cut off.
 	attempt atomic.Pointer[string]

@@ -6,7 +6,7 @@ import (
 )
 
 // The sync record says whether a file was changed, but not by what. A render job changes files too, and for those the
-// order of the jobs counts. This package knows nothing of jobs, so it asks [Job.Arbitrate].
+// order of the jobs counts. This package knows nothing of jobs, so it asks [Spec.Arbitrate].
 
 // A Difference is a file of the source that the destination lacks, or has with other content.
 type Difference struct {

@@ -104,10 +104,10 @@ func (s *standIn) answer(command string, manifest []byte) (reply answer, data []
 }
 
 // against runs a transfer between home/project and the stand-in.
-func (s *standIn) against(t *testing.T, home string, job Job, push bool) (*Summary, error) {
+func (s *standIn) against(t *testing.T, home string, job Spec, push bool) (*Summary, error) {
 	defer goleak.VerifyNone(t)
 	s.place.Path, s.place.Exists, s.place.Free = "/twin", true, 1<<40
-	link := NewLink(s)
+	link := NewStreams(s)
 	defer link.Close()
 	job.Folder, job.Record, job.Far.Host = filepath.Join(home, "project"), filepath.Join(t.TempDir(), "record"), "box"
 	require.NoError(t, os.MkdirAll(job.Folder, 0o755))
@@ -132,7 +132,7 @@ func TestAHostCannotWriteOutsideTheProject(t *testing.T) {
 		}))
 		require.Equal(t, []string{"mine", "mine", "mine"}, found, "%v", listing)
 	}
-	job := Job{Overwrite: true, Private: []string{filepath.Join(project, "data")}}
+	job := Spec{Overwrite: true, Private: []string{filepath.Join(project, "data")}}
 	for _, name := range []string{"../x", "a/../../x", filepath.Join(outside, "file"), "/x", "..", ".", "a//b", "a/", "./a"} {
 		listing := tree{"harmless": evil, name: evil}
 		_, err := (&standIn{listing: listing}).against(t, home, job, false)
@@ -155,7 +155,7 @@ func TestAHostCannotWriteOutsideTheProject(t *testing.T) {
 
 	// The stand-in is heard at all: an encoded climb is just an odd name.
 	odd := url.PathEscape("../x")
-	_, err = (&standIn{listing: tree{odd: evil}}).against(t, home, Job{}, false)
+	_, err = (&standIn{listing: tree{odd: evil}}).against(t, home, Spec{}, false)
 	require.NoError(t, err)
 	assert.FileExists(t, filepath.Join(project, odd))
 }
@@ -163,7 +163,7 @@ func TestAHostCannotWriteOutsideTheProject(t *testing.T) {
 func TestAPullThatKnowsItsStampsListsNothing(t *testing.T) {
 	for told, listings := range map[string]int{string(evil): 0, outdated: 1, "": 1, "f nonsense": 1} {
 		home, host := t.TempDir(), &standIn{listing: tree{"out/1.png": evil}}
-		job := Job{Paths: []Path{{"renders/1.png", "out/1.png"}}, Far: Place{Area: "jobs", Folder: "id"}}
+		job := Spec{Paths: []Path{{"renders/1.png", "out/1.png"}}, Far: Place{Area: "jobs", Folder: "id"}}
 		job.Expect = map[string]Expectation{"out/1.png": {ID: sha256.Sum256([]byte("evil")), FarStamp: told}}
 		summary, err := host.against(t, home, job, false)
 		require.NoError(t, err, told)
@@ -177,7 +177,7 @@ func TestImpossibleNamesAreListedBeforeAnythingIsWritten(t *testing.T) {
 	home := t.TempDir()
 	writeFiles(t, filepath.Join(home, "project"), "x", "fine.png", "nul.txt", "take1.", "12:30.png")
 	windows := &standIn{place: place{Windows: true, Folds: true}}
-	summary, err := windows.against(t, home, Job{}, true)
+	summary, err := windows.against(t, home, Spec{}, true)
 	assert.ErrorContains(t, err, "box cannot hold 3 of the names")
 	assert.Len(t, summary.Failed, 3)
 	assert.Zero(t, windows.puts.Load())
@@ -187,7 +187,7 @@ func TestADiskThatFillsStopsTheTransferAtOnce(t *testing.T) {
 	home := t.TempDir()
 	writeFiles(t, filepath.Join(home, "project"), "x", "a")
 	full := &standIn{putError: bridge.Errorf(bridge.DiskFull, "No space left on device")}
-	_, err := full.against(t, home, Job{}, true)
+	_, err := full.against(t, home, Spec{}, true)
 	assert.True(t, bridge.Is(err, bridge.DiskFull))
 	assert.ErrorContains(t, err, "the disk of box is too full: it filled up at a, with 1 B still to copy")
 	assert.EqualValues(t, 1, full.puts.Load())

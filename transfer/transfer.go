@@ -21,8 +21,8 @@ import (
 	"snail/bridge"
 )
 
-// Job says what to copy.
-type Job struct {
+// Spec says what to copy.
+type Spec struct {
 	// Folder is the project on this machine.
 	Folder string
 	// Far is its counterpart on the host.
@@ -95,7 +95,7 @@ type Summary struct {
 	Skipped   []Remark  `json:"skipped"`
 	Notes     []Remark  `json:"notes,omitempty"`
 	Failed    []Failure `json:"failed"`
-	// Contents has those of the files in [Job.Expect] that are now the same on both sides.
+	// Contents has those of the files in [Spec.Expect] that are now the same on both sides.
 	Contents map[string]Content `json:"-"`
 
 	// passedOver are those of Skipped that a ruling kept.
@@ -116,13 +116,13 @@ type Failure struct {
 
 // Push copies from the project to the host. If only some files fail, it
 // finishes the others, and the error is that of the first in the summary.
-func Push(ctx context.Context, link *Link, job Job) (*Summary, error) {
+func Push(ctx context.Context, link *Streams, job Spec) (*Summary, error) {
 	return transfer(ctx, link, job, true)
 }
 
 // Pull copies from the host to the project, and fails like [Push].
 // Nothing the host says makes it write outside the project.
-func Pull(ctx context.Context, link *Link, job Job) (*Summary, error) {
+func Pull(ctx context.Context, link *Streams, job Spec) (*Summary, error) {
 	return transfer(ctx, link, job, false)
 }
 
@@ -135,9 +135,9 @@ const (
 
 // A run is one call of Push or Pull.
 type run struct {
-	Job
+	Spec
 	push   bool
-	link   *Link
+	link   *Streams
 	near   *local
 	far    *remote
 	record *record
@@ -157,10 +157,10 @@ type run struct {
 	plain   map[string]bool // files whose delta did not work out
 }
 
-func transfer(ctx context.Context, link *Link, job Job, push bool) (*Summary, error) {
+func transfer(ctx context.Context, link *Streams, job Spec, push bool) (*Summary, error) {
 	start := time.Now()
 	r := &run{
-		Job:      job,
+		Spec:     job,
 		push:     push,
 		link:     link,
 		bases:    bases(job.Bases),

@@ -27,7 +27,7 @@ const (
 
 // Watch pushes or pulls now and again after every change, and hands each result to report.
 // It ends with ctx, or with a failure that is neither about single files nor a passing loss of the host.
-func Watch(ctx context.Context, link *Link, job Job, push bool, report func(*Summary, error)) error {
+func Watch(ctx context.Context, link *Streams, job Spec, push bool, report func(*Summary, error)) error {
 	defer link.use()()
 	var changes *watcher
 	if push {
@@ -90,12 +90,12 @@ func firstSeen(remarks []Remark, seen map[Remark]bool) (news []Remark) {
 
 // A watcher collects the paths that change in a project.
 type watcher struct {
-	job    Job
+	job    Spec
 	events *fsnotify.Watcher
 	broken bool
 }
 
-func newWatcher(job Job) *watcher {
+func newWatcher(job Spec) *watcher {
 	events, err := fsnotify.NewBufferedWatcher(4096)
 	w := &watcher{job: job, events: events, broken: err != nil}
 	w.follow(job.Paths)

@@ -46,11 +46,11 @@ func (l *lapsing) end() {
 func TestAWatchOutlastsAServiceThatIsAwayForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host := &lapsing{standIn: standIn{place: place{Path: "/twin", Exists: true}}}
-		link := NewLink(host)
+		link := NewStreams(host)
 		defer link.Close()
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		job, rounds := Job{Folder: t.TempDir(), Record: filepath.Join(t.TempDir(), "record")}, 0
+		job, rounds := Spec{Folder: t.TempDir(), Record: filepath.Join(t.TempDir(), "record")}, 0
 		require.NoError(t, Watch(ctx, link, job, false, func(_ *Summary, err error) {
 			require.NoError(t, err)
 			if rounds++; rounds == 2 {

@@ -92,13 +92,13 @@ copy there is the one last synced; otherwise both are kept and it is reported as
 			return a.out.result(s, func(w io.Writer) { writeSummary(w, s, push, h.Settings.Name) })
 		}
 		if flags.watch {
-			return transfer.Watch(cmd.Context(), h.Link, job, push, a.watchReporter(show))
+			return transfer.Watch(cmd.Context(), h.Streams, job, push, a.watchReporter(show))
 		}
 		copyFiles := transfer.Pull
 		if push {
 			copyFiles = transfer.Push
 		}
-		summary, err := copyFiles(cmd.Context(), h.Link, job)
+		summary, err := copyFiles(cmd.Context(), h.Streams, job)
 		if bridge.Is(err, bridge.NotFound) && len(args) > 0 && hostForgotten {
 			err = bridge.Explain(err).WithHint("the arguments are paths in the project; name a machine with --host")
 		}
@@ -155,8 +155,8 @@ func parseRate(text string) (int, error) {
 	return int(min(rate, math.MaxInt32)), nil
 }
 
-func (a *app) transferJob(h *host.Host, flags transferFlags, paths []string) (transfer.Job, error) {
-	job, err := h.Job(flags.dryRun)
+func (a *app) transferJob(h *host.Host, flags transferFlags, paths []string) (transfer.Spec, error) {
+	job, err := h.Transfer(flags.dryRun)
 	job.Overwrite, job.Delete, job.DeleteMost = flags.overwrite, flags.delete, flags.deleteMost
 	for i := 0; err == nil && i < len(paths); i++ {
 		var name string

@@ -49,8 +49,8 @@ type Host struct {
 // shared is what all users of a host have in common.
 type shared struct {
 	Settings config.Host
-	// Link carries this host's transfers.
-	Link *transfer.Link
+	// Streams carries this host's transfers.
+	Streams *transfer.Streams
 
 	config    *config.Config
 	options   Options
@@ -106,8 +106,8 @@ func Open(c *config.Config, name string, options Options) (*Host, error) {
 	h.client = bridge.NewClient(
 		func(ctx context.Context) (*bridge.Conn, error) { return h.connect(ctx, 0, setUpIfNeeded, nil) },
 	)
-	h.Link = transfer.NewLink(route{h})
-	h.Link.SpareMain = options.Interactive && h.tunnel != nil
+	h.Streams = transfer.NewStreams(route{h})
+	h.Streams.SpareMain = options.Interactive && h.tunnel != nil
 	return h, nil
 }
 
@@ -125,7 +125,7 @@ func (h *Host) In(c *config.Config) *Host {
 
 // Close ends every connection. The service keeps running.
 func (h *Host) Close() error {
-	err := errors.Join(h.client.Close(), h.Link.Close())
+	err := errors.Join(h.client.Close(), h.Streams.Close())
 	if h.tunnel != nil {
 		err = errors.Join(err, h.tunnel.Close())
 	}

@@ -27,7 +27,7 @@ type pair struct {
 	here, twin ledger.Occupant
 }
 
-// arbitrate is a [transfer.Job.Arbitrate]. It also enters the renders that a pull brings into the ledger.
+// arbitrate is a [transfer.Spec.Arbitrate]. It also enters the renders that a pull brings into the ledger.
 func (a arbiter) arbitrate(ctx context.Context, push bool, files []transfer.Difference) ([]transfer.Ruling, error) {
 	pairs, err := a.lookHere(push, files)
 	if err != nil || len(pairs) == 0 {

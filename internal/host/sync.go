@@ -11,17 +11,17 @@ import (
 	"snail/transfer"
 )
 
-// Job returns a transfer between the project and its twin on this host, for the caller to narrow and run on [Host.Link].
+// Transfer returns a transfer between the project and its twin on this host, for the caller to narrow and run on [Host.Streams].
 // Unless it is only a dry run, the project is a known one from then on.
-func (h *Host) Job(dryRun bool) (transfer.Job, error) {
+func (h *Host) Transfer(dryRun bool) (transfer.Spec, error) {
 	project, err := h.project()
 	if err == nil && !dryRun {
 		err = h.config.Remember(project, h.notice)
 	}
 	if err != nil {
-		return transfer.Job{}, err
+		return transfer.Spec{}, err
 	}
-	return transfer.Job{
+	return transfer.Spec{
 		Folder:    project.Folder,
 		Far:       transfer.Place{Host: h.Settings.Name, Agent: h.Agent, Project: &project.Project},
 		Record:    h.config.State("sync", project.ID+"-"+h.Key()),
@@ -36,7 +36,7 @@ func (h *Host) Job(dryRun bool) (transfer.Job, error) {
 // Aim points a job at remote, and returns remote's name in the folder that the job then has on the host.
 // A relative path is in the twin. One that is absolute, or starts with // for the open file's folder,
 // may be anywhere in the data directory's areas, since that is how commands name what they wrote.
-func (h *Host) Aim(ctx context.Context, job *transfer.Job, remote string) (string, error) {
+func (h *Host) Aim(ctx context.Context, job *transfer.Spec, remote string) (string, error) {
 	remote = strings.ReplaceAll(remote, `\`, "/")
 	if !path.IsAbs(remote) && !driveLetter.MatchString(remote) {
 		if remote = path.Clean(remote); remote == "." {

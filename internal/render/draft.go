@@ -199,13 +199,13 @@ func (d *draft) greet(ctx context.Context) error {
 
 // outdated warns if the scene was saved in the twin after the copy here, as it is by an MCP client's edits.
 func (d *draft) outdated(ctx context.Context) []job.Finding {
-	twin, err := d.host.Job(true)
+	twin, err := d.host.Transfer(true)
 	here, statErr := os.Stat(d.scene.path)
 	if err != nil || statErr != nil {
 		return nil
 	}
 	// A failure here is also that of the send beside it.
-	there, _, _ := transfer.Files{Link: d.host.Link, Place: twin.Far}.List(ctx, d.File)
+	there, _, _ := transfer.Files{Streams: d.host.Streams, Place: twin.Far}.List(ctx, d.File)
 	for _, file := range there {
 		// A transfer keeps a file's time, but some disks round it.
 		ahead := file.Modified().Sub(here.ModTime())

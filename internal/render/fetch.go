@@ -163,8 +163,8 @@ func (d *delivery) byRoot(paths []string) map[string]map[int]string {
 }
 
 // transferOf is a transfer between a folder here and one in the job's folder on a host. The ledger is its only record.
-func (d *delivery) transferOf(h *host.Host, root, far string) transfer.Job {
-	return transfer.Job{
+func (d *delivery) transferOf(h *host.Host, root, far string) transfer.Spec {
+	return transfer.Spec{
 		Folder: root,
 		Far: transfer.Place{
 			Host:   h.Settings.Name,
@@ -211,7 +211,7 @@ func (d *delivery) pull(ctx context.Context, h *host.Host, files []*arrival) (ag
 		if err := os.MkdirAll(root, 0o777); err != nil {
 			return nil, err
 		}
-		summary, err := transfer.Pull(ctx, h.Link, fetch)
+		summary, err := transfer.Pull(ctx, h.Streams, fetch)
 		if summary == nil || summary.Contents == nil {
 			return nil, err
 		}

@@ -91,7 +91,7 @@ func (d *delivery) intermediatesHere() (tasks []int) {
 	return tasks
 }
 
-func (d *delivery) archiveTransfer(h *host.Host, product transfer.ID) transfer.Job {
+func (d *delivery) archiveTransfer(h *host.Host, product transfer.ID) transfer.Spec {
 	name, move := archiveName(product), d.transferOf(h, d.archives(), "intermediates")
 	move.Paths, move.Expect[name] = []transfer.Path{{Near: name, Far: name}}, transfer.Expectation{ID: product}
 	move.Private, move.Overwrite = nil, true
@@ -114,7 +114,7 @@ func (d *delivery) fetchIntermediate(ctx context.Context, h *host.Host, r result
 	if !d.job.Header.Tiled {
 		d.farm.notice("fetching the bake from %s for the other hosts", h.Settings.Name)
 	}
-	summary, err := transfer.Pull(ctx, h.Link, d.archiveTransfer(h, r.Product))
+	summary, err := transfer.Pull(ctx, h.Streams, d.archiveTransfer(h, r.Product))
 	if err != nil && !bridge.Is(err, bridge.Corrupt) && !bridge.Is(err, bridge.NotFound) {
 		return err
 	}
@@ -143,7 +143,7 @@ func (d *delivery) supplyIntermediate(ctx context.Context, h *host.Host, task in
 	if err := offer.on(ctx, h); err != nil || answer.Taken {
 		return err
 	}
-	if _, err := transfer.Push(ctx, h.Link, d.archiveTransfer(h, params.Product)); err != nil {
+	if _, err := transfer.Push(ctx, h.Streams, d.archiveTransfer(h, params.Product)); err != nil {
 		return err
 	}
 	if err := offer.on(ctx, h); err != nil || answer.Taken {

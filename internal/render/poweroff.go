@@ -149,12 +149,12 @@ func (d *draft) unpulled(ctx context.Context) []job.Finding {
 	if d.Options.PowerOff != job.OnceHome {
 		return nil
 	}
-	pull, err := d.host.Job(true)
+	pull, err := d.host.Transfer(true)
 	if err != nil {
 		return nil
 	}
 	pull.Notice = nil
-	summary, _ := transfer.Pull(ctx, d.host.Link, pull) // There may be no twin, and a conflict is in the summary.
+	summary, _ := transfer.Pull(ctx, d.host.Streams, pull) // There may be no twin, and a conflict is in the summary.
 	if summary == nil {
 		return nil
 	}

@@ -133,7 +133,7 @@ func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[
 			push.Expect[path.Far] = transfer.Expectation{}
 		}
 		g.Go(func() error {
-			summary, err := transfer.Push(ctx, h.Link, push)
+			summary, err := transfer.Push(ctx, h.Streams, push)
 			if bridge.Is(err, bridge.DiskFull) && !strings.Contains(err.Error(), "the disk of") {
 				return onHost(h, err)
 			}
@@ -147,8 +147,8 @@ func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[
 }
 
 // transferWith is a transfer of the project that does not make it a known one. Only a job that is queued does that.
-func transferWith(h *host.Host) (transfer.Job, error) {
-	template, err := h.Job(true)
+func transferWith(h *host.Host) (transfer.Spec, error) {
+	template, err := h.Transfer(true)
 	template.DryRun = false
 	return template, err
 }
@@ -173,7 +173,7 @@ func (s *snapshot) fix(summary *transfer.Summary, stamps map[string]string) erro
 
 // sort groups files by the folder that they are sent from: the project, a volume's root, or the cache of scenes.
 // What a transfer would keep home is left out first, so that the cache is no way around that.
-func (s *snapshot) sort(push transfer.Job, inputs []input) (map[string][]transfer.Path, error) {
+func (s *snapshot) sort(push transfer.Spec, inputs []input) (map[string][]transfer.Path, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found, sorted := map[string][]transfer.Path{}, map[string][]transfer.Path{}

@@ -85,7 +85,7 @@ func (d *delivery) supply(ctx context.Context, h *host.Host, pictures map[string
 			push.Paths = append(push.Paths, transfer.Path{Near: near, Far: names[i]})
 			push.Expect[names[i]] = transfer.Expectation{ID: pictures[names[i]]}
 		}
-		summary, err := transfer.Push(ctx, h.Link, push)
+		summary, err := transfer.Push(ctx, h.Streams, push)
 		if summary == nil || summary.Contents == nil {
 			return nil, err
 		}

@@ -57,11 +57,11 @@ func fileTools() []*tool {
 
 func (c *Client) copyFiles(ctx context.Context, push bool, local, remote string, options copyOptions) (answer, error) {
 	h := c.host()
-	job, err := h.Job(options.DryRun)
+	job, err := h.Transfer(options.DryRun)
 	if err != nil {
 		return answer{}, err
 	}
-	project, _ := h.Project() // Job has found it.
+	project, _ := h.Project() // Transfer has found it.
 	near, err := project.Relative(local, project.Folder)
 	if err != nil {
 		return answer{}, bridge.Explain(err).
@@ -87,7 +87,7 @@ func (c *Client) copyFiles(ctx context.Context, push bool, local, remote string,
 	if push {
 		move = transfer.Push
 	}
-	summary, err := move(ctx, h.Link, job)
+	summary, err := move(ctx, h.Streams, job)
 	if err != nil && summary != nil && len(summary.Copied)+len(summary.Deleted)+len(summary.Failed) > 0 {
 		cause := bridge.Explain(err)
 		cause.Details = map[string]any{"summary": summary}

@@ -92,7 +92,7 @@ func resolve(ctx context.Context, h *host.Host, move tools.Move) (local string, 
 	if move.Upload && unnamed(far) {
 		far += path.Base(strings.ReplaceAll(local, `\`, "/"))
 	}
-	var job transfer.Job
+	var job transfer.Spec
 	name, err := h.Aim(ctx, &job, far)
 	if err != nil {
 		return "", remote, err

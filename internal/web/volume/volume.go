@@ -67,8 +67,8 @@ type Volume struct{ Host *host.Host }
 
 func (v Volume) files(p Path) transfer.Files {
 	return transfer.Files{
-		Link:  v.Host.Link,
-		Place: transfer.Place{Host: v.Host.Settings.Name, Agent: v.Host.Agent, Area: p.Area},
+		Streams: v.Host.Streams,
+		Place:   transfer.Place{Host: v.Host.Settings.Name, Agent: v.Host.Agent, Area: p.Area},
 	}
 }
 

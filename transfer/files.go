@@ -24,8 +24,8 @@ const (
 // Files reaches single files in a folder on the host, for a caller that has no folder of its own to sync.
 // Names have slashes, and never lead through a link.
 type Files struct {
-	Link  *Link
-	Place Place
+	Streams *Streams
+	Place   Place
 }
 
 // An Entry is what a listing found at a name.
@@ -60,7 +60,7 @@ func ScratchName(name string) string { return partialName(rand.Text(), name) }
 
 // do repeats an exchange that the link dropped.
 func (f Files) do(exchange func() error) (err error) {
-	defer f.Link.use()()
+	defer f.Streams.use()()
 	for range maxTries {
 		if err = exchange(); !bridge.Is(err, bridge.Dropped) {
 			break
@@ -69,7 +69,7 @@ func (f Files) do(exchange func() error) (err error) {
 	return err
 }
 
-func (f Files) remote() *remote { return &remote{link: f.Link, place: f.Place} }
+func (f Files) remote() *remote { return &remote{link: f.Streams, place: f.Place} }
 
 // List returns what is at and below name, in order, and the free bytes there.
 // If a file or link is in the way to name, it returns that. Partial files are included.

@@ -18,9 +18,9 @@ type Route interface {
 	Warm(wanted func(rtt time.Duration) int)
 }
 
-// A Link stripes requests over lanes: several streams on each of several connections.
+// A Streams stripes requests over lanes: several streams on each of several connections.
 // Transfers may share one, and it keeps its lanes and what it has measured between them.
-type Link struct {
+type Streams struct {
 	// SpareMain keeps large transfers off the first connection if another can be had, for a user whose
 	// calls go there: TCP may pause a busy connection for a quarter of a second. Set it before the first use.
 	SpareMain bool
@@ -51,15 +51,15 @@ type lane struct {
 	load       int
 }
 
-// NewLink returns a link that opens nothing until it is used.
-func NewLink(route Route) *Link {
-	l := &Link{route: route, refused: map[int]bool{}}
+// NewStreams returns a link that opens nothing until it is used.
+func NewStreams(route Route) *Streams {
+	l := &Streams{route: route, refused: map[int]bool{}}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
 }
 
 // Close ends every lane.
-func (l *Link) Close() error {
+func (l *Streams) Close() error {
 	l.mu.Lock()
 	l.cancel()
 	l.mu.Unlock()
@@ -75,7 +75,7 @@ func (l *Link) Close() error {
 }
 
 // use starts opening the first lane. Once nobody has used the link for a while, its extra connections are let go.
-func (l *Link) use() (done func()) {
+func (l *Streams) use() (done func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.users++
@@ -99,7 +99,7 @@ func (l *Link) use() (done func()) {
 }
 
 // expect widens the link for that many bytes, before they are ready to be sent.
-func (l *Link) expect(bytes int64) {
+func (l *Streams) expect(bytes int64) {
 	l.mu.Lock()
 	l.expected = max(l.expected, bytes, 1)
 	l.grow()
@@ -116,7 +116,7 @@ func (l *Link) expect(bytes int64) {
 	}
 }
 
-func (l *Link) effort() effort {
+func (l *Streams) effort() effort {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !slices.ContainsFunc(l.lanes, func(ln *lane) bool { return ln.conn != nil }) {
@@ -126,7 +126,7 @@ func (l *Link) effort() effort {
 }
 
 // stripes is the range of connections that carry bulk data.
-func (l *Link) stripes() (first, end int) {
+func (l *Streams) stripes() (first, end int) {
 	if l.SpareMain && l.expected >= worthAConnection && !l.refused[1] {
 		first = 1
 	}
@@ -134,7 +134,7 @@ func (l *Link) stripes() (first, end int) {
 }
 
 // grow opens the lanes that the pace calls for.
-func (l *Link) grow() {
+func (l *Streams) grow() {
 	l.drop(func(ln *lane) bool { return !ln.conn.Alive() })
 	if i := slices.IndexFunc(l.lanes, func(ln *lane) bool { return ln.conn != nil }); i >= 0 {
 		l.pace.begin(l.lanes[i].conn.Hello.RTT, 0)
@@ -163,7 +163,7 @@ func (l *Link) grow() {
 	}
 }
 
-func (l *Link) open(ln *lane) {
+func (l *Streams) open(ln *lane) {
 	conn, err := l.route.Open(l.ctx, ln.connection)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -179,7 +179,7 @@ func (l *Link) open(ln *lane) {
 }
 
 // drop closes the open lanes that match.
-func (l *Link) drop(matches func(*lane) bool) {
+func (l *Streams) drop(matches func(*lane) bool) {
 	l.lanes = slices.DeleteFunc(l.lanes, func(ln *lane) bool {
 		return ln.conn != nil && matches(ln) && ln.conn.Close() == nil
 	})
@@ -197,7 +197,7 @@ type turn struct {
 const light = 16 << 10
 
 // call sends a request down the least busy lane, once the window has room for it and for its reply.
-func (l *Link) call(ctx context.Context, request bridge.Request, sent, expected int) (reply bridge.Reply, err error) {
+func (l *Streams) call(ctx context.Context, request bridge.Request, sent, expected int) (reply bridge.Reply, err error) {
 	t := &turn{weight: max(sent+expected, light), granted: make(chan struct{})}
 	l.mu.Lock()
 	l.queue = append(l.queue, t)
@@ -236,7 +236,7 @@ func (l *Link) call(ctx context.Context, request bridge.Request, sent, expected 
 }
 
 // serve opens lanes as needed, and lets waiting requests go while there is room.
-func (l *Link) serve() {
+func (l *Streams) serve() {
 	for l.grow(); len(l.queue) > 0; l.queue = l.queue[1:] {
 		var best *lane
 		first, end := l.stripes()
