@@ -142,7 +142,8 @@ func Load(flags Flags, environ []string) (*Config, error) {
 	for _, pair := range environ {
 		variable, value, _ := strings.Cut(pair, "=")
 		name, ours := strings.CutPrefix(strings.ToUpper(variable), Prefix)
-		if value = strings.TrimSpace(value); !ours || value == "" {
+		value = strings.TrimSpace(value)
+		if !ours || value == "" {
 			continue
 		}
 		check, known := variables[name]
@@ -150,13 +151,15 @@ func Load(flags Flags, environ []string) (*Config, error) {
 			return nil, bad("there is no setting %s", variable).WithHint("%s",
 				Suggest(Prefix, name, slices.Collect(maps.Keys(variables)), "docs/configuration.md lists the settings"))
 		}
-		var err error
-		if c.env[name], err = check(value); err != nil {
+		checked, err := check(value)
+		if err != nil {
 			return nil, bad("%s %w", variable, err).WithHint("correct that environment variable")
 		}
+		c.env[name] = checked
 	}
 	var err error
-	if c.DataDirectory, err = absolute(cmp.Or(c.env["DATA_DIRECTORY"], "~/.snail"), "."); err != nil {
+	c.DataDirectory, err = Absolute(cmp.Or(c.env["DATA_DIRECTORY"], "~/.snail"))
+	if err != nil {
 		return nil, bad("the data directory is unknown: %w", err).WithHint("set %sDATA_DIRECTORY", Prefix)
 	}
 	machine, _ := os.Hostname()
@@ -217,19 +220,21 @@ func (c *Config) Host(name string) (Host, error) {
 		return Host{}, bad("%q is a list, and this command works on one host", name).WithHint("name one of them")
 	}
 	h := Host{Name: name, SSH: name, Resembles: Nearest(name, c.Names())}
-	if i := slices.IndexFunc(c.file.hosts, func(h Host) bool { return strings.EqualFold(h.Name, name) }); i >= 0 {
-		h = c.file.hosts[i]
+	if listed, ok := c.file.host(name); ok {
+		h = listed
 	} else if name == "" || strings.EqualFold(name, Local) {
 		h = Host{Name: Local}
 	}
 	h.Key = cmp.Or(c.flags.Key, c.env["BRIDGE__TUNNEL__KEY"], h.Key)
-	h.SSHConfig, h.AcceptHostKey = cmp.Or(c.flags.SSHConfig, c.env["BRIDGE__TUNNEL__SSH_CONFIG"]), c.flags.AcceptHostKey
+	h.SSHConfig = cmp.Or(c.flags.SSHConfig, c.env["BRIDGE__TUNNEL__SSH_CONFIG"])
+	h.AcceptHostKey = c.flags.AcceptHostKey
 	h.Blender = cmp.Or(c.env["BLENDER"], h.Blender)
 	h.Python = cmp.Or(c.env["PYTHON"], h.Python)
 	if h.SSH != "" {
 		h.Port = cmp.Or(c.number("BRIDGE__TUNNEL__REMOTE_PORT"), h.Port)
 	} else {
-		h.Port, h.DataDirectory = cmp.Or(c.number("BRIDGE__PORT"), h.Port), cmp.Or(h.DataDirectory, c.DataDirectory)
+		h.Port = cmp.Or(c.number("BRIDGE__PORT"), h.Port)
+		h.DataDirectory = cmp.Or(h.DataDirectory, c.DataDirectory)
 	}
 	if name != "" || !c.direct() {
 		return h, nil
@@ -240,14 +245,13 @@ func (c *Config) Host(name string) (Host, error) {
 // directHost is a service that snail neither starts nor reaches through SSH, such as one behind `snail tunnel`.
 func (c *Config) directHost(h Host) (Host, error) {
 	h.Address = net.JoinHostPort(cmp.Or(c.env["BRIDGE__HOST"], "127.0.0.1"), strconv.Itoa(c.LinkPort))
-	if h.Name, h.Token = h.Address, c.env["BRIDGE__TOKEN"]; h.Token != "" {
+	h.Name, h.Token = h.Address, c.env["BRIDGE__TOKEN"]
+	if h.Token != "" {
 		return h, nil
 	}
-	path, err := absolute(cmp.Or(c.env["BRIDGE__TOKEN_FILE"], c.State("token")), ".")
-	if err == nil {
-		h.Token, err = readText(path)
-	}
-	if h.Token = strings.TrimSpace(h.Token); err != nil {
+	var err error
+	h.Token, err = readToken(cmp.Or(c.env["BRIDGE__TOKEN_FILE"], c.State("token")))
+	if err != nil {
 		return h, bad("the token for %s cannot be read: %w", h.Address, err).
 			WithHint("set %sBRIDGE__TOKEN_FILE to a copy of state/token from that machine's data directory", Prefix)
 	}
@@ -262,10 +266,8 @@ func anyText(value string) (string, error) { return value, nil }
 
 func port(value string) (string, error) {
 	if n, err := strconv.Atoi(value); err != nil || n < 1024 || n > 65535 {
-		return "", fmt.Errorf(
-			"is %q; it allows a port from 1024 to 65535 for snail's service (SSH's port goes in user@host:port)",
-			value,
-		)
+		const allowed = "a port from 1024 to 65535 for snail's service (SSH's port goes in user@host:port)"
+		return "", fmt.Errorf("is %q; it allows %s", value, allowed)
 	}
 	return value, nil
 }
@@ -279,11 +281,10 @@ func duration(value string) (string, error) {
 
 func oneOf(choices ...string) func(string) (string, error) {
 	return func(value string) (string, error) {
-		if i := slices.IndexFunc(
-			choices,
-			func(choice string) bool { return strings.EqualFold(choice, value) },
-		); i >= 0 {
-			return choices[i], nil
+		for _, choice := range choices {
+			if strings.EqualFold(choice, value) {
+				return choice, nil
+			}
 		}
 		return "", fmt.Errorf("is %q; it allows %s", value, strings.Join(choices, ", "))
 	}
@@ -292,11 +293,9 @@ func oneOf(choices ...string) func(string) (string, error) {
 // Nearest returns the known name that name could be a slip for, or "".
 func Nearest(name string, known []string) string {
 	best, distance := "", min(3, len(name)/3+1)+1
+	name = strings.ToLower(name[:min(len(name), 200)])
 	for _, candidate := range slices.Sorted(slices.Values(known)) {
-		if d := levenshtein.ComputeDistance(
-			strings.ToLower(name[:min(len(name), 200)]),
-			strings.ToLower(candidate),
-		); d < distance {
+		if d := levenshtein.ComputeDistance(name, strings.ToLower(candidate)); d < distance {
 			best, distance = candidate, d
 		}
 	}

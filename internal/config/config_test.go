@@ -94,7 +94,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 		`default: "C:\Users"`:                      "line 1 has \\ in double quotes",
 		`default: %USERPROFILE%`:                   "write ~ for the home folder",
 		"```yaml\ndefault: a\n```":                 "line 1 is Markdown's fence",
-		`{\rtf1\ansi default: a}`:                  "rich text",
+		`{\rtf1\ansi{\fonttbl\f0 A;} default: a}`:  "rich text",
 		"output_folders: [renders]":                `line 1: the output folder "renders" is relative`,
 		"output_folders:\n  - /mnt/a\n  - $HOME/b": `line 3: the output folder "$HOME/b" is relative`,
 		"output_folders:\n  - ~":                   "holds your home folder",

@@ -43,13 +43,22 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(
-		io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxTextBytes+1),
-	)
+	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxTextBytes+1))
 	if len(text) > maxTextBytes {
 		return "", fmt.Errorf("%s is over %d MB", path, maxTextBytes>>20)
 	}
 	return string(text), err
+}
+
+// readToken reads a secret from a file that the user has named.
+func readToken(file string) (string, error) {
+	path, err := Absolute(file)
+	if err != nil {
+		return "", err
+	}
+	text, err := readText(path)
+	return strings.TrimSpace(text), err
 }
 
 type stored[T any] struct {
@@ -67,10 +76,11 @@ func ReadState(path string, version int, v any) error {
 	}
 	// A plan can have 100,000 tasks, and the standard decoder takes over twice as long.
 	var document stored[fastjson.RawMessage]
-	if err = fastjson.Unmarshal(content, &document); err == nil && document.Version > version {
+	err = fastjson.Unmarshal(content, &document)
+	if err == nil && document.Version > version {
 		return bridge.Errorf(bridge.Unsupported, "%s was written by a newer snail", path).WithHint("update snail")
 	}
-	if err = errors.Join(err, fastjson.Unmarshal(document.Data, v)); err != nil {
+	if err != nil || fastjson.Unmarshal(document.Data, v) != nil {
 		return bridge.Errorf(bridge.Corrupt, "%s is damaged", path).WithHint("move that file away")
 	}
 	return nil

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -34,11 +33,8 @@ func (c *Config) CurrentHooks(h Host) (Hooks, error) {
 	if err := now.readHosts(); err != nil {
 		return Hooks{}, err
 	}
-	i := slices.IndexFunc(now.file.hosts, func(other Host) bool { return strings.EqualFold(other.Name, h.Name) })
-	if i < 0 {
-		return Hooks{}, nil
-	}
-	return now.file.hosts[i].Hooks, nil
+	current, _ := now.file.host(h.Name) // One that is no longer listed has none.
+	return current.Hooks, nil
 }
 
 func notifyURL(text string) (string, error) {
@@ -58,10 +54,7 @@ func command(into *string) func(*yaml.Node) error {
 		text := strings.TrimSpace(node.Value)
 		switch {
 		case node.Kind != yaml.ScalarNode:
-			return fmt.Errorf(
-				"line %d: expected a command; if it starts with [ or {, put it in single quotes",
-				node.Line,
-			)
+			return errorAt(node, "expected a command; if it starts with [ or {, put it in single quotes")
 		// Two of these are programs, and neither does what was meant.
 		case slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(text)):
 			return errors.New("is a command and not a switch; write what the host is to run, or leave it out")

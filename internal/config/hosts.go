@@ -36,6 +36,7 @@ var (
 		line  *regexp.Regexp
 		cause string
 	}{
+		{regexp.MustCompile(`^\{\\rtf`), "is rich text; save the file as plain text"},
 		{regexp.MustCompile(`\x00`), saveAsUTF8},
 		{regexp.MustCompile(`^ *\t\s*[^\s#]`), "has a tab; indent with spaces"},
 		{regexp.MustCompile("^```"), "is Markdown's fence; remove it"},
@@ -50,19 +51,34 @@ type hostsFile struct {
 	outputFolders []string
 }
 
+func (file hostsFile) host(name string) (h Host, listed bool) {
+	for _, h := range file.hosts {
+		if strings.EqualFold(h.Name, name) {
+			return h, true
+		}
+	}
+	return Host{}, false
+}
+
+// A lineError is a mistake in hosts.yaml that says where it is.
+type lineError struct{ error }
+
+func errorAt(node *yaml.Node, format string, args ...any) error {
+	return lineError{fmt.Errorf("line %d: %w", node.Line, fmt.Errorf(format, args...))}
+}
+
 func (c *Config) readHosts() error {
-	path, err := absolute(cmp.Or(c.flags.HostsFile, filepath.Join(c.DataDirectory, hostsName)), ".")
+	path, err := Absolute(cmp.Or(c.flags.HostsFile, filepath.Join(c.DataDirectory, hostsName)))
 	if err != nil {
 		return err
 	}
 	text, err := readText(path)
 	if errors.Is(err, fs.ErrNotExist) && c.flags.HostsFile == "" {
 		return misnamedHosts(c.DataDirectory)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		return bad(
-			"there is no hosts file %s",
-			path,
-		).WithHint("%s names a hosts.yaml; a machine is named with %s", bridge.Option("hosts"), bridge.Option("host"))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return bad("there is no hosts file %s", path).
+			WithHint("%s names a hosts.yaml; a machine is named with %s", bridge.Option("hosts"), bridge.Option("host"))
 	}
 	if err == nil {
 		c.HostsFile = path
@@ -79,9 +95,11 @@ func (c *Config) readHosts() error {
 func misnamedHosts(folder string) error {
 	entries, _ := os.ReadDir(folder) // It does not exist before the first command.
 	for _, entry := range entries {
-		if path := filepath.Join(folder, entry.Name()); entry.Name() == hostsName {
+		path := filepath.Join(folder, entry.Name())
+		if entry.Name() == hostsName {
 			return bad("%s is a link to a file that is gone", path).WithHint("correct the link, or remove it")
-		} else if nearHostsName.MatchString(entry.Name()) && !entry.IsDir() {
+		}
+		if nearHostsName.MatchString(entry.Name()) && !entry.IsDir() {
 			return bad("%s is not read, because its name is not %s", path, hostsName).
 				WithHint("rename it to %s; Explorer and Finder may hide the last extension", hostsName)
 		}
@@ -102,9 +120,7 @@ func explainSyntax(text string, err error) error {
 
 // parseHosts reads hosts.yaml. A relative key file is in folder.
 func parseHosts(text, folder string) (file hostsFile, err error) {
-	if text = unpaste.Replace(text); strings.HasPrefix(text, `{\rtf`) {
-		return file, errors.New("it is rich text; save it as plain text")
-	}
+	text = unpaste.Replace(text)
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -144,7 +160,7 @@ func readOutputFolders(node *yaml.Node) ([]string, error) {
 	for _, item := range items {
 		item = cmp.Or(item.Alias, item)
 		if item.Kind != yaml.ScalarNode {
-			return nil, fmt.Errorf("line %d: output_folders takes one path on each line, after a dash", item.Line)
+			return nil, errorAt(item, "output_folders takes one path on each line, after a dash")
 		}
 		// YAML reads a lone ~ as nothing, but here it was meant as the home folder.
 		path := strings.TrimSpace(item.Value)
@@ -153,7 +169,7 @@ func readOutputFolders(node *yaml.Node) ([]string, error) {
 		}
 		folder, err := outputFolder(path)
 		if err != nil {
-			return nil, fmt.Errorf("line %d: the output folder %q %w", item.Line, path, err)
+			return nil, errorAt(item, "the output folder %q %w", path, err)
 		}
 		folders = append(folders, folder)
 	}
@@ -180,11 +196,11 @@ func outputFolder(path string) (string, error) {
 func readHost(name string, node *yaml.Node, folder string) (Host, error) {
 	h := Host{Name: name}
 	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		return h, fmt.Errorf("line %d: %q cannot name a host; leave out commas and spaces", node.Line, name)
+		return h, errorAt(node, "%q cannot name a host; leave out commas and spaces", name)
 	}
 	err := checkTyping(name)
 	if err != nil {
-		return h, fmt.Errorf("line %d: the name %s %w", node.Line, name, err)
+		return h, errorAt(node, "the name %s %w", name, err)
 	}
 	var servicePort string
 	fields := map[string]func(*yaml.Node) error{
@@ -208,16 +224,15 @@ func readHost(name string, node *yaml.Node, folder string) (Host, error) {
 	case node.Kind != yaml.ScalarNode || node.Tag == "!!null":
 		err = readFields(node, fields)
 	case fields[settingName(name)] != nil:
-		err = fmt.Errorf("line %d: %s is a setting, so indent it further than its host's name; "+
-			"for a host of that name, write %[2]s: {ssh: ADDRESS}", node.Line, name)
+		err = errorAt(node, "%s is a setting, so indent it further than its host's name; "+
+			"for a host of that name, write %[1]s: {ssh: ADDRESS}", name)
 	case colon && fields[settingName(setting)] != nil:
-		err = fmt.Errorf("line %d: %s: needs a space after the colon", node.Line, setting)
+		err = errorAt(node, "%s: needs a space after the colon", setting)
 	default:
-		if err = scalar(&h.SSH, anyText)(node); err != nil {
-			err = fmt.Errorf("line %d: %s %w", node.Line, name, err)
-		}
+		err = placed(node, name, scalar(&h.SSH, anyText)(node))
 	}
-	if h.Port, _ = strconv.Atoi(servicePort); !strings.EqualFold(name, Local) {
+	h.Port, _ = strconv.Atoi(servicePort) // It has been checked, or is empty.
+	if !strings.EqualFold(name, Local) {
 		h.SSH = cmp.Or(h.SSH, name)
 	}
 	return h, err
@@ -231,15 +246,19 @@ func readFields(node *yaml.Node, fields map[string]func(*yaml.Node) error) error
 		read, known := fields[settingName(key.Value)]
 		if !known {
 			names := slices.Sorted(maps.Keys(fields))
-			return fmt.Errorf("line %d: there is no setting %q here; %s", key.Line, key.Value,
+			return errorAt(key, "there is no setting %q here; %s", key.Value,
 				Suggest("", key.Value, names, "the settings here are "+strings.Join(names, ", ")))
 		}
-		err := read(value)
-		if err != nil && value.Kind == yaml.ScalarNode && !strings.HasPrefix(err.Error(), "line ") {
-			return fmt.Errorf("line %d: %s %w", key.Line, key.Value, err)
-		}
-		return err
+		return placed(key, key.Value, read(value))
 	})
+}
+
+// placed puts the line and the setting's name before what is wrong with its value, unless the error has a line.
+func placed(node *yaml.Node, setting string, err error) error {
+	if err == nil || errors.As(err, new(lineError)) {
+		return err
+	}
+	return errorAt(node, "%s %w", setting, err)
 }
 
 // eachPair visits a mapping, merged ones first so that its own keys win. Nothing counts as an empty mapping.
@@ -248,26 +267,25 @@ func eachPair(node *yaml.Node, visit func(key, value *yaml.Node) error) error {
 		return nil
 	}
 	if node.Kind != yaml.MappingNode {
-		return fmt.Errorf("line %d: expected lines of the form `name: value`, with a space after the colon", node.Line)
+		return errorAt(node, "expected lines of the form `name: value`, with a space after the colon")
 	}
-	var pairs [][2]*yaml.Node
-	seen := map[string]int{}
+	var merged, own []*yaml.Node
+	lines := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, value := pair[0], cmp.Or(pair[1].Alias, pair[1])
 		if key.Tag == "!!merge" && value.Kind == yaml.MappingNode {
-			for merged := range slices.Chunk(value.Content, 2) {
-				pairs = slices.Insert(pairs, 0, [2]*yaml.Node{merged[0], cmp.Or(merged[1].Alias, merged[1])})
-			}
+			merged = slices.Concat(value.Content, merged)
 			continue
 		}
 		key.Value = strings.TrimSpace(key.Value)
-		if line, twice := seen[strings.ToLower(key.Value)]; twice {
-			return fmt.Errorf("line %d: %q is already on line %d", key.Line, key.Value, line)
+		if line, twice := lines[strings.ToLower(key.Value)]; twice {
+			return errorAt(key, "%q is already on line %d", key.Value, line)
 		}
-		seen[strings.ToLower(key.Value)], pairs = key.Line, append(pairs, [2]*yaml.Node{key, value})
+		lines[strings.ToLower(key.Value)] = key.Line
+		own = append(own, pair...)
 	}
-	for _, pair := range pairs {
-		if err := visit(pair[0], pair[1]); err != nil {
+	for pair := range slices.Chunk(slices.Concat(merged, own), 2) {
+		if err := visit(pair[0], cmp.Or(pair[1].Alias, pair[1])); err != nil {
 			return err
 		}
 	}
@@ -280,13 +298,14 @@ func scalar(into *string, check func(string) (string, error)) func(*yaml.Node) e
 		value := strings.TrimSpace(node.Value)
 		switch {
 		case node.Kind != yaml.ScalarNode:
-			return fmt.Errorf("line %d: expected a single value", node.Line)
+			return errorAt(node, "expected a single value")
 		case node.Tag == "!!null" || value == "":
 			return nil
 		}
-		if err = checkTyping(value); err == nil {
-			*into, err = check(value)
+		if err := checkTyping(value); err != nil {
+			return err
 		}
+		*into, err = check(value)
 		return err
 	}
 }

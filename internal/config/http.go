@@ -63,10 +63,8 @@ func (c *Config) HTTP(flags HTTPFlags) (*HTTP, error) {
 	if cert != "" || key != "" || strings.HasPrefix(strings.ToLower(address), "https://") {
 		pair, err := tls.LoadX509KeyPair(cert, key)
 		if err != nil {
-			return nil, bad(
-				"TLS cannot be served: %w",
-				err,
-			).WithHint("name two PEM files with %s and %s", bridge.Option("tls_cert"), bridge.Option("tls_key"))
+			return nil, bad("TLS cannot be served: %w", err).
+				WithHint("name two PEM files with %s and %s", bridge.Option("tls_cert"), bridge.Option("tls_key"))
 		}
 		h.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	}
@@ -116,19 +114,14 @@ func (c *Config) httpToken() (string, error) {
 		return "", nil
 	}
 	if token == "" {
-		path, err := Absolute(file)
-		if err == nil {
-			token, err = readText(path)
-		}
+		var err error
+		token, err = readToken(file)
 		if err != nil {
-			return "", bad(
-				"%sHTTP__TOKEN_FILE cannot be read: %w",
-				Prefix,
-				err,
-			).WithHint("correct that environment variable")
+			return "", bad("%sHTTP__TOKEN_FILE cannot be read: %w", Prefix, err).
+				WithHint("correct that environment variable")
 		}
 	}
-	if token = strings.TrimSpace(token); len(token) < shortestToken || len(strings.Fields(token)) != 1 {
+	if len(token) < shortestToken || len(strings.Fields(token)) != 1 {
 		return "", bad("the HTTP token must be one word of at least %d characters", shortestToken).
 			WithHint("make one with `openssl rand -hex 32`, or use %s instead", bridge.Command("clients add"))
 	}

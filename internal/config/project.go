@@ -68,11 +68,8 @@ func (c *Config) Project() (*Project, error) {
 		return nil, err
 	}
 	if holdsHome(p.Folder) {
-		refusal := bridge.Errorf(
-			bridge.BadRequest,
-			"%s is no project: it is the root or holds your home folder",
-			p.Folder,
-		)
+		refusal := bridge.Errorf(bridge.BadRequest,
+			"%s is no project: it is the root or holds your home folder", p.Folder)
 		if c.subject != "" && !p.named {
 			return nil, refusal.WithHint("move %s and the files that it reads into a folder of their own", c.subject)
 		}
@@ -265,7 +262,8 @@ func (p *Project) Relative(path, base string) (string, error) {
 		return "", err
 	}
 	// The way to the project may lead through links, as /tmp does on macOS. Links inside it are left as they are.
-	for above, rest := full, ""; ; above, rest = filepath.Dir(above), filepath.Join(filepath.Base(above), rest) {
+	rest := ""
+	for above := full; ; above = filepath.Dir(above) {
 		if real, err := filepath.EvalSymlinks(above); err == nil && real == p.Folder {
 			return filepath.ToSlash(rest), nil
 		}
@@ -273,5 +271,6 @@ func (p *Project) Relative(path, base string) (string, error) {
 			return "", bridge.Errorf(bridge.BadRequest, "%s is outside the project %s", path, p.Folder).
 				WithHint("use a path inside the project, or choose another project with %s", bridge.Option("project"))
 		}
+		rest = filepath.Join(filepath.Base(above), rest)
 	}
 }
