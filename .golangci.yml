@@ -42,9 +42,9 @@ linters:
           deny: [{ pkg: snail/internal, desc: "top-level packages do not import internal, even in tests" }]
         internal-leaves:
           list-mode: lax
-          files: ["${base-path}/internal/config/**", "${base-path}/internal/version/**", "!$test"]
+          files: ["${base-path}/internal/blend/**", "${base-path}/internal/config/**", "${base-path}/internal/version/**", "!$test"]
           allow: [snail/addon, snail/bridge]
-          deny: [{ pkg: snail/, desc: "config and version import nothing of internal" }]
+          deny: [{ pkg: snail/, desc: "blend, config and version import nothing of internal" }]
         settings:
           list-mode: lax
           files: ["${base-path}/internal/install/**", "${base-path}/internal/keys/**", "!$test"]
@@ -58,7 +58,7 @@ linters:
         render:
           list-mode: lax
           files: ["${base-path}/internal/render/**", "!$test"]
-          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/config, snail/internal/host, snail/internal/ledger, snail/internal/render, snail/internal/version]
+          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/blend, snail/internal/config, snail/internal/host, snail/internal/ledger, snail/internal/render, snail/internal/version]
           deny: [{ pkg: snail/, desc: "render knows nothing of the fronts" }]
         decisions:
           files: ["${base-path}/internal/render/plan/**", "${base-path}/internal/render/schedule/**", "!$test"]

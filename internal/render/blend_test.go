@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"snail/bridge"
+	"snail/internal/blend"
 )
 
 // block is one block of a file with this header, with a head that claims a length.
@@ -39,12 +40,12 @@ func blendOf(header string, size int) []byte {
 
 // copyOf copies the file at path into cache, and returns the copy's path and what lets go of it.
 func copyOf(path, cache string) (copied string, release func(), err error) {
-	b, err := openBlend(path)
+	b, err := blend.Open(path)
 	if err != nil {
 		return "", nil, err
 	}
-	defer b.close()
-	name, lock, err := b.copyTo(cache, b.file.Name())
+	defer b.Close()
+	name, lock, err := copyScene(b, cache, b.Disk.Name())
 	return filepath.Join(cache, name), func() { lock.Close() }, err
 }
 
@@ -92,11 +93,11 @@ func TestASmallFileCannotUnpackToFillTheDisk(t *testing.T) {
 		assert.Zero(t, bytesIn(t, cache))
 	}
 
-	b, err := openBlend(write(t, filepath.Join(t.TempDir(), "a.blend"), zstd.EncodeTo(nil, blendOf(header, 1<<20))))
+	b, err := blend.Open(write(t, filepath.Join(t.TempDir(), "a.blend"), zstd.EncodeTo(nil, blendOf(header, 1<<20))))
 	require.NoError(t, err)
-	defer b.close()
+	defer b.Close()
 	var out strings.Builder
-	assert.True(t, bridge.Is(b.copyBlocks(&out, 1<<19), bridge.DiskFull))
+	assert.True(t, bridge.Is(copyBlocks(b, &out, 1<<19), bridge.DiskFull))
 	assert.Less(t, out.Len(), 100, "the block that does not fit is refused at its head")
 }
 

@@ -2,7 +2,6 @@ package render
 
 import (
 	"bytes"
-	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"snail/bridge"
+	"snail/internal/blend"
 )
 
 func compressors(t testing.TB) map[string]func([]byte) []byte {
@@ -29,18 +29,19 @@ func compressors(t testing.TB) map[string]func([]byte) []byte {
 	}
 }
 
-// readBlend returns the start of what would be sent for a file of this content.
+// readBlend returns what would be sent for a file of this content.
 func readBlend(t *testing.T, content []byte) (version, []byte, error) {
 	name := filepath.Join(t.TempDir(), "scene.blend")
 	require.NoError(t, os.WriteFile(name, content, 0o600))
-	b, err := openBlend(name)
+	b, err := blend.Open(name)
 	if err != nil {
 		require.True(t, bridge.Is(err, bridge.BadRequest), err)
 		return 0, nil, err
 	}
-	defer b.close()
-	plain, err := io.ReadAll(io.LimitReader(b, 16<<20))
-	return b.savedBy, plain, err
+	defer b.Close()
+	var plain bytes.Buffer
+	err = copyBlocks(b, &plain, 16<<20)
+	return version(b.SavedBy), plain.Bytes(), err
 }
 
 // Only a file with Blender's header is taken, it reads the same however it is compressed, and one cut short is noticed.
@@ -65,8 +66,11 @@ func FuzzBlendFiles(f *testing.F) {
 			sameVersion, same, err := readBlend(t, packed)
 			require.NoError(t, err, way)
 			require.True(t, sameVersion == savedBy && bytes.Equal(plain, same), way)
-			_, _, err = readBlend(t, packed[:max(0, len(packed)-1-int(cut))])
+			_, _, err = readBlend(t, compress(plain[:max(0, len(plain)-1-int(cut))]))
 			require.Error(t, err, way)
+			// A cut may take only the compressor's checksum.
+			_, rest, err := readBlend(t, packed[:max(0, len(packed)-1-int(cut))])
+			require.True(t, err != nil || bytes.Equal(plain, rest), way)
 		}
 	})
 }

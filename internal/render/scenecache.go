@@ -11,13 +11,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
 
 	"snail/bridge"
+	"snail/internal/blend"
+	"snail/internal/render/job"
 	"snail/transfer"
 )
 
@@ -25,19 +26,18 @@ import (
 // over the whole file, so it is the copy that is sent. A copy never changes: another version gets another name.
 
 const (
-	maxSceneBytes = 64 << 30
-	copyLife      = 7 * 24 * time.Hour
+	copyLife = 7 * 24 * time.Hour
 	// A copy leaves this much of the disk free.
 	spareBytes = 64 << 20
 )
 
-// copyTo returns the name of the file's copy in the folder cache, and a lock that keeps the copy there.
+// copyScene returns the name of the file's copy in the folder cache, and a lock that keeps the copy there.
 // The copy takes the place of earlier ones of the scene, which is a path.
-func (b *blend) copyTo(cache, scene string) (name string, lock io.Closer, err error) {
+func copyScene(b *blend.File, cache, scene string) (name string, lock io.Closer, err error) {
 	folderName := fmt.Sprintf("%.12x", sha256.Sum256([]byte(scene)))
-	folder, stamp := filepath.Join(cache, folderName), transfer.Stamp(b.info)
+	folder, stamp := filepath.Join(cache, folderName), transfer.Stamp(b.Info)
 	// A file dated this very moment could be written again without its date changing.
-	if time.Since(b.info.ModTime()).Abs() < 2*time.Second {
+	if time.Since(b.Info.ModTime()).Abs() < 2*time.Second {
 		stamp += rand.Text()
 	}
 	target := filepath.Join(folder, fmt.Sprintf("%.8x.blend", sha256.Sum256([]byte(stamp))))
@@ -47,7 +47,7 @@ func (b *blend) copyTo(cache, scene string) (name string, lock io.Closer, err er
 		return "", nil, err
 	}
 	if !isFile(target) {
-		err = b.writeCopy(target)
+		err = writeCopy(b, target)
 	}
 	if err != nil {
 		inUse.Close()
@@ -74,17 +74,17 @@ func holdFolder(folder, keep string) (*flock.Flock, error) {
 	return lock, lock.RLock()
 }
 
-func (b *blend) writeCopy(target string) error {
+func writeCopy(b *blend.File, target string) error {
 	out, err := os.CreateTemp(filepath.Dir(target), "part")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(out.Name()) //nolint:errcheck // It is gone after the rename.
 	buffered := bufio.NewWriterSize(out, 1<<20)
-	err = b.copyBlocks(buffered, transfer.FreeBytes(filepath.Dir(target))-spareBytes)
+	err = copyBlocks(b, buffered, transfer.FreeBytes(filepath.Dir(target))-spareBytes)
 	err = errors.Join(err, buffered.Flush(), out.Close())
-	if now, statErr := b.file.Stat(); statErr == nil && !isSameWrite(b.info, now) {
-		return bridge.Errorf(bridge.Changed, "%s changed while it was being read", b.file.Name())
+	if now, statErr := b.Disk.Stat(); statErr == nil && !isSameWrite(b.Info, now) {
+		return bridge.Errorf(bridge.Changed, "%s changed while it was being read", b.Disk.Name())
 	}
 	if err != nil {
 		return err
@@ -97,44 +97,40 @@ func isSameWrite(before, now fs.FileInfo) bool {
 	return before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
 }
 
-var blockCode = regexp.MustCompile(`^[A-Z][A-Z0-9](?:[A-Z0-9]{2}|\x00\x00)|^\x00\x00[A-Z]{2}`)
-
 // copyBlocks copies block by block, so that a small file that is no .blend inside cannot unpack to fill the disk.
-func (b *blend) copyBlocks(out io.Writer, room int64) error {
-	head, length := make([]byte, b.headSize), int64(b.headerSize)
-	for written := int64(0); ; {
-		written += length + int64(len(head))
-		if err := b.checkRoom(written, room); err != nil {
+func copyBlocks(b *blend.File, out io.Writer, room int64) error {
+	if _, err := out.Write(b.Header); err != nil {
+		return err
+	}
+	for size := int64(len(b.Header)); ; {
+		block, err := b.Next()
+		if err != nil {
 			return err
 		}
-		if _, err := io.CopyN(out, b, length); err != nil {
-			return b.explain(err)
-		}
-		if _, err := io.ReadFull(b, head); err != nil {
-			return b.explain(err)
-		}
-		if _, err := out.Write(head); err != nil || string(head[:4]) == "ENDB" {
+		size += int64(len(block.Head)) + block.Length
+		if err := checkRoom(b, size, room); err != nil {
 			return err
 		}
-		length = b.lengthIn(head)
-		if length < 0 || length > maxSceneBytes || (string(head[:4]) != "DATA" && !blockCode.Match(head[:4])) {
-			return b.explain(errors.New("a block is malformed"))
+		if _, err := out.Write(block.Head); err != nil || block.Code == blend.End {
+			return err
+		}
+		if _, err := io.CopyN(out, b, block.Length); err != nil {
+			return b.Explain(err)
 		}
 	}
 }
 
 // checkEnd finds an uncompressed file that is cut short. Only one that does not end in its last block is read through.
-func (b *blend) checkEnd() error {
-	last := make([]byte, 4)
-	if _, err := b.file.ReadAt(last, b.info.Size()-int64(b.headSize)); err == nil && string(last) == "ENDB" {
+func checkEnd(b *blend.File) error {
+	if b.EndsWhole() {
 		return nil
 	}
-	return b.copyBlocks(io.Discard, maxSceneBytes)
+	return copyBlocks(b, io.Discard, blend.MaxBytes)
 }
 
-func (b *blend) checkRoom(size, room int64) error {
-	if size > maxSceneBytes {
-		return bridge.Errorf(bridge.TooLarge, "%s unpacks to over %d GB", b.file.Name(), maxSceneBytes>>30)
+func checkRoom(b *blend.File, size, room int64) error {
+	if size > blend.MaxBytes {
+		return bridge.Errorf(bridge.TooLarge, "%s unpacks to over %d GB", b.Disk.Name(), blend.MaxBytes>>30)
 	}
 	if size > room {
 		free, spare := humanize.Bytes(uint64(max(0, room+spareBytes))), humanize.Bytes(spareBytes)
@@ -142,7 +138,7 @@ func (b *blend) checkRoom(size, room int64) error {
 			bridge.DiskFull,
 			"the disk of this machine has %s free, too little for a copy of %s and %s to spare",
 			free,
-			b.file.Name(),
+			b.Disk.Name(),
 			spare,
 		).
 			WithHint("free some space on the disk of snail's data directory")
@@ -150,13 +146,14 @@ func (b *blend) checkRoom(size, room int64) error {
 	return nil
 }
 
-// explain takes any error that is not a disk's for one in the file's content.
-func (b *blend) explain(err error) error {
-	if _, ofDisk := errors.AsType[*fs.PathError](err); ofDisk {
-		return err
+func isBlendName(name string) bool { return job.HasExtension(name, []string{".blend"}) }
+
+func isBlend(name string) bool {
+	b, err := blend.Open(name)
+	if err == nil {
+		b.Close()
 	}
-	return bridge.Errorf(bridge.Corrupt, "%s is damaged or cut short: %w", b.file.Name(), err).
-		WithHint("wait until it is saved or copied in full, or go back to its .blend1")
+	return err == nil
 }
 
 func isFile(name string) bool {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"snail/bridge"
+	"snail/internal/blend"
 	"snail/internal/host"
 	"snail/internal/render/job"
 	"snail/transfer"
@@ -220,19 +221,19 @@ func (s *snapshot) addScene(full string) error {
 	if _, known := s.scenes[full]; known {
 		return nil
 	}
-	b, err := openBlend(cmp.Or(s.unsaved[full], full))
+	b, err := blend.Open(cmp.Or(s.unsaved[full], full))
 	if err != nil {
 		return err
 	}
-	defer b.close()
-	added := scene{savedBy: b.savedBy}
-	if b.decoder != nil || s.shared || s.unsaved[full] != "" {
+	defer b.Close()
+	added := scene{savedBy: version(b.SavedBy)}
+	if b.Compressed() || s.shared || s.unsaved[full] != "" {
 		var lock io.Closer
-		if added.copied, lock, err = b.copyTo(s.cache(), full); err != nil {
+		if added.copied, lock, err = copyScene(b, s.cache(), full); err != nil {
 			return err
 		}
 		s.held = append(s.held, lock)
-	} else if err := b.checkEnd(); err != nil {
+	} else if err := checkEnd(b); err != nil {
 		return err
 	}
 	s.scenes[full] = added

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"snail/bridge"
+	"snail/internal/blend"
 	"snail/internal/config"
 	"snail/internal/host"
 	"snail/internal/render/job"
@@ -226,17 +227,17 @@ func (s *submission) openScene(shared bool) error {
 	if err != nil {
 		return noScene(s.project.Folder, s.File)
 	}
-	b, err := openBlend(cmp.Or(s.Copy, real))
+	b, err := blend.Open(cmp.Or(s.Copy, real))
 	if err != nil {
 		return err
 	}
-	b.close()
+	b.Close()
 	s.snapshot = newSnapshot(s.farm, s.project.Folder, shared)
 	if s.Copy != "" {
 		s.snapshot.unsaved[real] = s.Copy
 	}
 	s.announcePython()
-	s.scene, s.sceneVersion = input{job.MirrorName(full), real}, b.savedBy
+	s.scene, s.sceneVersion = input{job.MirrorName(full), real}, version(b.SavedBy)
 	return s.findIncluded()
 }
 
