@@ -47,14 +47,17 @@ CHANNELS = {
 }
 
 
+def wearers(material: Any) -> list[Any]:
+    # A slot goes by its material's name, which is the quick test; a linked material may share the name.
+    name = material.name
+    likely = [item for item in bpy.data.objects if name in item.material_slots] if material.users else []
+    return [item for item in likely if any(slot.material == material for slot in item.material_slots)]
+
+
 def editable_tree(material: Any) -> Any:
     """A material's graph, to change. The objects that wear it change too, so each passes the lease guard."""
     lookup.require_editable(material)
-    if material.users:
-        # A slot goes by its material's name, which is the quick test; a linked material may share the name.
-        name = material.name
-        likely = [item for item in bpy.data.objects if name in item.material_slots]
-        lookup.address(*(item for item in likely if any(slot.material == material for slot in item.material_slots)))
+    lookup.address(*wearers(material))
     return nodes.switched_on(material)
 
 
@@ -109,22 +112,58 @@ def _set_surface(material: Any, parameters: Json) -> None:
     rna.put(material, **{own: values.get(name) for own, name in shown.items()})
 
 
-def _slots(item: Any) -> Any:
+def require_slots(item: Any) -> Any:
     if not hasattr(item.data, "materials"):
         raise CommandError(Code.WRONG_TYPE, f"{item.name} is a {item.type}, which takes no material")
     return elements.editable_data(item).materials
 
 
 def _append(item: Any, material: Any) -> int:
-    slots = _slots(item)
+    slots = require_slots(item)
     slots.append(material)
     on_failure(slots.pop)
     return len(slots) - 1
 
 
-def _cover(item: Any, material: Any) -> None:
-    _slots(item).clear()
+def cover(item: Any, material: Any) -> None:
+    require_slots(item).clear()
     _append(item, material)
+
+
+def new_material(name: str) -> Any:
+    """A material with the nodes "Principled BSDF" and "Material Output". Blender numbers a name that is taken."""
+    material = created(bpy.data.materials, bpy.data.materials.new(name))
+    tree = editable_tree(material)
+    # Blender's own nodes are named in the user's language.
+    tree.nodes.clear()
+    shader = nodes.add(tree, "ShaderNodeBsdfPrincipled", "Principled BSDF")
+    nodes.add(tree, "ShaderNodeOutputMaterial", "Material Output", {"Surface": shader.outputs[0]}, location=[300, 0])
+    return material
+
+
+def lacks_uvs(item: Any) -> bool:
+    """Curves and text get theirs from Blender."""
+    return not item.data.uv_layers if item.type == "MESH" else item.type == "META"
+
+
+def some_names(objects: list[Any]) -> str:
+    return objects[0].name + (f" and {len(objects) - 1} more" if len(objects) > 1 else "")
+
+
+def _is_placed_by_uvs(texture: Any) -> bool:
+    start = nodes.source(texture.inputs["Vector"])
+    if start is not None and start.node.type == "MAPPING":
+        start = nodes.source(start.node.inputs["Vector"])
+    return start is None or start.name == "UV"
+
+
+def notes_on_uvs(material: Any, objects: list[Any]) -> list[str]:
+    """A note if some of these objects cannot show the material's pictures."""
+    bare = [item for item in objects if lacks_uvs(item)]
+    present = material.node_tree.nodes if bare and material.node_tree else ()
+    if not any(node.type == "TEX_IMAGE" and node.outputs[0].is_linked and _is_placed_by_uvs(node) for node in present):
+        return []
+    return [f"there are no UVs on {some_names(bare)}, where a picture shows as one colour; unwrap_uv gives a mesh some"]
 
 
 @command(skill="materials", effect=Effect.WRITE)
@@ -148,15 +187,10 @@ def create_material(
     """Create a material with the nodes "Principled BSDF" and "Material Output"."""
     parameters = dict(locals())
     lookup.require_free_name(name, bpy.data.materials, "material")
-    material = created(bpy.data.materials, bpy.data.materials.new(name))
-    tree = editable_tree(material)
-    # Blender's own nodes are named in the user's language.
-    tree.nodes.clear()
-    shader = nodes.add(tree, "ShaderNodeBsdfPrincipled", "Principled BSDF")
-    nodes.add(tree, "ShaderNodeOutputMaterial", "Material Output", {"Surface": shader.outputs[0]}, location=[300, 0])
+    material = new_material(name)
     _set_surface(material, parameters)
     if assign_to is not None:
-        _cover(assign_to, material)
+        cover(assign_to, material)
     return {**_summary(material), "assigned_to": assign_to and assign_to.name}
 
 
@@ -204,10 +238,10 @@ def assign_material(
     faces = elements.marked(elements.editable_mesh(name), "face") if selected_faces else None
     worn = [existing.material for existing in slots]
     if slot is not None:
-        _slots(name)
+        require_slots(name)
         slots[slot].material = material
     elif faces is None and not append:
-        _cover(name, material)
+        cover(name, material)
     elif material in worn and not append:
         slot = worn.index(material)
     else:
@@ -221,7 +255,9 @@ def assign_material(
         elements.write(name.data, "polygons", "material_index", indices)
         name.data.update()
     materials = [existing.material and existing.material.name for existing in name.material_slots]
-    return {"name": name.name, "slot": slot or 0, "materials": materials}
+    reply = {"name": name.name, "slot": slot or 0, "materials": materials}
+    notes = notes_on_uvs(material, [name])
+    return {**reply, "notes": notes} if notes else reply
 
 
 @command(skill="materials", effect=Effect.READ)

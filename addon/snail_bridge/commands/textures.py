@@ -1,14 +1,13 @@
 """Textures that feed a material's channels, and the UV coordinates that place them."""
 
 import math
-import os
 from typing import Annotated, Any, Literal
 
 import bpy
 import numpy as np
 
-from ..blender import context, elements, lookup, nodes, pictures, rna
-from ..blender.caller import created, on_failure, undone_afterwards
+from ..blender import context, elements, lookup, nodes, rna, texture_images
+from ..blender.caller import on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Range, ReadPath, Settings, Vector
@@ -19,7 +18,7 @@ from .mesh_elements import MeshObject
 
 Channel = Annotated[
     Literal["base_color", "roughness", "metallic", "alpha", "emission", "bump", "normal"],
-    "What it feeds. bump takes heights, normal a tangent-space normal map.",
+    "What it feeds. bump takes heights, normal a tangent-space normal map; a material can have both.",
 ]
 Coordinates = Annotated[Literal["UV", "Object", "Generated"] | None, "The space that it is laid out in."]
 BumpStrength = Annotated[float | None, "For bump and normal; 1 by default.", Range(0, 1)]
@@ -33,16 +32,29 @@ def _mapped(tree: Any, coordinates: str, scale: list[float] | None) -> Any:
     return nodes.output(nodes.add(tree, "ShaderNodeMapping", inputs={"Vector": start, "Scale": scale}))
 
 
+def _relief(shader: Any, channel: str, start: Any, strength: float) -> tuple[Any, Any]:
+    """The output of a new Bump or Normal Map node, and the input that it is to feed.
+
+    A normal map passes through the bump, so that either can be replaced and the other stays.
+    """
+    tree, target = shader.id_data, nodes.socket(shader, "inputs", "Normal")
+    present = nodes.source(target)
+    bump = present.node if present is not None and present.node.type == "BUMP" else None
+    if channel == "normal":
+        relief = nodes.add(tree, "ShaderNodeNormalMap", inputs={"Color": start, "Strength": strength})
+        return nodes.output(relief), bump.inputs["Normal"] if bump else target
+    # Blender's default distance is a metre in some versions and a millimetre in others.
+    relief = nodes.add(tree, "ShaderNodeBump", inputs={"Height": start, "Strength": strength, "Distance": 0.1})
+    if normal := (nodes.source(bump.inputs["Normal"]) if bump else present):
+        nodes.link(normal, relief.inputs["Normal"])
+    return nodes.output(relief), target
+
+
 def _feed(material: Any, shader: Any, channel: str, start: Any, strength: float | None, before: set[Any]) -> Json:
     """Link a texture to a channel. The nodes that fed only that channel are removed."""
     tree = shader.id_data
     if channel in ("bump", "normal"):
-        kind, socket = ("ShaderNodeBump", "Height") if channel == "bump" else ("ShaderNodeNormalMap", "Color")
-        relief = nodes.add(tree, kind, inputs={socket: start, "Strength": 1 if strength is None else strength})
-        if channel == "bump":
-            # Blender's default is a metre in some versions and a millimetre in others.
-            nodes.configure(relief, {"Distance": 0.1}, None)
-        start, target = nodes.output(relief), nodes.socket(shader, "inputs", "Normal")
+        start, target = _relief(shader, channel, start, 1 if strength is None else strength)
     elif strength is not None:
         raise CommandError(Code.BAD_REQUEST, f"bump_strength has no effect on {channel}", "set channel to bump")
     else:
@@ -65,39 +77,6 @@ def _feed(material: Any, shader: Any, channel: str, start: Any, strength: float 
     return {**reply, "added": [node.name for node in added]}
 
 
-def _shows(image: Any, path: str) -> bool:
-    """Whether an image is just the file at path, so that reading it again loses nothing."""
-    plain = image.source == "FILE" and not (image.library or image.packed_file or image.is_dirty)
-    return plain and os.path.normpath(bpy.path.abspath(image.filepath)) == path
-
-
-def _image(path: str, colorspace: str | None, data: bool) -> Any:
-    """The file as it is now. An image of it that has the right colour space is used again."""
-    if known := [image for image in bpy.data.images if _shows(image, path)]:
-        with undone_afterwards():
-            space = _load(path, colorspace, data).colorspace_settings.name
-        for image in known:
-            if image.colorspace_settings.name == space:
-                image.reload()
-                return image
-    return _load(path, colorspace, data)
-
-
-def _load(path: str, colorspace: str | None, data: bool) -> Any:
-    pictures.require_whole(path)
-    try:
-        image = created(bpy.data.images, bpy.data.images.load(path))
-    except RuntimeError:
-        image = None
-    if image is None or not image.size[0]:
-        raise CommandError(Code.BAD_REQUEST, f"{path} is not a picture that Blender can read", "use PNG, JPEG or EXR")
-    if colorspace is not None:
-        rna.put(image.colorspace_settings, name=colorspace)
-    elif data:
-        image.colorspace_settings.is_data = True
-    return image
-
-
 @command(skill="materials", effect=Effect.WRITE, outside=True)
 def load_image_texture(
     material: Material,
@@ -112,19 +91,14 @@ def load_image_texture(
     """Feed a channel of a material from a picture, in place of what fed it. FLAT needs UVs: see unwrap_uv."""
     shader = materials.surface(material)
     tree, before = shader.id_data, set(shader.id_data.nodes)
-    image = _image(path, colorspace, data=channel not in _COLOURED)
+    image = texture_images.of_file(path, colorspace, data=channel not in _COLOURED)
     vector = _mapped(tree, coordinates or ("UV" if projection == "FLAT" else "Generated"), tiling)
     texture = nodes.add(tree, "ShaderNodeTexImage", inputs={"Vector": vector}, image=image, projection=projection)
-    start = nodes.output(texture, "Alpha" if channel == "alpha" and _has_transparency(image) else "Color")
+    start = nodes.output(texture, "Alpha" if channel == "alpha" and texture_images.has_transparency(image) else "Color")
     about = {"image": image.name, "size": list(image.size), "colorspace": image.colorspace_settings.name}
-    return {**_feed(material, shader, channel, start, bump_strength, before), "node": texture.name, **about}
-
-
-def _has_transparency(image: Any) -> bool:
-    """A picture without any is a mask in shades of grey."""
-    pixels = np.empty(len(image.pixels), np.float32)
-    image.pixels.foreach_get(pixels)
-    return bool(image.channels == 4 and pixels[3::4].min() < 1)
+    reply = {**_feed(material, shader, channel, start, bump_strength, before), "node": texture.name, **about}
+    notes = materials.notes_on_uvs(material, materials.wearers(material))
+    return {**reply, "notes": notes} if notes else reply
 
 
 @command(skill="materials", effect=Effect.WRITE)
