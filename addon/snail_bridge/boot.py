@@ -1,6 +1,6 @@
 """Brings the service up. snail runs this inside Blender, from the add-on's zip, to reach Blender's own Python.
 
-It prints one line, "SNAIL " and a JSON reply, because login scripts and Blender print other things too.
+It prints one line, "SNAIL reply" and JSON, because login scripts and Blender print other things too.
 """
 
 import base64
@@ -11,13 +11,15 @@ import shutil
 import sys
 import time
 import zipfile
+from dataclasses import asdict
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from . import datadir, system, wire
 from .client import Client
 from .datadir import DataDir
 from .errors import Code, CommandError, explain
+from .settings import Settings
 from .wire import Json
 
 OLDEST_BLENDER = (3, 4)
@@ -30,30 +32,29 @@ def main() -> None:
     try:
         if bpy.app.version < OLDEST_BLENDER:
             raise CommandError(Code.UNSUPPORTED, f"Blender {bpy.app.version_string} is too old", "install 3.4 or newer")
-        order = json.loads(base64.b64decode(os.environ.pop("SNAIL_BOOT")))
-        order.update(blender=bpy.app.binary_path, blender_version=bpy.app.version_string)
-        reply = wire.success(start(Path(os.environ.pop("SNAIL_ZIP")).resolve(), order))
+        request = json.loads(base64.b64decode(os.environ.pop("SNAIL_BOOT")))
+        reply = wire.success(start(Path(os.environ.pop("SNAIL_ZIP")).resolve(), **request))
     except Exception as error:
         reply = wire.failure(explain(error))
-    print("\nSNAIL", json.dumps(reply), flush=True)
+    print("\nSNAIL reply", json.dumps(reply), flush=True)
 
 
-def start(archive: Path, order: Json) -> Json:
-    """Have a service running whose build has every word in order["accept"], and say how to reach it.
+def start(archive: Path, *, start: bool, unless_down: bool, accept: list[str], **chosen: Any) -> Json:
+    """Have a service running whose build has every word in accept, and say how to reach it. chosen are its settings.
 
-    With order["start"] off it only looks, and says nothing if there is no service. With order["unless_down"] it
-    does the same on a machine that was taken down.
+    Without start it only looks, and says nothing if there is no service. With unless_down it does the same on a
+    machine that was taken down.
     """
     data = DataDir(archive.parent.parent)
     data.create()
-    with turn(data):
+    with boot_lock(data):
         running = find(data)
-        may_start = order["start"] and not (order.get("unless_down") and data.taken_down.exists())
-        if may_start and not (running and set(order["accept"]) <= set(running.hello["build"].split())):
+        may_start = start and not (unless_down and data.taken_down.exists())
+        if may_start and not (running and set(accept) <= set(running.hello["build"].split())):
             if running:
                 with contextlib.suppress(OSError, EOFError):
                     running.call("shutdown", {"for_update": True})
-            running = launch(data, _unpack(archive), order)
+            running = launch(data, _unpack(archive), **chosen)
         if running is None:
             return {}
         running.sock.close()
@@ -63,7 +64,7 @@ def start(archive: Path, order: Json) -> Json:
     return {"port": running.hello["port"], "token": data.token(), "relay": relay}
 
 
-def turn(data: DataDir) -> IO[bytes]:
+def boot_lock(data: DataDir) -> IO[bytes]:
     """The lock that is held while a service is looked for and started."""
     lock = system.wait_for_lock(data.state / "boot.lock", 90)
     if lock is None:
@@ -100,7 +101,10 @@ def _unpack(archive: Path) -> Path:
     return folder
 
 
-def launch(data: DataDir, code: Path, order: Json) -> Client:
+def launch(data: DataDir, code: Path, **chosen: Any) -> Client:
+    """Start a service for this Blender. chosen are its other settings."""
+    import bpy
+
     from .blender import ocio
 
     free = system.wait_for_lock(data.service_lock, 10)
@@ -117,7 +121,8 @@ def launch(data: DataDir, code: Path, order: Json) -> Client:
     log = data.state / "service.log"
     if log.exists():
         system.replace(log, log.with_suffix(".previous.log"))
-    argv = python_argv(code, "service.main", json.dumps({**order, "data": str(data.root)}))
+    settings = Settings(str(data.root), bpy.app.binary_path, bpy.app.version_string, **chosen)
+    argv = python_argv(code, "service.main", json.dumps(asdict(settings)))
     process = system.spawn(argv, log, ocio.environment(), detached=True)
     deadline = time.monotonic() + 30
     while process.poll() is None and time.monotonic() < deadline:

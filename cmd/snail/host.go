@@ -37,15 +37,7 @@ func (a *app) upCommand() *cobra.Command {
 				if !report.OK {
 					return report.Err()
 				}
-				return a.out.result(report, func(w io.Writer) {
-					fmt.Fprintln(w, report.Summary)
-					for _, check := range report.Checks {
-						if slices.Contains([]string{"service", "blender", "gpus", "disk"}, check.Name) &&
-							check.State != host.Unknown {
-							fmt.Fprintf(w, "  %s\t%s\n", check.Name, check.Detail)
-						}
-					}
-				})
+				return a.out.result(report, func(w io.Writer) { writeReady(w, report) })
 			})
 		},
 	}
@@ -53,6 +45,20 @@ func (a *app) upCommand() *cobra.Command {
 		StringVar(&version, "blender", "", "first install this official `version`, such as 4.5 or 4.5.3 (Linux)")
 	cmd.Flags().StringVar(&mirror, "mirror", host.OfficialMirror, "the `URL` that Blender's releases are under")
 	return cmd
+}
+
+func writeReady(w io.Writer, r *host.Report) {
+	fmt.Fprintln(w, r.Summary)
+	for _, check := range r.Checks {
+		if slices.Contains([]string{"service", "blender", "gpus", "disk"}, check.Name) && check.State != host.Unknown {
+			fmt.Fprintf(w, "  %s\t%s\n", check.Name, check.Detail)
+		}
+	}
+}
+
+type downResult struct {
+	Host       string `json:"host"`
+	WasRunning bool   `json:"was_running"`
 }
 
 func (a *app) downCommand() *cobra.Command {
@@ -73,16 +79,11 @@ func (a *app) downCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.out.result(
-					map[string]any{"host": h.Settings.Name, "was_running": wasRunning},
-					func(w io.Writer) {
-						if wasRunning {
-							fmt.Fprintf(w, "%s is down\n", h.Settings.Name)
-						} else {
-							fmt.Fprintf(w, "%s was not running\n", h.Settings.Name)
-						}
-					},
-				)
+				result, state := downResult{h.Settings.Name, wasRunning}, "was not running"
+				if wasRunning {
+					state = "is down"
+				}
+				return a.out.result(result, func(w io.Writer) { fmt.Fprintln(w, result.Host, state) })
 			})
 		},
 	}
@@ -109,10 +110,8 @@ func (a *app) diagnoseCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			return cmp.Or(
-				a.out.result(report, func(w io.Writer) { writeReport(w, report, a.out.wording) }),
-				report.Err(),
-			)
+			err = a.out.result(report, func(w io.Writer) { writeReport(w, report, a.out.wording) })
+			return cmp.Or(err, report.Err())
 		},
 	}
 }
@@ -136,21 +135,15 @@ func writeReport(w io.Writer, r *host.Report, word bridge.Wording) {
 	for name, figures := range r.Traffic.Commands {
 		calls[name] = figures.Calls
 	}
-	fmt.Fprintf(
-		w,
-		"\ncommands\t%s\nfailures\t%s\nclients\t%s\n",
-		tally(calls),
-		tally(r.Traffic.Failures),
-		tally(r.Traffic.Clients),
-	)
+	fmt.Fprintf(w, "\ncommands\t%s\n", tally(calls))
+	fmt.Fprintf(w, "failures\t%s\n", tally(r.Traffic.Failures))
+	fmt.Fprintf(w, "clients\t%s\n", tally(r.Traffic.Clients))
 }
 
 // tally lists counts, largest first.
 func tally(counts map[string]int) string {
-	names := slices.SortedFunc(
-		maps.Keys(counts),
-		func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) },
-	)
+	names := slices.Sorted(maps.Keys(counts))
+	slices.SortStableFunc(names, func(a, b string) int { return counts[b] - counts[a] })
 	for i, name := range names {
 		names[i] = fmt.Sprintf("%s %d", name, counts[name])
 	}
@@ -169,10 +162,10 @@ func (a *app) hostsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			sightings := host.Survey(cmd.Context(), c, host.Used(c)...)
-			return a.out.result(sightings, func(w io.Writer) {
+			summaries := host.Survey(cmd.Context(), c, host.Used(c)...)
+			return a.out.result(summaries, func(w io.Writer) {
 				fmt.Fprintln(w, "HOST\tSSH\tSTATE\tDETAIL")
-				for _, s := range sightings {
+				for _, s := range summaries {
 					name, detail := s.Name, ""
 					if s.Default {
 						name += " *"

@@ -22,6 +22,6 @@ if (!(Test-Path -LiteralPath $env:SNAIL_ZIP)) {
   $null = [IO.Directory]::CreateDirectory("$data/addon")
   Say "missing $env:SNAIL_ZIP"
 }
-$env:SNAIL_BOOT = '{{.Order}}'
+$env:SNAIL_BOOT = '{{.Request}}'
 & $found --background --factory-startup --python-exit-code 1 --python-expr "import os, sys; sys.path.insert(0, os.environ['SNAIL_ZIP']); from snail_bridge import boot; boot.main()"
 exit $LASTEXITCODE

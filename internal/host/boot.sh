@@ -39,7 +39,7 @@ if [ ! -f "$SNAIL_ZIP" ]; then
 fi
 # A distribution's Blender takes its Python from PATH, where another one may come first.
 [ "${found%/*}" != /usr/bin ] || PATH=/usr/bin:$PATH
-SNAIL_BOOT={{.Order}}
+SNAIL_BOOT={{.Request}}
 export SNAIL_ZIP SNAIL_BOOT PATH
 exec "$found" --background --factory-startup --python-exit-code 1 --python-expr \
   "import os, sys; sys.path.insert(0, os.environ['SNAIL_ZIP']); from snail_bridge import boot; boot.main()" </dev/null

@@ -23,6 +23,8 @@ const (
 	FirstContact    = 40 * time.Second
 	helloTimeout    = 5 * time.Second
 	endpointVersion = 1
+	// Another snail may replace the service between a set-up and the connection that follows it.
+	maxSetUps = 2
 )
 
 // An endpoint is how the service was last reached. Remembering it is what spares a set-up host any probing.
@@ -100,26 +102,28 @@ func (h *Host) open(ctx context.Context, n int, why intent) (opened, error) {
 	for setUps := 0; ; {
 		before, known := h.Tunnel(), h.knownEndpoint()
 		o, err := h.reach(ctx, n, known, why)
-		if errors.Is(err, errStopped) && !h.bounced(before) && why != knownOnly {
-			if setUps++; setUps > 2 || h.Settings.Address != "" {
+		if errors.Is(err, errStopped) && !h.linkWasLost(before) && why != knownOnly {
+			if setUps == maxSetUps || h.Settings.Address != "" {
 				return o, h.unreachable(err)
 			}
-			if err = h.setUp(ctx, known, why); err == nil {
+			setUps++
+			err = h.setUp(ctx, known, why)
+			if err == nil {
 				continue
 			}
 		}
 		if err == nil && why == setUpIfNeeded {
-			h.greeted.Store(true)
+			h.accepted.Store(true)
 		}
-		if err == nil || ctx.Err() != nil || !h.bounced(before) || isPermanent(err) || n > 0 {
+		if err == nil || ctx.Err() != nil || !h.linkWasLost(before) || isPermanent(err) || n > 0 {
 			return o, h.explain(err)
 		}
 		setUps = 0
 	}
 }
 
-// bounced reports whether the SSH connection has been lost since before, which would explain any failure.
-func (h *Host) bounced(before *tunnel.Status) bool {
+// linkWasLost reports whether the SSH connection has been lost since before, which would explain any failure.
+func (h *Host) linkWasLost(before *tunnel.Status) bool {
 	now := h.Tunnel()
 	return now != nil && before.Opened > 0 && (now.State != tunnel.Up || now.Opened != before.Opened)
 }
@@ -226,7 +230,7 @@ func (h *Host) build() []string {
 
 // wanted is the words that the build of a running service must have, or it is replaced.
 func (h *Host) wanted() []string {
-	if h.greeted.Load() || h.Settings.Address != "" {
+	if h.accepted.Load() || h.Settings.Address != "" {
 		return []string{}
 	}
 	return h.build()
@@ -235,10 +239,8 @@ func (h *Host) wanted() []string {
 // Key identifies the host's data directory in the names of state files.
 func (h *Host) Key() string {
 	s := h.Settings
-	return fmt.Sprintf(
-		"%.8x",
-		sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q", s.SSH, s.Address, s.DataDirectory, s.SSHConfig)),
-	)
+	place := fmt.Appendf(nil, "%q%q%q%q", s.SSH, s.Address, s.DataDirectory, s.SSHConfig)
+	return fmt.Sprintf("%.8x", sha256.Sum256(place))
 }
 
 func (h *Host) endpointFile() string { return h.config.State("hosts", h.Key()+".json") }

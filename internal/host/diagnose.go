@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,17 +29,7 @@ const (
 
 // chain is what a call depends on, in order.
 var chain = []string{
-	"config",
-	"ssh",
-	"service",
-	"token",
-	"add-on",
-	"blender",
-	"main thread",
-	"gpus",
-	"disk",
-	"project",
-	"twin",
+	"config", "ssh", "service", "token", "add-on", "blender", "main thread", "gpus", "disk", "project", "twin",
 }
 
 const lowDisk = 1 << 30
@@ -101,7 +92,11 @@ type Status struct {
 		} `json:"commands"`
 		Failures    map[string]int `json:"failures"`
 		Clients     map[string]int `json:"clients"`
-		LastFailure map[string]any `json:"last_failure,omitempty"`
+		LastFailure *struct {
+			Command string      `json:"command"`
+			Type    bridge.Type `json:"type"`
+			Message string      `json:"message"`
+		} `json:"last_failure,omitempty"`
 	} `json:"traffic"`
 }
 
@@ -111,15 +106,28 @@ type Blender struct {
 	Path    string `json:"path"`
 	Version string `json:"version"`
 	// State is stopped, starting, idle, busy, stalled or dead.
-	State       string         `json:"state"`
-	Activity    string         `json:"activity,omitempty"`
-	ForS        float64        `json:"for_s,omitempty"`
-	Waiting     int            `json:"waiting"`
-	PID         int            `json:"pid,omitempty"`
-	File        string         `json:"file"`
-	Unsaved     bool           `json:"unsaved"`
-	Restarts    int            `json:"restarts"`
-	LastRestart map[string]any `json:"last_restart,omitempty"`
+	State       string   `json:"state"`
+	Activity    string   `json:"activity,omitempty"`
+	ForS        float64  `json:"for_s,omitempty"`
+	Waiting     int      `json:"waiting"`
+	PID         int      `json:"pid,omitempty"`
+	File        string   `json:"file"`
+	Unsaved     bool     `json:"unsaved"`
+	Restarts    int      `json:"restarts"`
+	LastRestart *Restart `json:"last_restart,omitempty"`
+}
+
+// A Restart is how the headless Blender last ended, and what it came back with.
+type Restart struct {
+	// Cause is empty if it stopped with the service.
+	Cause       string `json:"cause,omitempty"`
+	During      string `json:"during,omitempty"`
+	ExitStatus  *int   `json:"exit_status,omitempty"`
+	CrashReport string `json:"crash_report,omitempty"`
+	// Lost counts the lost edits by command.
+	Lost      map[string]int  `json:"lost,omitzero"`
+	Recovered json.RawMessage `json:"recovered,omitempty"`
+	At        int64           `json:"at,omitempty"`
 }
 
 // GPU is a device that Cycles can render on.
@@ -152,16 +160,14 @@ func (r *Report) pass(name, format string, args ...any) {
 	r.Checks = append(r.Checks, Check{Name: name, State: Good, Detail: fmt.Sprintf(format, args...)})
 }
 
-func (r *Report) warn(name, detail string, fix bridge.Hint) {
-	r.Checks = append(r.Checks, Check{Name: name, State: Warning, Detail: detail, Fix: fix})
+func (r *Report) warn(name string, fix bridge.Hint, format string, args ...any) {
+	r.Checks = append(r.Checks, Check{Name: name, State: Warning, Detail: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 func (r *Report) fail(name string, err error) {
 	cause := bridge.Explain(err)
-	r.Checks = append(
-		r.Checks,
-		Check{Name: name, State: Broken, Detail: cause.Message, Type: cause.Type, Fix: cause.Hint},
-	)
+	check := Check{Name: name, State: Broken, Detail: cause.Message, Type: cause.Type, Fix: cause.Hint}
+	r.Checks = append(r.Checks, check)
 }
 
 func (r *Report) conclude() *Report {
@@ -172,11 +178,13 @@ func (r *Report) conclude() *Report {
 		if i := slices.IndexFunc(found, func(c Check) bool { return c.Name == name }); i >= 0 {
 			check = found[i]
 		}
-		if r.Checks = append(r.Checks, check); check.State == Broken && r.Problem == nil {
+		r.Checks = append(r.Checks, check)
+		if check.State == Broken && r.Problem == nil {
 			r.Problem, r.Summary = &check, fmt.Sprintf("%s is broken: %s", name, check.Detail)
 		}
 	}
-	if r.OK = r.Problem == nil; r.OK {
+	r.OK = r.Problem == nil
+	if r.OK {
 		r.Summary = fmt.Sprintf("%s is ready: Blender %s, %s", r.Host.Name, r.Blender.Version, r.Blender.State)
 	}
 	return r
@@ -203,23 +211,17 @@ func (h *Host) ping(ctx context.Context, r *Report) error {
 
 // checkLink covers everything up to the add-on, and reports whether the service answered.
 func (h *Host) checkLink(ctx context.Context, r *Report) bool {
-	err := h.Login(ctx, 10*time.Second)
-	loggedIn := err == nil
-	if loggedIn {
-		err = h.ping(ctx, r)
-	}
-	switch link := h.Tunnel(); {
-	case !loggedIn:
+	if err := h.Login(ctx, 10*time.Second); err != nil {
 		r.fail("ssh", err)
 		return false
+	}
+	err := h.ping(ctx, r)
+	switch link := h.Tunnel(); {
 	case link == nil:
 		r.pass("ssh", "not used")
 	case link.State != tunnel.Up:
-		r.fail(
-			"ssh",
-			bridge.Errorf(bridge.Unavailable, "the link to %s was lost: %s", h.Settings.Name, h.linkTrouble()).
-				WithHint("check the network; snail keeps redialling"),
-		)
+		lost := bridge.Errorf(bridge.Unavailable, "the link to %s was lost: %s", h.Settings.Name, h.linkTrouble())
+		r.fail("ssh", lost.WithHint("check the network; snail keeps redialling"))
 		return false
 	default:
 		r.pass("ssh", "%s, round trip %.0f ms", h.Settings.SSH, link.RTTMs)
@@ -240,14 +242,8 @@ func (h *Host) checkLink(ctx context.Context, r *Report) bool {
 
 func checkService(r *Report) {
 	s := r.Service
-	where := fmt.Sprintf(
-		"process %d on %s (%s), port %d, up %s",
-		s.PID,
-		r.Machine.Name,
-		r.Machine.System,
-		s.Port,
-		time.Duration(s.UptimeS)*time.Second,
-	)
+	up := time.Duration(s.UptimeS) * time.Second
+	where := fmt.Sprintf("process %d on %s (%s), port %d, up %s", s.PID, r.Machine.Name, r.Machine.System, s.Port, up)
 	if s.Port != s.WantedPort {
 		where += fmt.Sprintf("; port %d was taken, which does no harm", s.WantedPort)
 	}
@@ -262,17 +258,10 @@ func checkService(r *Report) {
 	update := bridge.Hintf("restart this snail to update it, and use one version of snail with this host")
 	switch {
 	case len(lacks) > 0:
-		r.fail(
-			"add-on",
-			bridge.Errorf(bridge.UnknownCommand, "build %s lacks %s", s.Build, strings.Join(lacks, ", ")).
-				WithHint("%s", update),
-		)
+		err := bridge.Errorf(bridge.UnknownCommand, "build %s lacks %s", s.Build, strings.Join(lacks, ", "))
+		r.fail("add-on", err.WithHint("%s", update))
 	case !strings.HasPrefix(s.Build, addon.Digest()):
-		r.warn(
-			"add-on",
-			fmt.Sprintf("build %s is not this snail's (%s), but has all its commands", s.Build, addon.Digest()),
-			update,
-		)
+		r.warn("add-on", update, "build %s is not this snail's (%s), but has all its commands", s.Build, addon.Digest())
 	default:
 		r.pass("add-on", "build %s, protocol %d, %d commands", s.Build, s.Protocol, len(s.Commands))
 	}
@@ -309,22 +298,16 @@ func (h *Host) checkBlender(ctx context.Context, r *Report) {
 		r.pass("main thread", "free")
 		r.GPUs = append(r.GPUs, info.GPUs...)
 		if card := info.Unusable; card != nil {
-			r.warn("gpus", describeGPUs(r.GPUs)+": "+card.Cause, bridge.Hintf("%s", card.Remedy))
+			r.warn("gpus", bridge.Hintf("%s", card.Remedy), "%s: %s", describeGPUs(r.GPUs), card.Cause)
 		} else {
 			r.pass("gpus", "%s", describeGPUs(r.GPUs))
 		}
 	case b.State == "stalled":
-		r.fail(
-			"main thread",
-			bridge.Errorf(bridge.Timeout, "stalled: nothing is running, yet it has taken no command for %.0f s", b.ForS).
-				WithHint("%s", restartHint),
-		)
+		err := bridge.Errorf(bridge.Timeout, "stalled: nothing is running, yet it has taken no command for %.0f s", b.ForS)
+		r.fail("main thread", err.WithHint("%s", restartHint))
 	default:
-		r.warn(
-			"main thread",
-			fmt.Sprintf("busy with %s for %.0f s, %d waiting", cmp.Or(b.Activity, "starting"), b.ForS, b.Waiting),
-			bridge.Hintf("wait; if it has run away, %s", restartHint),
-		)
+		fix, activity := bridge.Hintf("wait; if it has run away, %s", restartHint), cmp.Or(b.Activity, "starting")
+		r.warn("main thread", fix, "busy with %s for %.0f s, %d waiting", activity, b.ForS, b.Waiting)
 	}
 }
 
@@ -336,9 +319,9 @@ func (r *Report) describeBlender() {
 		detail += " with unsaved edits"
 	}
 	var fix bridge.Hint
-	if b.Restarts > 0 {
-		cause := cmp.Or(b.LastRestart["cause"], "stopped with the service")
-		detail += fmt.Sprintf("; restarted %d times, last because it %v", b.Restarts, cause)
+	if b.Restarts > 0 && b.LastRestart != nil {
+		cause := cmp.Or(b.LastRestart.Cause, "stopped with the service")
+		detail += fmt.Sprintf("; restarted %d times, last because it %s", b.Restarts, cause)
 		fix = bridge.Hintf("check that the scene has your latest edits")
 	}
 	if tested := newestTested(); isNewerSeries(b.Version, tested) {
@@ -352,7 +335,7 @@ func (r *Report) describeBlender() {
 	if fix.IsZero() {
 		r.pass("blender", "%s", detail)
 	} else {
-		r.warn("blender", detail, fix)
+		r.warn("blender", fix, "%s", detail)
 	}
 }
 
@@ -370,7 +353,7 @@ func (h *Host) checkFolders(r *Report) {
 	case free < lowDisk/100:
 		r.fail("disk", bridge.Errorf(bridge.DiskFull, "%s", room))
 	case free < lowDisk:
-		r.warn("disk", room, bridge.Hintf("%s shows what takes the room", bridge.Command("storage")))
+		r.warn("disk", bridge.Hintf("%s shows what takes the room", bridge.Command("storage")), "%s", room)
 	default:
 		r.pass("disk", "%s", room)
 	}
@@ -381,7 +364,7 @@ func (h *Host) checkFolders(r *Report) {
 	}
 	project, err := h.project()
 	if err != nil {
-		r.warn("project", err.Error(), bridge.Explain(err).Hint)
+		r.warn("project", bridge.Explain(err).Hint, "%s", err)
 		return
 	}
 	r.pass("project", "%s", project.Folder)

@@ -34,7 +34,8 @@ func (h *Host) Forward(ctx context.Context, port int) (*Forward, error) {
 	if port < 0 {
 		port = h.config.LinkPort
 	}
-	if f.listener, err = net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err != nil {
+	f.listener, err = net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	if err != nil {
 		return nil, bridge.Errorf(bridge.InUse, "port %d cannot be held: %w", port, err).
 			WithHint("choose another with %s", bridge.Option("port"))
 	}

@@ -59,9 +59,9 @@ type shared struct {
 	client    *bridge.Client
 	prompting atomic.Int32
 	settingUp chan struct{} // held during set-up
-	// greeted says that a service has been accepted. From then on an update by another snail is
+	// accepted says that a service has been accepted. From then on an update by another snail is
 	// accepted too, or two snails of different builds would replace each other's service for ever.
-	greeted atomic.Bool
+	accepted atomic.Bool
 	// silentSince is when [Host.IsSilent] last found the machine so.
 	silentSince atomic.Pointer[time.Time]
 	// obstacle is what [Host.Obstacle] returns.
@@ -92,7 +92,7 @@ func Open(c *config.Config, name string, options Options) (*Host, error) {
 			ConfigFile:  settings.SSHConfig,
 			Fingerprint: settings.AcceptHostKey,
 			Prompt:      h.prompter(),
-			Notice:      h.passOn,
+			Notice:      h.noticeText,
 			Caller:      options.Background,
 			Background:  options.Background != nil,
 		}
@@ -102,7 +102,7 @@ func Open(c *config.Config, name string, options Options) (*Host, error) {
 		h.tunnel = tunnel.New(way)
 		h.machine = &sshMachine{tunnel: h.tunnel}
 	}
-	h.greeted.Store(options.Background != nil) // Only a user's command replaces a service.
+	h.accepted.Store(options.Background != nil) // Only a user's command replaces a service.
 	h.client = bridge.NewClient(
 		func(ctx context.Context) (*bridge.Conn, error) { return h.connect(ctx, 0, setUpIfNeeded, nil) },
 	)
@@ -168,15 +168,17 @@ func (h *Host) Login(ctx context.Context, limit time.Duration) error {
 	defer watch.Wait()
 	defer cancel(nil)
 	watch.Go(func() {
-		const step, speakUpAfter = 250 * time.Millisecond, 5 * time.Second
+		const step, noticeAfter = 250 * time.Millisecond, 5 * time.Second
 		for waited := time.Duration(0); waited < limit; {
 			if bridge.Pause(ctx, step) != nil {
 				return
 			}
-			if h.prompting.Load() == 0 {
-				if waited += step; waited == speakUpAfter {
-					h.notice("still waiting for %s to answer", h.Settings.Name)
-				}
+			if h.prompting.Load() > 0 {
+				continue
+			}
+			waited += step
+			if waited == noticeAfter {
+				h.notice("still waiting for %s to answer", h.Settings.Name)
 			}
 		}
 		cancel(context.DeadlineExceeded)
@@ -192,38 +194,50 @@ func (h *Host) Login(ctx context.Context, limit time.Duration) error {
 }
 
 func (h *Host) linkTrouble() string {
-	if last := h.tunnel.Status().LastError; last != "" {
-		return last
-	}
-	return "no reply"
+	return cmp.Or(h.tunnel.Status().LastError, "no reply")
 }
 
-// Down stops the service, and reports whether one was running. It refuses while jobs run, or edits are unsaved and not to be discarded.
-// A running service is first put to check, whose error also refuses.
+// Down stops the service, and reports whether one was running. It refuses while jobs run, while edits are unsaved and
+// not to be discarded, and if check fails. check is called only for a running service.
 func (h *Host) Down(ctx context.Context, discard bool, check func() error) (bool, error) {
-	conn, err := h.connect(ctx, 0, lookOnly, nil)
+	_, err := h.runningStatus(ctx, lookOnly)
 	if errors.Is(err, errStopped) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	defer func() { conn.Close() }()
 	if err := check(); err != nil {
 		return true, err
 	}
-	if !conn.Alive() { // The check has replaced a service of another build.
-		fresh, err := h.connect(ctx, 0, lookOnly, nil)
-		if err != nil {
-			return true, err
-		}
-		conn.Close()
-		conn = fresh
-	}
-	return true, h.shutDown(ctx, conn, map[string]bool{"discard": discard})
+	return true, h.shutDown(ctx, shutdownParams{Discard: discard})
 }
 
-func (h *Host) shutDown(ctx context.Context, conn *bridge.Conn, how map[string]bool) error {
-	_, err := conn.Call(ctx, bridge.Request{Command: "shutdown", Params: how, Agent: h.Agent})
+// runningStatus pings a service of any build, and starts none. Without one it fails with errStopped.
+func (h *Host) runningStatus(ctx context.Context, why intent) (status Status, err error) {
+	conn, err := h.connect(ctx, 0, why, nil)
+	if err != nil {
+		return status, err
+	}
+	defer conn.Close()
+	reply, err := conn.Call(ctx, bridge.Request{Command: "ping", Agent: h.Agent})
+	if err == nil {
+		err = reply.Decode(&status)
+	}
+	return status, err
+}
+
+type shutdownParams struct {
+	Discard   bool `json:"discard"`
+	ForUpdate bool `json:"for_update"`
+}
+
+func (h *Host) shutDown(ctx context.Context, how shutdownParams) error {
+	conn, err := h.connect(ctx, 0, lookOnly, nil)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.Call(ctx, bridge.Request{Command: "shutdown", Params: how, Agent: h.Agent})
 	// The service hangs up as it exits.
 	for conn.Alive() && err == nil {
 		err = bridge.Pause(ctx, 5*time.Millisecond)
@@ -250,8 +264,8 @@ func (h *Host) prompter() func(string, bool) (string, error) {
 	}
 }
 
-// passOn is notice for the packages whose notices are plain text.
-func (h *Host) passOn(text string) { h.notice("%s", text) }
+// noticeText is notice for the packages whose notices are plain text.
+func (h *Host) noticeText(text string) { h.notice("%s", text) }
 
 func (h *Host) notice(format string, args ...any) {
 	if h.options.Notice != nil {

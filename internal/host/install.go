@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -20,7 +19,7 @@ const OfficialMirror = "https://download.blender.org/release"
 
 const maxListingBytes, maxArchiveBytes = 4 << 20, 2 << 30
 
-var releaseNumber = regexp.MustCompile(`^([0-9]{1,2})\.([0-9]{1,2})(\.[0-9]{1,3})?$`)
+var releaseNumber = regexp.MustCompile(`^[0-9]{1,2}\.[0-9]{1,2}(\.[0-9]{1,3})?$`)
 
 // A release is one archive of Blender for Linux, as install.sh takes it.
 type release struct {
@@ -37,66 +36,64 @@ func (h *Host) InstallBlender(ctx context.Context, version, mirror string) error
 			WithHint("remove this host's `blender` setting, and reach it over SSH, to have snail install one")
 	}
 	r, err := findRelease(ctx, version, strings.TrimRight(mirror, "/"))
-	if err == nil {
-		err = h.Login(ctx, FirstContact)
-	}
 	if err != nil {
+		return err
+	}
+	if err := h.Login(ctx, FirstContact); err != nil {
 		return err
 	}
 	r.Data = cmp.Or(h.Settings.DataDirectory, "~/.snail")
 	h.notice("installing %s on %s", r.Name, h.Settings.Name)
-	word, rest, err := h.runInstall(ctx, r)
-	if word == "send" {
-		h.notice("%s cannot download it, so it goes through this machine", h.Settings.Name)
-		var archive []byte
-		if archive, err = download(ctx, r.URL, maxArchiveBytes); err == nil {
-			err = h.machine.put(ctx, rest, archive)
-		}
-		if err == nil {
-			word, rest, err = h.runInstall(ctx, r)
-		}
+	said, err := h.runInstall(ctx, r)
+	if said.has("send") {
+		said, err = h.sendAndInstall(ctx, r, said["send"])
 	}
-	if err = cmp.Or(err, h.installTrouble(word, rest, r)); err != nil {
+	if err != nil {
 		return err
 	}
-	return h.retire(ctx, rest)
+	if !said.has("installed") {
+		return h.installTrouble(said, r)
+	}
+	return h.stopUnlessUsing(ctx, said["installed"])
 }
 
-func (h *Host) runInstall(ctx context.Context, r release) (word, rest string, err error) {
-	supported := true
+func (h *Host) sendAndInstall(ctx context.Context, r release, path string) (scriptReport, error) {
+	h.notice("%s cannot download it, so it goes through this machine", h.Settings.Name)
+	archive, err := download(ctx, r.URL, maxArchiveBytes)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.machine.put(ctx, path, archive); err != nil {
+		return nil, err
+	}
+	return h.runInstall(ctx, r)
+}
+
+func (h *Host) runInstall(ctx context.Context, r release) (scriptReport, error) {
 	output, err := h.machine.run(ctx, func(s system) string {
-		if supported = s.bootScript == posix.bootScript; !supported {
-			return "exit"
+		if s.bootScript == windows.bootScript {
+			return "'SNAIL unsupported Windows'"
 		}
 		return s.script("install.sh", r)
 	})
-	if err != nil || !supported {
-		return "unsupported", "Windows", h.explain(err)
+	said := parseReport(output.Stdout)
+	if err != nil || len(said) > 0 {
+		return said, h.explain(err)
 	}
-	for line := range bytes.Lines(output.Stdout) {
-		if text, ours := strings.CutPrefix(strings.TrimRight(string(line), "\r\n"), "SNAIL "); ours {
-			if word, rest, _ = strings.Cut(text, " "); word == "lacks" && strings.TrimSpace(rest) == "" {
-				break
-			}
-			return word, rest, nil
-		}
-	}
-	return "", "", bridge.Errorf(bridge.Failed, "%s was not installed on %s: %s", r.Name, h.Settings.Name, lastWords(output)).
+	return nil, bridge.Errorf(bridge.Failed, "%s was not installed on %s: %s", r.Name, h.Settings.Name, outputTail(output)).
 		WithHint("check that the disk there has 2 GB free and that the system is recent enough for that Blender")
 }
 
-func (h *Host) installTrouble(word, rest string, r release) error {
-	switch name := h.Settings.Name; word {
-	case "installed":
-		return nil
-	case "unsupported":
-		return bridge.Errorf(bridge.Unsupported, "snail installs Blender only on Linux x86_64, and %s is %s", name, rest).
+func (h *Host) installTrouble(said scriptReport, r release) error {
+	switch name := h.Settings.Name; {
+	case said.has("unsupported"):
+		return bridge.Errorf(bridge.Unsupported, "snail installs Blender only on Linux x86_64, and %s is %s", name, said["unsupported"]).
 			WithHint("install Blender there as usual; snail then finds it")
-	case "no-tools":
+	case said.has("no-tools"):
 		return bridge.Errorf(bridge.Unavailable, "%s lacks sha256sum, tar or xz", name).
 			WithHint("install them there, as with `apt-get install xz-utils`")
-	case "lacks":
-		return bridge.Errorf(bridge.Unavailable, "Blender is unpacked on %s but needs the libraries %s", name, strings.TrimSpace(rest)).
+	case said.has("lacks"):
+		return bridge.Errorf(bridge.Unavailable, "Blender is unpacked on %s but needs the libraries %s", name, said["lacks"]).
 			WithHint("install them there, as with `apt-get install libxi6 libxxf86vm1 libxfixes3 libxrender1 libxkbcommon0 libsm6 libgl1`, and run this again")
 	default:
 		return bridge.Errorf(bridge.Corrupt, "%s does not match its published checksum, so it was not installed", r.URL).
@@ -104,35 +101,26 @@ func (h *Host) installTrouble(word, rest string, r release) error {
 	}
 }
 
-// retire stops a service that runs with another Blender. The next one takes over its jobs and its scene.
-func (h *Host) retire(ctx context.Context, blender string) error {
-	conn, err := h.connect(ctx, 0, lookOnly, nil)
+// stopUnlessUsing stops a service that runs with another Blender. The next one takes over its jobs and its scene.
+func (h *Host) stopUnlessUsing(ctx context.Context, blender string) error {
+	status, err := h.runningStatus(ctx, lookOnly)
 	if errors.Is(err, errStopped) {
 		return nil
-	} else if err != nil {
+	} else if err != nil || status.Blender.Path == blender {
 		return err
 	}
-	defer conn.Close()
-	var ping struct{ Blender struct{ Path string } }
-	reply, err := conn.Call(ctx, bridge.Request{Command: "ping", Agent: h.Agent})
-	if err = cmp.Or(err, reply.Decode(&ping)); err != nil || ping.Blender.Path == blender {
-		return err
-	}
-	return h.shutDown(ctx, conn, map[string]bool{"for_update": true})
+	return h.shutDown(ctx, shutdownParams{ForUpdate: true})
 }
 
 func findRelease(ctx context.Context, version, mirror string) (release, error) {
-	match := releaseNumber.FindStringSubmatch(version)
 	var major, minor int
-	if match != nil {
-		_, _ = fmt.Sscan(match[1]+" "+match[2], &major, &minor) // They are digits.
-	}
-	if major*100+minor < 304 {
+	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // What cannot be read is refused below.
+	if !releaseNumber.MatchString(version) || major*100+minor < 304 {
 		return release{}, bridge.Errorf(bridge.BadRequest, "%q is not a version of Blender from 3.4 on", version).
 			WithHint("write it as 4.5.3, or as 4.5 for the latest of that series")
 	}
 	folder := fmt.Sprintf("%s/Blender%d.%d/", mirror, major, minor)
-	if match[3] == "" {
+	if strings.Count(version, ".") == 1 {
 		listing, err := download(ctx, folder, maxListingBytes)
 		if err != nil {
 			return release{}, err

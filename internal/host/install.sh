@@ -31,7 +31,9 @@ if [ ! -d "$name" ]; then
   [ -d "$name" ] || mv "$scratch/$name" "$name" || exit 1
 fi
 if ! "$name/blender" --version </dev/null >&2; then
-  say "lacks $(ldd "$name/blender" 2>/dev/null | awk '/not found/ { print $1 }' | sort -u | tr '\n' ' ')"
+  lacks=$(ldd "$name/blender" 2>/dev/null | awk '/not found/ { print $1 }' | sort -u | tr '\n' ' ')
+  [ -z "$lacks" ] || say "lacks ${lacks% }"
+  exit 1
 fi
 ln -sfn "$name" current || exit 1
 say "installed $PWD/$name/blender"

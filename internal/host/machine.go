@@ -43,7 +43,8 @@ func (thisMachine) run(ctx context.Context, write func(system) string) (tunnel.O
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil || ctx.Err() != nil {
 		return tunnel.Output{}, cmp.Or(ctx.Err(), err)
 	}
 	return tunnel.Output{Stdout: stdout.Bytes(), Stderr: stderr.Bytes(), Status: cmd.ProcessState.ExitCode()}, nil
@@ -94,14 +95,15 @@ func (m *sshMachine) put(ctx context.Context, path string, content []byte) error
 			return fmt.Errorf("%s: %w", path, err)
 		}
 		_, err = file.ReadFromWithConcurrency(bytes.NewReader(content), 16)
-		if err = errors.Join(err, file.Close()); err == nil {
+		err = errors.Join(err, file.Close())
+		if err == nil {
 			err = client.Rename(partial, path)
 		}
 		if err == nil {
 			return nil
 		}
 		_ = client.Remove(partial) // The add-on clears old files there if this fails too.
-		if _, missing := client.Stat(path); missing == nil {
+		if _, err := client.Stat(path); err == nil {
 			return nil // Another snail was quicker, and the name says that the content is the same.
 		}
 		return fmt.Errorf("%s (is the disk full?): %w", path, err)
@@ -129,16 +131,24 @@ func (m *sshMachine) dial(ctx context.Context, n int, e *endpoint) (io.ReadWrite
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
-	if _, err = stream.Write(stdin); err == nil {
-		// The shell could swallow anything sent before the relay has taken over, and the relay sends nothing after this line.
-		lines := bufio.NewScanner(io.LimitReader(stream, 1<<20))
-		for lines.Scan() && lines.Text() != "SNAIL closed" {
-			if lines.Text() == "SNAIL open" {
-				return stream, nil
-			}
-		}
-		err = lines.Err()
+	if err := awaitRelay(stream, stdin); err != nil {
+		stream.Close()
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", errStopped, err))
 	}
-	stream.Close()
-	return nil, cmp.Or(ctx.Err(), errors.Join(errStopped, err))
+	return stream, nil
+}
+
+// awaitRelay sends a session its script, and returns once the relay has taken over from the shell, which could swallow
+// anything sent before. The relay prints nothing after its line.
+func awaitRelay(session io.ReadWriter, script []byte) error {
+	if _, err := session.Write(script); err != nil {
+		return err
+	}
+	lines := bufio.NewScanner(io.LimitReader(session, 1<<20))
+	for lines.Scan() && lines.Text() != "SNAIL closed" {
+		if lines.Text() == "SNAIL open" {
+			return nil
+		}
+	}
+	return cmp.Or(lines.Err(), io.EOF)
 }

@@ -8,7 +8,7 @@ import (
 	"snail/bridge"
 )
 
-// A machine that is expected to be off gets so long to answer, and is then taken at its silence for as long again.
+// A machine that is expected to be off gets this long to answer, and then counts as off for as long again.
 const offAfter = 10 * time.Second
 
 // IsSilent reports whether a machine that is expected to be off indeed takes no login.

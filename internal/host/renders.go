@@ -96,9 +96,8 @@ func (a arbiter) lookInTwin(ctx context.Context, pairs []*pair) error {
 // rule treats copying a render as its job's delivery. machine is the destination's.
 func rule(source, there ledger.Occupant, push bool, machine string) transfer.Ruling {
 	if !source.Untouched && there.Untouched && source.Origin != nil && source.Origin.Job == there.Origin.Job {
-		return transfer.Ruling{
-			Decision: transfer.Replace,
-		} // The job gave both sides this file, and one has retouched it.
+		// The job gave both sides this file, and one has retouched it.
+		return transfer.Ruling{Decision: transfer.Replace}
 	}
 	if !source.Untouched || !there.Exists {
 		return transfer.Ruling{}

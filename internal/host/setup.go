@@ -1,33 +1,33 @@
 package host
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"snail/addon"
 	"snail/bridge"
 	"snail/internal/config"
-	"snail/tunnel"
 )
 
 // Starting Blender from a cold network disk can take this long.
 const setUpTimeout = 3 * time.Minute
 
-// A bootReport is the line that a boot script, or the add-on that it runs, prints last.
-type bootReport struct {
-	// From the script: what kept it from running the add-on.
-	noBlender, stopped bool
-	missing            string // the path where the add-on's archive belongs
-
-	OK     bool          `json:"ok"`
-	Result endpoint      `json:"result"`
-	Error  *bridge.Error `json:"error"`
+// A bootRequest is what the add-on's boot module is asked to do. boot.py explains the fields.
+type bootRequest struct {
+	Start      bool          `json:"start"`
+	UnlessDown bool          `json:"unless_down"`
+	Accept     []string      `json:"accept"`
+	Build      string        `json:"build"`
+	Python     string        `json:"python"`
+	Port       int           `json:"port"`
+	Backend    string        `json:"backend"`
+	Slurm      *config.Slurm `json:"slurm"`
 }
 
 // setUp finds Blender, installs the add-on and starts the service, as far as each is
@@ -44,95 +44,85 @@ func (h *Host) setUp(ctx context.Context, stale *endpoint, why intent) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, setUpTimeout)
 	defer cancel()
-	report, err := h.boot(ctx, why)
-	if err == nil && report.missing != "" {
+	said, err := h.boot(ctx, why)
+	if said.has("missing") {
 		h.notice("installing snail's add-on on %s", h.Settings.Name)
-		if err = h.machine.put(ctx, report.missing, addon.Zip()); err != nil {
+		if err := h.machine.put(ctx, said["missing"], addon.Zip()); err != nil {
 			return fmt.Errorf("installing the add-on on %s: %w", h.Settings.Name, err)
 		}
-		report, err = h.boot(ctx, why)
+		said, err = h.boot(ctx, why)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case report.noBlender:
-		return h.noBlender()
-	case report.OK && report.Result.Port == 0 && why == setUpIfNeeded:
-		return h.errTakenDown()
-	case report.stopped && why == setUpIfNeeded:
-		return h.errLeftDown()
-	case report.stopped || (report.OK && report.Result.Port == 0):
-		return errStopped
-	case !report.OK:
-		return fmt.Errorf(
-			"setting up %s: %w",
-			h.Settings.Name,
-			cmp.Or(report.Error, bridge.Errorf(bridge.Failed, "%s did not arrive", report.missing)),
-		)
+	}
+	found, err := h.endpointIn(said, why)
+	if err != nil {
+		return err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.endpoint, report.Result.Name = &report.Result, h.Settings.Name
-	return config.WriteState(h.endpointFile(), endpointVersion, h.endpoint)
+	h.endpoint = found
+	return config.WriteState(h.endpointFile(), endpointVersion, found)
 }
 
-func (h *Host) boot(ctx context.Context, why intent) (bootReport, error) {
-	order, err := json.Marshal(map[string]any{
-		"start":       why == setUpIfNeeded,
-		"unless_down": h.options.Background != nil,
-		"build":       strings.Join(h.build(), " "),
-		"python":      cmp.Or(h.Settings.Python, "off"),
-		"accept":      h.wanted(),
-		"port":        cmp.Or(h.Settings.Port, config.DefaultPort),
-		"backend":     h.Settings.Backend,
-		"slurm":       h.Settings.Slurm,
+// boot runs the system's boot script.
+func (h *Host) boot(ctx context.Context, why intent) (scriptReport, error) {
+	request, _ := json.Marshal(bootRequest{ // It is plain data.
+		Start:      why == setUpIfNeeded,
+		UnlessDown: h.options.Background != nil,
+		Accept:     h.wanted(),
+		Build:      strings.Join(h.build(), " "),
+		Python:     cmp.Or(h.Settings.Python, "off"),
+		Port:       cmp.Or(h.Settings.Port, config.DefaultPort),
+		Backend:    h.Settings.Backend,
+		Slurm:      h.Settings.Slurm,
 	})
-	if err != nil {
-		return bootReport{}, err
+	values := bootValues{
+		Data:       cmp.Or(h.Settings.DataDirectory, "~/.snail"),
+		Blender:    h.Settings.Blender,
+		Archive:    addon.Digest() + ".zip",
+		Request:    base64.StdEncoding.EncodeToString(request),
+		Start:      why == setUpIfNeeded,
+		UnlessDown: isWatching(ctx),
 	}
-	output, err := h.machine.run(ctx, func(s system) string {
-		return s.boot(bootValues{
-			Data: cmp.Or(
-				h.Settings.DataDirectory,
-				"~/.snail",
-			),
-			Blender:    h.Settings.Blender,
-			Archive:    addon.Digest() + ".zip",
-			Order:      base64.StdEncoding.EncodeToString(order),
-			Start:      why == setUpIfNeeded,
-			UnlessDown: isWatching(ctx),
-		})
-	})
+	output, err := h.machine.run(ctx, func(s system) string { return s.boot(values) })
 	if err != nil {
-		return bootReport{}, err
+		return nil, err
 	}
-	report, ok := parseBoot(output.Stdout)
-	if !ok {
-		return report, bridge.Errorf(bridge.Unavailable, "Blender did not start on %s (exit status %d): %s", h.Settings.Name, output.Status, lastWords(output)).
+	said := parseReport(output.Stdout)
+	if !slices.ContainsFunc([]string{"no-blender", "stopped", "missing", "reply"}, said.has) {
+		return nil, bridge.Errorf(bridge.Unavailable, "Blender did not start on %s (exit status %d): %s", h.Settings.Name, output.Status, outputTail(output)).
 			WithHint("check that `blender --background` runs there, or point this host's `blender` in hosts.yaml at one that does")
 	}
-	return report, nil
+	return said, nil
 }
 
-// parseBoot finds the report among whatever login scripts and Blender printed.
-func parseBoot(stdout []byte) (report bootReport, ok bool) {
-	for line := range bytes.Lines(stdout) {
-		text, ours := strings.CutPrefix(strings.TrimRight(string(line), "\r\n"), "SNAIL ")
-		word, rest, _ := strings.Cut(text, " ")
-		switch {
-		case !ours:
-		case word == "no-blender" || word == "stopped" || word == "missing":
-			return bootReport{noBlender: word == "no-blender", stopped: word == "stopped", missing: rest}, true
-		case json.Unmarshal([]byte(text), &report) == nil:
-			return report, true
-		}
+// endpointIn returns the endpoint that a boot script reports, or why there is none.
+func (h *Host) endpointIn(said scriptReport, why intent) (*endpoint, error) {
+	reply := struct {
+		Result endpoint
+		Error  *bridge.Error
+	}{Result: endpoint{Name: h.Settings.Name}}
+	err := json.Unmarshal([]byte(cmp.Or(said["reply"], "{}")), &reply)
+	switch {
+	case said.has("no-blender"):
+		return nil, h.noBlender()
+	case said.has("missing"):
+		err = bridge.Errorf(bridge.Failed, "%s did not arrive", said["missing"])
+	case reply.Error != nil:
+		err = reply.Error
 	}
-	return bootReport{}, false
-}
-
-func lastWords(output tunnel.Output) string {
-	words := strings.Join(strings.Fields(string(output.Stdout)+" "+string(output.Stderr)), " ")
-	return cmp.Or(strings.ToValidUTF8(words[max(0, len(words)-400):], ""), "it printed nothing")
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("setting up %s: %w", h.Settings.Name, err)
+	case reply.Result.Port != 0:
+		return &reply.Result, nil
+	case why != setUpIfNeeded:
+		return nil, errStopped
+	case said.has("stopped"):
+		return nil, h.errLeftDown()
+	}
+	return nil, h.errTakenDown()
 }
 
 func (h *Host) noBlender() error {

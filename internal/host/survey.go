@@ -14,8 +14,8 @@ import (
 	"snail/internal/config"
 )
 
-// A Sighting is one configured machine at a glance.
-type Sighting struct {
+// A Summary is one configured machine at a glance.
+type Summary struct {
 	Name    string `json:"name"`
 	SSH     string `json:"ssh,omitempty"`
 	Default bool   `json:"default"`
@@ -42,27 +42,27 @@ func Used(c *config.Config) (names []string) {
 }
 
 // Known lists the configured machines, the chosen ones and others, each once. It looks at none of them.
-func Known(c *config.Config, others ...string) (known []Sighting) {
+func Known(c *config.Config, others ...string) (known []Summary) {
 	var names []string
 	chosen := strings.Split(c.Chosen(), ",")
 	for _, name := range slices.Concat(c.Names(), chosen, others) {
 		if !hasName(names, name) {
 			names = append(names, name)
-			known = append(known, Sighting{Name: name, Default: hasName(chosen, name)})
+			known = append(known, Summary{Name: name, Default: hasName(chosen, name)})
 		}
 	}
 	return known
 }
 
 // Survey looks at the machines that [Known] lists, at once. It sets nothing up and asks for no password.
-func Survey(ctx context.Context, c *config.Config, others ...string) []Sighting {
+func Survey(ctx context.Context, c *config.Config, others ...string) []Summary {
 	ctx, cancel := context.WithTimeout(ctx, 8*time.Second)
 	defer cancel()
-	sightings := Known(c, others...)
+	summaries := Known(c, others...)
 	var all sync.WaitGroup
-	for i := range sightings {
+	for i := range summaries {
 		all.Go(func() {
-			s := &sightings[i]
+			s := &summaries[i]
 			s.State = "unreachable"
 			if err := s.look(ctx, c); errors.Is(err, errStopped) {
 				s.State = "stopped"
@@ -72,7 +72,7 @@ func Survey(ctx context.Context, c *config.Config, others ...string) []Sighting 
 		})
 	}
 	all.Wait()
-	return sightings
+	return summaries
 }
 
 func hasName(names []string, name string) bool {
@@ -81,24 +81,16 @@ func hasName(names []string, name string) bool {
 	})
 }
 
-func (s *Sighting) look(ctx context.Context, c *config.Config) error {
+func (s *Summary) look(ctx context.Context, c *config.Config) error {
 	h, err := Open(c, s.Name, Options{})
 	if err != nil {
 		return err
 	}
 	defer h.Close()
 	s.Name, s.SSH = h.Settings.Name, h.Settings.SSH
-	conn, err := h.connect(ctx, 0, knownOnly, nil)
-	if err != nil {
-		return err
+	status, err := h.runningStatus(ctx, knownOnly)
+	if err == nil {
+		s.State, s.Blenders, s.Running = "running", status.Blenders, status.Service.Running
 	}
-	defer conn.Close()
-	reply, err := conn.Call(ctx, bridge.Request{Command: "ping", Agent: c.Agent})
-	if err != nil {
-		return err
-	}
-	var status Status
-	err = reply.Decode(&status)
-	s.State, s.Blenders, s.Running = "running", status.Blenders, status.Service.Running
 	return err
 }

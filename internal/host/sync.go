@@ -28,7 +28,7 @@ func (h *Host) Transfer(dryRun bool) (transfer.Spec, error) {
 		Bases:     h.config.State("bases"),
 		Private:   []string{h.config.DataDirectory},
 		DryRun:    dryRun,
-		Notice:    h.passOn,
+		Notice:    h.noticeText,
 		Arbitrate: arbiter{h, ledger.Open(h.config.State("ledger")), project.Folder, dryRun}.arbitrate,
 	}, nil
 }
@@ -39,10 +39,10 @@ func (h *Host) Transfer(dryRun bool) (transfer.Spec, error) {
 func (h *Host) Aim(ctx context.Context, job *transfer.Spec, remote string) (string, error) {
 	remote = strings.ReplaceAll(remote, `\`, "/")
 	if !path.IsAbs(remote) && !driveLetter.MatchString(remote) {
-		if remote = path.Clean(remote); remote == "." {
-			remote = ""
+		if path.Clean(remote) == "." {
+			return "", nil
 		}
-		return remote, nil
+		return path.Clean(remote), nil
 	}
 	var status Status
 	if err := h.Call(ctx, "ping", nil, &status); err != nil {

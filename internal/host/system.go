@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"embed"
 	"encoding/base64"
 	"regexp"
@@ -8,6 +9,8 @@ import (
 	"text/template"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"snail/tunnel"
 )
 
 //go:embed boot.sh boot.ps1 install.sh
@@ -43,9 +46,8 @@ var windows = system{
 	start:      "& ",
 	invoke: func(script string) (string, []byte) {
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(script)
-		return "powershell -NoProfile -NonInteractive -EncodedCommand " + base64.StdEncoding.EncodeToString(
-			[]byte(wide),
-		), nil
+		encoded := base64.StdEncoding.EncodeToString([]byte(wide))
+		return "powershell -NoProfile -NonInteractive -EncodedCommand " + encoded, nil
 	},
 	sftpPath: func(path string) string { return "/" + strings.ReplaceAll(path, `\`, "/") },
 }
@@ -59,8 +61,8 @@ func systemOf(name string) system {
 }
 
 type bootValues struct {
-	Data, Blender, Archive, Order string
-	Start                         bool
+	Data, Blender, Archive, Request string
+	Start                           bool
 	// UnlessDown has the script stop at once on a machine that was taken down.
 	UnlessDown bool
 }
@@ -88,4 +90,29 @@ func (s system) commandLine(argv []string) string {
 		words[i] = s.quote(word)
 	}
 	return s.start + strings.Join(words, " ")
+}
+
+// A scriptReport is what a script has said, each on a line of "SNAIL", a word and perhaps more text. It has that text
+// by its word. Login scripts and Blender print other lines too.
+type scriptReport map[string]string
+
+func parseReport(stdout []byte) scriptReport {
+	said := scriptReport{}
+	for line := range strings.Lines(string(stdout)) {
+		if text, ours := strings.CutPrefix(strings.TrimRight(line, "\r\n"), "SNAIL "); ours {
+			word, rest, _ := strings.Cut(text, " ")
+			said[word] = rest
+		}
+	}
+	return said
+}
+
+func (r scriptReport) has(word string) bool {
+	_, said := r[word]
+	return said
+}
+
+func outputTail(output tunnel.Output) string {
+	words := strings.Join(strings.Fields(string(output.Stdout)+" "+string(output.Stderr)), " ")
+	return cmp.Or(strings.ToValidUTF8(words[max(0, len(words)-400):], ""), "it printed nothing")
 }

@@ -35,7 +35,7 @@ func TestTheWindowsScriptFitsCmd(t *testing.T) {
 	folder := `C:\test folder\a&b` + strings.Repeat("x", 180)
 	command, stdin := windows.invoke(
 		windows.boot(
-			bootValues{Data: folder, Blender: folder, Archive: "0123456789abcdef.zip", Order: strings.Repeat("A", 500)},
+			bootValues{Data: folder, Blender: folder, Archive: "0123456789abcdef.zip", Request: strings.Repeat("A", 500)},
 		),
 	)
 	assert.Less(t, len(command), 8191)
@@ -77,8 +77,8 @@ func TestFindingBlender(t *testing.T) {
 		shell.Env = []string{"HOME=" + home, "PATH=" + home + "/path"}
 		output, err := shell.Output()
 		require.NoError(t, err, name)
-		if report, _ := parseBoot(output); c.installed == nil {
-			assert.True(t, report.noBlender)
+		if c.installed == nil {
+			assert.True(t, parseReport(output).has("no-blender"))
 		} else {
 			assert.Equal(t, filepath.Join(home, c.installed[0])+"\n", string(output), name)
 		}

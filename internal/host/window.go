@@ -20,8 +20,8 @@ func WriteAddon(folder string) (string, error) {
 	return path, config.WriteWhole(path, addon.Zip(), 0o644)
 }
 
-// Sit sends this user's later scene commands to the attached Blender called name.
-func (h *Host) Sit(ctx context.Context, name string) error {
+// UseBlender sends this user's later scene commands to the attached Blender called name.
+func (h *Host) UseBlender(ctx context.Context, name string) error {
 	var status Status
 	if err := h.Call(ctx, "ping", nil, &status); err != nil {
 		return err

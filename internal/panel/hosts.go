@@ -12,7 +12,7 @@ import (
 )
 
 // ListHosts prints, as a line of JSON, the hosts that the panel offers and those that it has ticked at first.
-func ListHosts(w io.Writer, known []host.Sighting) error {
+func ListHosts(w io.Writer, known []host.Summary) error {
 	var list struct {
 		Hosts    []string `json:"hosts"`
 		Defaults []string `json:"defaults"`

@@ -68,7 +68,7 @@ func hosts(ctx context.Context, c *Client, p hostsParams) (answer, error) {
 		c.mu.Unlock()
 	}
 	if p.Blender != "" {
-		if err := h.Sit(ctx, p.Blender); err != nil {
+		if err := h.UseBlender(ctx, p.Blender); err != nil {
 			return answer{}, err
 		}
 	}

@@ -48,7 +48,7 @@ class Blender:
         self._about: Json = {}
         # What the main thread last said that it is doing, and since when.
         self._activity, self._since = "", time.monotonic()
-        self._untold = self._closed = False
+        self._restart_unreported = self._closed = False
 
     @property
     def is_busy(self) -> bool:
@@ -81,9 +81,9 @@ class Blender:
             request, line = self._waiting.popleft()
             knew = request.frame.get("instance") or self._about["instance"]
             late = time.monotonic() > request.deadline
-            if request.command != PROBE and (self._untold or knew != self._about["instance"]):
+            if request.command != PROBE and (self._restart_unreported or knew != self._about["instance"]):
                 # A caller that has stopped waiting hears nothing.
-                self._untold = self._untold and (late or request.cancelled.is_set())
+                self._restart_unreported = self._restart_unreported and (late or request.cancelled.is_set())
                 self._finish(request, wire.failure(self._restarted(request)))
             elif late:
                 request.fail(CommandError(Code.EXPIRED, f"{request.command} waited past its deadline and did not run"))
@@ -98,11 +98,11 @@ class Blender:
         request.finish({**reply, **who}, [payload] if payload else [])
 
     def _restarted(self, request: Request) -> CommandError:
-        story, details = self._restart_news(request)
+        story, details = self._describe_restart(request)
         hint = f"check the scene, then send {request.command} again if it is still wanted"
         return CommandError(Code.RESTARTED, story, hint, **details)
 
-    def _restart_news(self, request: Request) -> tuple[str, Json]:
+    def _describe_restart(self, request: Request) -> tuple[str, Json]:
         return f"the Blender {self.name} was closed and opened again", {}
 
     def _fail_waiting(self, reason: str, hint: Hint = "") -> None:
@@ -119,13 +119,13 @@ class Blender:
                 frame = reader.line()
                 payload = reader.payload(frame)
                 with self._lock:
-                    self._hear(frame, payload)
+                    self._receive(frame, payload)
         finally:
             with self._lock:
                 self._outbox = None
-                self._gone()
+                self._disconnected()
 
-    def _hear(self, frame: Json, payload: memoryview) -> None:
+    def _receive(self, frame: Json, payload: memoryview) -> None:
         request = self._current
         self.document = frame.pop("document", self.document)
         if "activity" in frame:
@@ -139,7 +139,7 @@ class Blender:
             self._finish(request, frame, payload)
             self._advance()
 
-    def _gone(self) -> None:
+    def _disconnected(self) -> None:
         self._closed = True
         if self._current:
             message = f"the Blender {self.name} went away during {self._current.command}, whose outcome is unknown"

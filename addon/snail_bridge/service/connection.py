@@ -61,22 +61,22 @@ class Connection:
                 self._sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while self._next():
                 pass
-            self._linger()
+            self._discard_input()
         except EOFError:
             # A client such as `echo ... | nc` stops sending long before it stops listening.
             deadline = time.monotonic() + 60
-            while self._service.ledger.pending(self._session) and time.monotonic() < deadline:
+            while self._service.sessions.pending(self._session) and time.monotonic() < deadline:
                 time.sleep(0.01)
             self.outbox.flush()
         except OSError:
             pass
         finally:
             self._service.clients.discard(self.outbox)
-            self._service.ledger.end(self._session)
+            self._service.sessions.end(self._session)
             self.outbox.close()
             self._sock.close()
 
-    def _linger(self) -> None:
+    def _discard_input(self) -> None:
         """Closing with unread input resets the connection, which could take the refusal with it."""
         self._sock.shutdown(socket.SHUT_WR)
         self._sock.settimeout(1)
@@ -110,7 +110,7 @@ class Connection:
         if not isinstance(nonce, str) or not nonce.isascii():
             raise CommandError(Code.BAD_REQUEST, 'hello needs a random ASCII "nonce"')
         service = self._service
-        hello = {"protocol": PROTOCOL, "build": service.settings["build"], "run": service.run, "port": service.port}
+        hello = {"protocol": PROTOCOL, "build": service.settings.build, "run": service.run, "port": service.port}
         hello["socket"] = service.socket
         hello["hint_actions"] = True
         self._reply(frame, wire.success({**hello, "proof": wire.proof(service.token, nonce, service.port)}))
@@ -136,7 +136,7 @@ class Connection:
             service.usage.note_work()
         keep_reply = "session" in frame and entry["effect"] != Effect.READ
         session = frame.setdefault("session", self._session)
-        if not inline and (first := service.ledger.admit(request, session, keep_reply)) is not request:
+        if not inline and (first := service.sessions.admit(request, session, keep_reply)) is not request:
             return first.redirect(deliver)
         call = Call(service, request, payload, self._reader, self.outbox)
         if own is None:

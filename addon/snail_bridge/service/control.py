@@ -1,7 +1,6 @@
 """Commands about the service itself and the Blender that it runs."""
 
 import contextlib
-import itertools
 import os
 import platform
 import shutil
@@ -27,21 +26,21 @@ def ping(call: Call) -> Json:
     service, project = call.service, call.request.frame.get("project")
     twin = service.twins.folder(project, claim=False)
     disk = shutil.disk_usage(service.data.files)
-    headless = {"path": service.settings["blender"], "version": service.settings["blender_version"]}
+    headless = {"path": service.settings.blender, "version": service.settings.blender_version}
     blenders = [{**headless, **service.blender.to_json()}, *(w.to_json() for w in list(service.windows.values()))]
     chosen = HEADLESS
     with contextlib.suppress(CommandError):
         chosen = service.choose(call.request).name
     return {
         "service": {
-            "build": service.settings["build"],
+            "build": service.settings.build,
             "protocol": PROTOCOL,
             "commands": sorted(service.catalog),
             "pid": os.getpid(),
             "port": service.port,
-            "wanted_port": service.settings["port"],
+            "wanted_port": service.settings.port,
             "uptime_s": round(time.monotonic() - service.started),
-            "python": service.settings["python"],
+            "python": service.settings.python,
             "clients": len(service.clients),
             "running": sorted(set(service.running().values())),
         },
@@ -67,7 +66,7 @@ def cancel(
     interrupt: Annotated[bool, "Also stop its render, if the headless Blender has started on one."] = False,
 ) -> Json:
     """Withdraw a request. A scene command that has started runs to its end, unless it is an interrupted render."""
-    request = call.service.ledger.find(call.request.frame["session"], id)
+    request = call.service.sessions.find(call.request.frame["session"], id)
     if request:
         request.cancelled.set()
         if interrupt:
@@ -117,9 +116,7 @@ def attach(call: Call, name: Annotated[str, Length(1, 100)], about: dict[str, An
     service.clients.discard(call.outbox)
     blender: Blender = service.blender
     if "recovered" not in about:
-        names = (name if number == 1 else f"{name}-{number}" for number in itertools.count(1))
-        windows = (Blender(free) for free in names if free != HEADLESS)
-        blender = next(window for window in windows if service.windows.setdefault(window.name, window) is window)
+        blender = _add_window(service.windows, name)
 
     def listen() -> None:
         try:
@@ -129,6 +126,15 @@ def attach(call: Call, name: Annotated[str, Length(1, 100)], about: dict[str, An
 
     call.afterwards = listen
     return {"name": blender.name}
+
+
+def _add_window(windows: dict[str, Blender], name: str) -> Blender:
+    window, number = Blender(name), 1
+    # Two may attach at once, and setdefault gives a name to only one of them.
+    while window.name == HEADLESS or windows.setdefault(window.name, window) is not window:
+        number += 1
+        window.name = f"{name}-{number}"
+    return window
 
 
 _INSTALL = """
@@ -153,12 +159,12 @@ def install_addon(
     settings = call.service.settings
     with tempfile.TemporaryDirectory() as folder:
         archive = shutil.make_archive(os.path.join(folder, PACKAGE.name), "zip", PACKAGE.parent, PACKAGE.name)
-        argv = [settings["blender"], "--background", "--python-exit-code", "1", "--python-expr", _INSTALL]
-        argv += ["--", program, program_directory, settings["data"], archive]
+        argv = [settings.blender, "--background", "--python-exit-code", "1", "--python-expr", _INSTALL]
+        argv += ["--", program, program_directory, settings.data, archive]
         done = subprocess.run(argv, capture_output=True, timeout=120)
     if done.returncode:
         said = (done.stdout + done.stderr).decode(errors="replace").strip()[-500:]
         raise CommandError(
             Code.FAILED, f"Blender did not install it: {said}", "install the zip from Blender's preferences"
         )
-    return {"installed_in": settings["blender"], "next": "open Blender there, or restart it if it is open"}
+    return {"installed_in": settings.blender, "next": "open Blender there, or restart it if it is open"}

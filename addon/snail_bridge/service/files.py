@@ -57,14 +57,14 @@ def _deflate(parts: list[Bytes], level: int) -> bytes | None:
     return zlib.compress(plain, level) if len(zlib.compress(sample, 1)) < 0.95 * len(sample) else None
 
 
-def _root(call: Call, ask: Json) -> Root:
-    if not ask.get("area"):
+def _root(call: Call, request: Json) -> Root:
+    if not request.get("area"):
         project = call.request.frame.get("project")
-        twin = call.service.twins.folder(project, ask.get("claim", False), ask.get("share", False))
-        return Root(twin, call.service.twins.birth(twin) if project else "", call.service.data)
-    if ask["area"] not in AREAS:
+        twin = call.service.twins.folder(project, request.get("claim", False), request.get("share", False))
+        return Root(twin, call.service.twins.generation(twin) if project else "", call.service.data)
+    if request["area"] not in AREAS:
         raise CommandError(Code.BAD_REQUEST, f"the areas are {', '.join(AREAS)}")
-    return Root(call.service.data.root.joinpath(ask["area"], *tree.split(ask.get("folder", ""))))
+    return Root(call.service.data.root.joinpath(request["area"], *tree.split(request.get("folder", ""))))
 
 
 def _exchange(effect: Effect) -> Callable[[_Handler], _Handler]:
@@ -72,15 +72,15 @@ def _exchange(effect: Effect) -> Callable[[_Handler], _Handler]:
 
     def declare(handler: _Handler) -> _Handler:
         def run(call: Call, manifest: Annotated[int, Range(min=1)]) -> WithBytes:
-            ask = manifests.read(handler.__name__, _inflate(call.payload[:manifest], _MAX_INFLATED))
+            request = manifests.read(handler.__name__, _inflate(call.payload[:manifest], _MAX_INFLATED))
             data = call.payload[manifest:]
-            if ask.get("zlib"):
+            if request.get("zlib"):
                 plain = _inflate(data, 8 * BLOCK)
-                data = memoryview(_unshuffle(plain, ask["stride"]) if ask.get("stride") else plain)
-            if handler.__name__ in ("file_get", "file_put") and not ask.get("area"):
+                data = memoryview(_unshuffle(plain, request["stride"]) if request.get("stride") else plain)
+            if handler.__name__ in ("file_get", "file_put") and not request.get("area"):
                 call.service.usage.note_transfer()
-            answer, parts = handler(_root(call, ask), ask, data)
-            if ask.get("level") and (packed := _deflate(parts, ask["level"])):
+            answer, parts = handler(_root(call, request), request, data)
+            if request.get("level") and (packed := _deflate(parts, request["level"])):
                 answer["zlib"], parts = True, [packed]
             head = zlib.compress(json.dumps(answer).encode(), 1)
             return WithBytes({"manifest": len(head)}, [head, *parts])
@@ -93,23 +93,23 @@ def _exchange(effect: Effect) -> Callable[[_Handler], _Handler]:
 
 
 @_exchange(Effect.READ)
-def file_tree(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
+def file_tree(root: Root, request: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
     """List a folder for a transfer, leaving out the parts that the caller already knows."""
     entries: dict[str, str] = {}
-    for scope in ask["scope"]:
+    for scope in request["scope"]:
         for name, found in root.walk(scope):
             entries[name] = found
             if len(entries) > tree.MAX_ENTRIES:
                 message = f"{root.folder} holds over {tree.MAX_ENTRIES} files"
                 raise CommandError(Code.TOO_LARGE, message, "transfer one folder at a time")
-    changed, listing = tree.differences(entries, ask["known"])
+    changed, listing = tree.differences(entries, request["known"])
     existing = root.folder
     while not os.path.exists(existing):
         existing = os.path.dirname(existing)
     place = {
         "path": root.folder,
         "exists": existing == root.folder,
-        "birth": root.birth,
+        "birth": root.generation,
         "free": shutil.disk_usage(existing).free,
         "windows": os.name == "nt",
         "folds": system.folds_case(existing),
@@ -120,15 +120,15 @@ def file_tree(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
 
 
 @_exchange(Effect.READ)
-def file_sums(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
+def file_sums(root: Root, request: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
     """Give the SHA-256 of each block of some files, or of their partial files."""
-    outcomes: list[Json] = [{} for _ in ask["pieces"]]
+    outcomes: list[Json] = [{} for _ in request["pieces"]]
     parts: list[Bytes] = []
-    for piece, outcome in zip(ask["pieces"], outcomes, strict=True):
+    for piece, outcome in zip(request["pieces"], outcomes, strict=True):
         with noting_failure(outcome):
             path = root.path(piece["name"])
-            if ask.get("partial"):
-                sums = landing.resume(path, ask["attempt"])
+            if request.get("partial"):
+                sums = landing.resume(path, request["attempt"])
             else:
                 sums = landing.block_sums(path)
                 landing.require_stamp(path, piece["stamp"])
@@ -138,21 +138,21 @@ def file_sums(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
 
 
 @_exchange(Effect.READ)
-def file_sign(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
+def file_sign(root: Root, request: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
     """Give the Adler-32 and CRC-32 of each whole slice of a file, from which the caller works out a delta."""
-    signature, size = bytearray(), ask["slice"]
-    with open(root.path(ask["name"]), "rb", buffering=BLOCK, opener=system.opener) as file:
+    signature, size = bytearray(), request["slice"]
+    with open(root.path(request["name"]), "rb", buffering=BLOCK, opener=system.opener) as file:
         while len(part := file.read(size)) == size:
             signature += struct.pack("<II", zlib.adler32(part), zlib.crc32(part))
     return {}, [signature]
 
 
 @_exchange(Effect.READ)
-def file_get(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
+def file_get(root: Root, request: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
     """Read blocks, whole or only some spans of them, each with its SHA-256."""
-    outcomes: list[Json] = [{} for _ in ask["pieces"]]
+    outcomes: list[Json] = [{} for _ in request["pieces"]]
     parts: list[Bytes] = []
-    for piece, outcome in zip(ask["pieces"], outcomes, strict=True):
+    for piece, outcome in zip(request["pieces"], outcomes, strict=True):
         with noting_failure(outcome), open(root.path(piece["name"]), "rb", opener=system.opener) as file:
             start = file.seek(piece["block"] * BLOCK)
             block = file.read(max(0, min(BLOCK, tree.size_in(piece["stamp"]) - start)))
@@ -165,16 +165,16 @@ def file_get(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
 
 
 @_exchange(Effect.WRITE)
-def file_put(root: Root, ask: Json, data: memoryview) -> tuple[Json, list[Bytes]]:
+def file_put(root: Root, request: Json, data: memoryview) -> tuple[Json, list[Bytes]]:
     """Write blocks, verify them, and give each complete file its name if what is there is what the caller saw."""
-    return {"outcomes": landing.land(root, ask["attempt"], ask["pieces"], data)}, []
+    return {"outcomes": landing.land(root, request["attempt"], request["pieces"], data)}, []
 
 
 @_exchange(Effect.DESTRUCTIVE)
-def file_apply(root: Root, ask: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
+def file_apply(root: Root, request: Json, _: memoryview) -> tuple[Json, list[Bytes]]:
     """Make folders, and remove, rename, move or re-date what is still as the caller saw it."""
-    outcomes: list[Json] = [{} for _ in ask["changes"]]
-    for change, outcome in zip(ask["changes"], outcomes, strict=True):
+    outcomes: list[Json] = [{} for _ in request["changes"]]
+    for change, outcome in zip(request["changes"], outcomes, strict=True):
         with noting_failure(outcome):
             outcome["stamp"] = _apply(root, change)
     return {"outcomes": outcomes}, []
@@ -195,7 +195,8 @@ def _apply(root: Root, change: Json) -> str:
         (kind, size, mtime_ns, *_), inode = change["stamp"].split(), change["replaces"].split()[4]
         return landing.stamp_if_still(path, f"{kind} {size} {mtime_ns} 0 {inode}")
     if change["do"] == "rename":
-        os.rename(path, path := root.path(change["to"]))
+        source, path = path, root.path(change["to"])
+        os.rename(source, path)
     elif change["replaces"] != "d":
         os.unlink(path)
     else:

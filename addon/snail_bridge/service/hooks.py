@@ -23,7 +23,7 @@ from .usage import QUIET
 _TICK_S = 0.5
 
 
-class Afterwards:
+class HookRunner:
     """Hold the queue's `changed` to use it, except as a `Work`."""
 
     def __init__(self, service: Service) -> None:
@@ -94,19 +94,19 @@ class Afterwards:
                 self.power.call_off("the service was stopped")
 
 
-def _start(service: Service) -> Afterwards:
-    afterwards = Afterwards(service)
-    threading.Thread(target=afterwards.run, daemon=True).start()
-    return afterwards
+def _start(service: Service) -> HookRunner:
+    runner = HookRunner(service)
+    threading.Thread(target=runner.run, daemon=True).start()
+    return runner
 
 
 STARTERS.append(_start)
 
 
-def hooks_of(call: Call) -> Afterwards:
-    afterwards = next(work for work in call.service.work if isinstance(work, Afterwards))
-    afterwards.loaded.wait()
-    return afterwards
+def hooks_of(call: Call) -> HookRunner:
+    runner = next(work for work in call.service.work if isinstance(work, HookRunner))
+    runner.loaded.wait()
+    return runner
 
 
 @command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
@@ -118,7 +118,7 @@ def set_hooks(
     power_off: str = "",
 ) -> Json:
     """Replace the hooks that one owner's jobs follow. One that is left out is removed."""
-    afterwards = hooks_of(call)
-    with afterwards.queue.changed:
-        afterwards.set(owner, Hooks(notify, on_finish, power_off))
+    runner = hooks_of(call)
+    with runner.queue.changed:
+        runner.set(owner, Hooks(notify, on_finish, power_off))
     return {}

@@ -50,7 +50,7 @@ def job_warm(call: Call, id: Annotated[str, "The job whose submission begins.", 
     if id:
         call.service.usage.begin_submission(id, call.outbox)
     queue_of(call).local.warm()
-    return {"version": call.service.settings["blender_version"]}
+    return {"version": call.service.settings.blender_version}
 
 
 @command(skill=None, effect=Effect.WRITE, runs=Runs.SERVICE, outside=True)
@@ -70,7 +70,7 @@ def job_inspect(call: Call, id: JobId) -> WithBytes:
     if order["files"]:
         _freeze_sent(call, folder, order["files"])
     source.options, source.frames, source.inspected = order["options"], order["frames"], False
-    source.slurm = call.service.settings.get("slurm") or {}
+    source.slurm = call.service.settings.slurm or {}
     facts = _inspect(call, folder, source)
     with queue.changed:
         latest = max((job.header["order"] for job in queue.jobs.values()), default=0)
@@ -89,7 +89,7 @@ def _freeze_sent(call: Call, folder: Folder, stamps: dict[str, str]) -> None:
 
 def _inspect(call: Call, folder: Folder, source: Source) -> Json:
     queue = queue_of(call)
-    source.backend = call.service.settings.get("backend") or ""
+    source.backend = call.service.settings.backend
     folder.save_source(source)
     blender = queue.local.loader(folder, source)
     facts = blender.ask(folder, "inspect", call.request.cancelled, renderer=queue.renderer)

@@ -8,12 +8,13 @@ import threading
 import time
 
 from .. import datadir, declare, system
+from ..settings import Settings
 from .connection import Connection
 from .state import Service
 
 _IDLE_EXIT_S = 30 * 60
 # Any account can connect, so those who have shown no token yet make way for each other.
-_MAX_STRANGERS = 64
+_MAX_UNTRUSTED = 64
 
 
 def main() -> None:
@@ -21,8 +22,8 @@ def main() -> None:
     sys.setswitchinterval(0.001)
     system.share_heaps()
     declare.load("service")
-    settings = json.loads(sys.argv[2])
-    listener = _listen(settings["port"])
+    settings = Settings(**json.loads(sys.argv[2]))
+    listener = _listen(settings.port)
     service = Service(settings, listener.getsockname()[1])
     lock = system.try_lock(service.data.service_lock)
     if lock is None:
@@ -79,7 +80,7 @@ def _remove_sockets(service: Service) -> None:
 
 
 def _accept(listener: socket.socket, service: Service) -> None:
-    strangers: list[Connection] = []
+    untrusted: list[Connection] = []
     while True:
         try:
             sock, _ = listener.accept()
@@ -87,8 +88,8 @@ def _accept(listener: socket.socket, service: Service) -> None:
             print("accept:", error)
             time.sleep(0.1)
             continue
-        strangers = [other for other in strangers if not other.trusted and not other.outbox.closed]
-        if len(strangers) >= _MAX_STRANGERS:
-            strangers.pop(0).outbox.close()
-        strangers.append(Connection(sock, service))
-        threading.Thread(target=strangers[-1].serve, daemon=True).start()
+        untrusted = [other for other in untrusted if not other.trusted and not other.outbox.closed]
+        if len(untrusted) >= _MAX_UNTRUSTED:
+            untrusted.pop(0).outbox.close()
+        untrusted.append(Connection(sock, service))
+        threading.Thread(target=untrusted[-1].serve, daemon=True).start()

@@ -59,19 +59,19 @@ _ENTRY_TYPES = {
 def read(command: str, text: bytes) -> Json:
     """The manifest of a request, which has all that the command needs. Otherwise BadRequest, with nothing done."""
     try:
-        ask: Json = schema.check(json.loads(text), _MANIFEST, "the manifest")
+        manifest: Json = schema.check(json.loads(text), _MANIFEST, "the manifest")
     except (ValueError, RecursionError) as error:
         raise _bad(f"is not JSON: {error}") from None
-    for name in (*_NEEDS[command], *(["attempt"] if ask.get("partial") else [])):
-        if name not in ask:
+    for name in (*_NEEDS[command], *(["attempt"] if manifest.get("partial") else [])):
+        if name not in manifest:
             raise _bad(f'needs "{name}"')
-    for piece in ask.get("pieces", ()):
+    for piece in manifest.get("pieces", ()):
         if not (_is_typed(piece) and _is_piece(piece, command)):
             raise _bad(f"has a malformed piece: {str(piece)[:300]}")
-    for change in ask.get("changes", ()):
+    for change in manifest.get("changes", ()):
         if not (_is_typed(change) and _is_change(change)):
             raise _bad(f"has a malformed change: {str(change)[:300]}")
-    return ask
+    return manifest
 
 
 def _is_typed(entry: Json) -> bool:

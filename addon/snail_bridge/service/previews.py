@@ -14,7 +14,7 @@ from .job_queue import queue_of
 from .state import Call, WithBytes
 from .storage import locate
 
-_turn = threading.Lock()
+_one_at_a_time = threading.Lock()
 
 
 @command(skill=None, effect=Effect.READ, runs=Runs.SERVICE)
@@ -30,7 +30,7 @@ def picture_preview(
     if is_complete(file) is False:
         raise CommandError(Code.CORRUPT, f"{file.name} is cut off", "wait until it is written, or send it again")
     folder = Folder(data.state / "previews")
-    with _turn:
+    with _one_at_a_time:
         if call.request.cancelled.is_set():
             raise CommandError(Code.CANCELLED, "the preview is no longer wanted")
         folder.path.mkdir(exist_ok=True)

@@ -94,7 +94,7 @@ class Request:
     def size(self) -> int:
         return sum(map(len, self._answer or ()))
 
-    def shed(self) -> None:
+    def drop_reply(self) -> None:
         """Keep the fact that it ran, but not its reply."""
         message = f"{self.command} was answered, but the reply was too large to keep until the link came back"
         error = CommandError(Code.DROPPED, message, "it has run: look at its effect before sending it again")
@@ -107,7 +107,8 @@ class Request:
     def redirect(self, deliver: Deliver) -> None:
         """Answer on another connection: at once if the reply is known, otherwise when it is."""
         with self._lock:
-            if (answer := self._answer) is None:
+            answer = self._answer
+            if answer is None:
                 self._deliver = deliver
         if answer:
             deliver(answer)
@@ -120,7 +121,7 @@ class _Session:
     seen: float = 0
 
 
-class Ledger:
+class Sessions:
     """The requests that a client may still resend or cancel.
 
     A client with a session numbers its requests, and says with each that it has given up or been answered on all
@@ -148,10 +149,11 @@ class Ledger:
                 for key in [key for key in session.requests if key.isdecimal() and int(key[:20]) < settled]:
                     del session.requests[key]
             session.requests[request.id] = request
-        request.on_finish = lambda: self._weigh(request) if keep_reply else self._forget(session, request.id)
+        request.on_finish = lambda: self._keep(request) if keep_reply else self._forget(session, request.id)
         return request
 
-    def _weigh(self, request: Request) -> None:
+    def _keep(self, request: Request) -> None:
+        """Make room for a large reply by dropping the oldest ones."""
         if request.size <= _LARGE_REPLY:
             return
         with self._lock:
@@ -160,7 +162,7 @@ class Ledger:
             for oldest in list(self._large)[:-1]:
                 if excess > 0:
                     excess -= self._large.pop(oldest)
-                    oldest.shed()
+                    oldest.drop_reply()
 
     def find(self, name: str, request_id: str) -> Request | None:
         with self._lock:

@@ -13,10 +13,11 @@ from .. import datadir
 from ..datadir import DataDir
 from ..errors import Code, CommandError
 from ..hints import Command, hintf
+from ..settings import Settings
 from ..wire import Bytes, Json, Reader
 from .blenders import HEADLESS, Blender
 from .outbox import Outbox
-from .requests import Ledger, Request, Traffic
+from .requests import Request, Sessions, Traffic
 from .supervisor import Supervisor
 from .twins import Twins
 from .usage import Usage
@@ -48,15 +49,15 @@ STARTERS: list[Callable[["Service"], Work | None]] = []
 
 
 class Service:
-    def __init__(self, settings: Json, port: int) -> None:
+    def __init__(self, settings: Settings, port: int) -> None:
         self.settings, self.port = settings, port
-        self.data = DataDir(Path(settings["data"]))
+        self.data = DataDir(Path(settings.data))
         self.token = self.data.token()
         self.run = secrets.token_hex(8)
         self.started = self.last_used = time.monotonic()
         self.catalog: dict[str, Json] = {c["name"]: c for c in json.loads((PACKAGE / "catalog.json").read_bytes())}
-        self.ledger, self.traffic, self.twins = Ledger(), Traffic(), Twins(self.data)
-        self.blender = Supervisor(self.data, settings["blender"], CODE)
+        self.sessions, self.traffic, self.twins = Sessions(), Traffic(), Twins(self.data)
+        self.blender = Supervisor(self.data, settings.blender, CODE)
         self.windows: dict[str, Blender] = {}
         self.socket = ""
         self.clients: set[Outbox] = set()
@@ -65,9 +66,7 @@ class Service:
         self.stopping = threading.Event()
 
     def start(self) -> None:
-        for starter in STARTERS:
-            if work := starter(self):
-                self.work.append(work)
+        self.work.extend(filter(None, (starter(self) for starter in STARTERS)))
 
     def running(self) -> dict[Path, str]:
         return {path: user for work in self.work for path, user in work.running().items()}
@@ -91,7 +90,7 @@ class Service:
 
     def python(self, request: Request) -> str:
         """The Python policy for a request: the service's own, unless the request asks for a stricter one."""
-        policies = (self.settings["python"], request.frame.get("python", "allow"))
+        policies = (self.settings.python, request.frame.get("python", "allow"))
         return str(min(policies, key=_POLICIES.index))
 
     def documents(self) -> list[Json]:

@@ -30,8 +30,9 @@ def _files(path: Path) -> Iterator[tuple[str, os.stat_result]]:
         return
     for folder, _, names in os.walk(path):
         for name in names:
+            full = os.path.join(folder, name)
             with contextlib.suppress(FileNotFoundError):
-                yield (full := os.path.join(folder, name)), os.lstat(full)
+                yield full, os.lstat(full)
 
 
 def _measure(service: Service, path: Path) -> Json:

@@ -48,7 +48,7 @@ class _Run:
     served: bool = False
     stopped_by: str = ""
     # The edits that the recovery copy does not have yet.
-    unkept: Counter[str] = field(default_factory=Counter)
+    uncopied: Counter[str] = field(default_factory=Counter)
     drained: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
 
@@ -70,7 +70,7 @@ class Supervisor(Blender):
         if self._run and not self._run.stopped_by:
             super()._advance()
             self._run.served = self._run.served or self._current is not None
-            if self._outbox and not self._untold:
+            if self._outbox and not self._restart_unreported:
                 self._losses.heard_from(self._run.instance)
 
     def _start(self) -> None:
@@ -99,17 +99,17 @@ class Supervisor(Blender):
             self._losses.begin(run.instance, recovered)
             if self._death or recovered:
                 self._restart = {**self._death, "recovered": recovered, "at": round(time.time())}
-                self._death, self._untold, self._restarts = {}, True, self._restarts + 1
+                self._death, self._restart_unreported, self._restarts = {}, True, self._restarts + 1
         super().listen(about, reader, outbox)
 
-    def _hear(self, frame: Json, payload: memoryview) -> None:
+    def _receive(self, frame: Json, payload: memoryview) -> None:
         if self._run:
-            self._run.unkept.update(change["command"] for change in frame.get("changes", ()))
+            self._run.uncopied.update(change["command"] for change in frame.get("changes", ()))
             if frame.pop("kept", False):
-                self._run.unkept.clear()
-        super()._hear(frame, payload)
+                self._run.uncopied.clear()
+        super()._receive(frame, payload)
 
-    def _gone(self) -> None:
+    def _disconnected(self) -> None:
         if self._run:
             self._run.drained.set()
 
@@ -123,9 +123,14 @@ class Supervisor(Blender):
             self._run, request, self._current = None, self._current, None
             cause = run.stopped_by or describe_exit(status)
             if run.attached:
-                self._losses.end(run.instance, run.unkept)
+                self._losses.end(run.instance, run.uncopied)
                 report = self._crash_report()
-                self._death = {"cause": cause, "exit_status": status, "lost": dict(run.unkept), "crash_report": report}
+                self._death = {
+                    "cause": cause,
+                    "exit_status": status,
+                    "lost": dict(run.uncopied),
+                    "crash_report": report,
+                }
             elif not (self._data.recovery / "loading").exists():
                 self._fail_waiting(f"Blender {cause} while starting: {system.tail(self._log, 5)}", _START_HINT)
             if request and request.command == PROBE:
@@ -148,7 +153,7 @@ class Supervisor(Blender):
             system.replace(path, self._data.state / "last.crash.txt")
         return report or system.tail(self._log, 10)
 
-    def _restart_news(self, request: Request) -> tuple[str, Json]:
+    def _describe_restart(self, request: Request) -> tuple[str, Json]:
         """How the last run ended, and what was lost in every restart since the client's last command."""
         news = self._restart
         recovered = news.get("recovered", {})

@@ -78,9 +78,9 @@ def split(escaped: str) -> list[str]:
 class Root:
     """Turns names into paths, never through a link. It lives for one request."""
 
-    def __init__(self, folder: Path, birth: str = "", twin_in: DataDir | None = None) -> None:
+    def __init__(self, folder: Path, generation: str = "", twin_in: DataDir | None = None) -> None:
         """twin_in is the data directory, if the folder is a twin."""
-        self.folder, self.birth, self.twin_in = str(folder), birth, twin_in
+        self.folder, self.generation, self.twin_in = str(folder), generation, twin_in
         # Where this request began to read each file that it uses as a base.
         self.first_read: dict[str, int] = {}
         self._checked: dict[tuple[str, ...], str] = {}

@@ -30,15 +30,15 @@ class Twins:
         with self._lock:
             stored = datadir.load_cached(self._path)
             names: dict[str, str] = stored.get("twins", {})
-            births: dict[str, str] = stored.get("births", {})
+            generations: dict[str, str] = stored.get("births", {})
             name = folder_name(project["name"])
             if not project["chosen"]:
                 taken = name.casefold() in {other.casefold() for other in names.values()}
                 name = names.get(project["id"]) or (f"{name}-{project['id'][:6]}" if taken and not share else name)
-            if claim and not (name in births and (self._files / name).exists()):
-                births = {**births, name: secrets.token_hex(8)}
-            if claim and (names.get(project["id"]) != name or births != stored.get("births")):
-                datadir.save(self._path, {"twins": {**names, project["id"]: folder_name(name)}, "births": births})
+            if claim and not (name in generations and (self._files / name).exists()):
+                generations = {**generations, name: secrets.token_hex(8)}
+            if claim and (names.get(project["id"]) != name or generations != stored.get("births")):
+                datadir.save(self._path, {"twins": {**names, project["id"]: folder_name(name)}, "births": generations})
         return self._files / folder_name(name)
 
     def holding(self, path: str) -> Path | None:
@@ -57,7 +57,7 @@ class Twins:
             if stored.get("births", {}).pop(name, None):
                 datadir.save(self._path, stored)
 
-    def birth(self, twin: Path) -> str:
+    def generation(self, twin: Path) -> str:
         """A mark that differs between twins, and changes when one is made anew. Empty until the twin is claimed."""
         with self._lock:
             return str(datadir.load_cached(self._path).get("births", {}).get(twin.name, ""))

@@ -88,7 +88,7 @@ class Session:
 
     def _start_service(self) -> Client:
         self._data.create()
-        with boot.turn(self._data):
+        with boot.boot_lock(self._data):
             if running := boot.find(self._data):
                 return running
             # It runs from a copy, which outlasts an update or removal of the installed add-on.
@@ -97,8 +97,7 @@ class Session:
             if not code.is_dir():
                 shutil.copytree(_PACKAGE, code.with_suffix(".new") / "snail_bridge", dirs_exist_ok=True)
                 code.with_suffix(".new").rename(code)
-            blender = {"blender": bpy.app.binary_path, "blender_version": bpy.app.version_string}
-            return boot.launch(self._data, code, {**build, **blender, "port": 9876, "python": "off"})
+            return boot.launch(self._data, code, build=build["build"])
 
     def _serve(self, link: Link) -> None:
         link.tell_changes()

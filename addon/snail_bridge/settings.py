@@ -1,0 +1,20 @@
+"""What a service is started with."""
+
+from dataclasses import dataclass
+
+from .wire import Json
+
+
+@dataclass(frozen=True)
+class Settings:
+    """They stand in the service's command line, which every account on the machine can read."""
+
+    data: str
+    blender: str
+    blender_version: str
+    # Words that name the add-on and the user's settings. A snail that misses one of its own replaces the service.
+    build: str
+    port: int = 9876
+    python: str = "off"
+    backend: str = ""
+    slurm: Json | None = None
