@@ -7,10 +7,8 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -30,9 +28,8 @@ type farm struct {
 	// shown is the job whose progress is on show.
 	shown, lastLine string
 	baking          bool
-	// hosts are those that have been opened, by name.
-	hosts map[string]*host.Host
-	// options are for those that are still to be opened.
+	hosts           *host.Pool
+	// options are for the hosts that are still to be opened.
 	options host.Options
 }
 
@@ -41,37 +38,19 @@ func (a *app) withFarm(use func(*farm) error) error {
 	if err != nil {
 		return err
 	}
-	var mu sync.Mutex
-	hosts := map[string]*host.Host{}
 	f := &farm{
-		hosts:     hosts,
 		options:   a.hostOptions(),
 		sending:   meter{out: a.out, label: "send"},
 		rendering: meter{out: a.out, label: "render", counters: decor.CountersNoUnit("%d / %d frames home")},
 	}
-	f.Farm = render.Farm{Config: c, Chosen: c.Chosen(), Sending: f.sending.update}
-	f.Notice = a.out.advise
-	f.Anywhere = a.flags.Host == ""
-	f.Foreground = true
-	f.Host = func(name string) (*host.Host, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		settings, err := c.Host(name)
-		if err == nil && hosts[settings.Name] == nil {
-			hosts[settings.Name], err = host.Open(c, name, f.options)
-		}
-		return hosts[settings.Name], err
+	f.hosts = host.NewPool(c, func(string) host.Options { return f.options })
+	f.Farm = render.Farm{
+		Config: c, Chosen: c.Chosen(), Anywhere: a.flags.Host == "", Foreground: true,
+		Host: f.hosts.Open, Notice: a.out.advise, Sending: f.sending.update, Rendering: f.showProgress,
 	}
-	defer func() {
-		f.sending.finish()
-		f.rendering.finish()
-		for _, h := range hosts {
-			if h != nil {
-				h.Close()
-			}
-		}
-	}()
-	f.Rendering = f.showProgress
+	defer f.hosts.Close()
+	defer f.rendering.finish()
+	defer f.sending.finish()
 	return use(f)
 }
 
@@ -93,7 +72,7 @@ func (a *app) withFarmHost(args []string, use func(*farm, *host.Host) error) err
 
 // whereItLooked keeps an empty answer from being taken for one about a host that was never asked.
 func (f *farm) whereItLooked() string {
-	where := "on " + strings.Join(slices.Sorted(maps.Keys(f.hosts)), ", ")
+	where := "on " + strings.Join(f.hosts.Names(), ", ")
 	if f.Chosen == "" {
 		where += "; name any other machine with --host"
 	}
@@ -144,6 +123,10 @@ func (a *app) jobsCommand() *cobra.Command {
 	return cmd
 }
 
+type jobList[T any] struct {
+	Jobs []T `json:"jobs"`
+}
+
 func (a *app) listJobs(ctx context.Context) error {
 	return a.withFarm(func(f *farm) error {
 		jobs, err := f.List(ctx)
@@ -151,7 +134,7 @@ func (a *app) listJobs(ctx context.Context) error {
 			return err
 		}
 		defer a.announcePowerOffs(jobs...)
-		return cmp.Or(a.out.result(map[string]any{"jobs": jobs}, func(w io.Writer) {
+		return cmp.Or(a.out.result(jobList[render.Status]{jobs}, func(w io.Writer) {
 			if len(jobs) == 0 {
 				fmt.Fprintf(w, "there are no jobs %s\n", f.whereItLooked())
 				return
@@ -159,7 +142,7 @@ func (a *app) listJobs(ctx context.Context) error {
 			fmt.Fprintln(w, "ID\tHOST\tSTATE\tRENDERED\tFETCHED\tLEFT\tFILE\tQUEUED\tPIXELS\tSIZE\tOUTPUT")
 			for _, s := range jobs {
 				fmt.Fprintf(w, "%s\t%s\t%s\t%d/%d\t%d\t%s\t%s\t",
-					s.ID, s.Host, s.State, s.Rendered, s.Total, s.Fetched, cmp.Or(timeLeft(s, "%s"), "-"), sceneName(s))
+					s.ID, s.Host, s.State, s.Rendered, s.Total, s.Fetched, cmp.Or(timeLeft(s, "%s"), "-"), s.SceneName())
 				fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", whenQueued(s), pixels(s), humanize.Bytes(uint64(s.Bytes)), s.Output)
 			}
 		}), err)
@@ -208,7 +191,7 @@ func (a *app) jobFetchCommand(wait bool, cmd *cobra.Command) *cobra.Command {
 			if len(outcomes) == 0 && failure != nil {
 				return failure
 			}
-			var result any = map[string]any{"jobs": outcomes}
+			var result any = jobList[*render.Outcome]{outcomes}
 			if one {
 				result = outcomes[0]
 			}
@@ -304,12 +287,10 @@ func (a *app) announcePowerOffs(jobs ...render.Status) {
 }
 
 func describe(s render.Status) string {
-	return fmt.Sprintf("%s of %s on %s", frames(s), sceneName(s), s.Host)
+	return fmt.Sprintf("%s of %s on %s", frames(s), s.SceneName(), s.Host)
 }
 
 func frames(s render.Status) string { return english.Plural(s.Total, "frame", "") }
-
-func sceneName(s render.Status) string { return path.Base(strings.ReplaceAll(s.File, `\`, "/")) }
 
 // whenQueued is by the host's clock, in this machine's time zone.
 func whenQueued(s render.Status) string {

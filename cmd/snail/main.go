@@ -94,12 +94,8 @@ renders, and brings the frames back. That machine needs only sshd and Blender.`,
 	f.StringVar(&a.flags.HostsFile, "hosts", "", "use this `file` instead of ~/.snail/hosts.yaml")
 	f.StringVar(&a.flags.Key, "key", "", "offer this private key `file` first")
 	f.StringVar(&a.flags.SSHConfig, "ssh-config", "", "use this `file` instead of ~/.ssh/config")
-	f.StringVar(
-		&a.flags.AcceptHostKey,
-		"accept-host-key",
-		"",
-		"trust a host that is not known yet if its key has this `fingerprint` (SHA256:...)",
-	)
+	f.StringVar(&a.flags.AcceptHostKey, "accept-host-key", "",
+		"trust a host that is not known yet if its key has this `fingerprint` (SHA256:...)")
 	f.BoolVar(&a.out.json, "json", false, "print the result, or the error, as JSON")
 	root.AddCommand(
 		a.upCommand(), a.downCommand(), a.diagnoseCommand(), a.hostsCommand(), a.tunnelCommand(),

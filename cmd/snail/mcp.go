@@ -40,9 +40,11 @@ serves files and pages.`,
 			}
 			c.MCP.ReadOnly = c.MCP.ReadOnly || flags.ReadOnly
 			log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-			if settings, err := c.HTTP(httpFlags); err != nil {
+			settings, err := c.HTTP(httpFlags)
+			if err != nil {
 				return err
-			} else if settings != nil {
+			}
+			if settings != nil {
 				return web.ServeMCP(cmd.Context(), c, *settings, log)
 			}
 			server, err := tools.New(c, log)
@@ -52,15 +54,14 @@ serves files and pages.`,
 			return server.Run(cmd.Context(), &mcp.StdioTransport{})
 		},
 	}
-	cmd.Flags().StringSliceVar(&flags.Skills, "skills", nil, "list these `skills` from the start, or all")
-	cmd.Flags().StringSliceVar(&flags.Tools, "tools", nil, "serve only these `tools`")
-	cmd.Flags().BoolVar(&flags.ReadOnly, "read-only", false, "refuse every call that would change something")
-	cmd.Flags().
-		StringVar(&httpFlags.Address, "http", "", "serve HTTP at this `address`: a port on loopback, or host:port")
-	cmd.Flags().StringVar(&httpFlags.PublicURL, "public-url", "", "the `URL` that clients use, if a proxy is in front")
-	cmd.Flags().
-		StringVar(&httpFlags.CertFile, "tls-cert", "", "serve TLS with the certificate chain in this PEM `file`")
-	cmd.Flags().StringVar(&httpFlags.KeyFile, "tls-key", "", "the PEM `file` with that certificate's private key")
+	f := cmd.Flags()
+	f.StringSliceVar(&flags.Skills, "skills", nil, "list these `skills` from the start, or all")
+	f.StringSliceVar(&flags.Tools, "tools", nil, "serve only these `tools`")
+	f.BoolVar(&flags.ReadOnly, "read-only", false, "refuse every call that would change something")
+	f.StringVar(&httpFlags.Address, "http", "", "serve HTTP at this `address`: a port on loopback, or host:port")
+	f.StringVar(&httpFlags.PublicURL, "public-url", "", "the `URL` that clients use, if a proxy is in front")
+	f.StringVar(&httpFlags.CertFile, "tls-cert", "", "serve TLS with the certificate chain in this PEM `file`")
+	f.StringVar(&httpFlags.KeyFile, "tls-key", "", "the PEM `file` with that certificate's private key")
 	cmd.AddCommand(a.installCommand())
 	return cmd
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
@@ -36,16 +35,6 @@ type output struct {
 
 func newOutput() *output { return &output{wording: cmdline.Wording("")} }
 
-// printable keeps file names and a host's words from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
-
 // result prints value as JSON if that was asked for or text is nil, and otherwise what text writes, with tabs as columns.
 func (o *output) result(value any, text func(w io.Writer)) error {
 	o.printed = true
@@ -58,7 +47,7 @@ func (o *output) result(value any, text func(w io.Writer)) error {
 	if err := columns.Flush(); err != nil {
 		return err
 	}
-	_, err := io.WriteString(os.Stdout, printable(strings.ToValidUTF8(table.String(), "\ufffd")))
+	_, err := io.WriteString(os.Stdout, cmdline.Printable(strings.ToValidUTF8(table.String(), "\ufffd")))
 	return err
 }
 
@@ -86,9 +75,9 @@ func (o *output) printJSON(value any) error {
 
 func (o *output) failure(err *bridge.Error) {
 	if o.json && !o.printed {
-		_ = o.result(map[string]any{"ok": false, "error": err}, nil) // stderr has it too.
+		_ = o.result(cmdline.Failure{Error: err}, nil) // stderr has it too.
 	}
-	fmt.Fprint(os.Stderr, printable(fmt.Sprintf("snail: %s\nhint: %s\n", err.Message, o.wording(err.Hint))))
+	fmt.Fprint(os.Stderr, cmdline.Printable(fmt.Sprintf("snail: %s\nhint: %s\n", err.Message, o.wording(err.Hint))))
 }
 
 func (o *output) notice(text string) {
@@ -98,7 +87,7 @@ func (o *output) notice(text string) {
 	if o.bars != nil {
 		w = o.bars
 	}
-	fmt.Fprintln(w, printable(text))
+	fmt.Fprintln(w, cmdline.Printable(text))
 }
 
 // advise is notice for a text that may have actions in it.

@@ -27,16 +27,23 @@ type storageResult struct {
 	Entries, Removed, Kept []storageEntry
 }
 
+type storageParams struct {
+	Action    string `json:"action"`
+	Path      string `json:"path,omitempty"`
+	OlderThan *days  `json:"older_than_days,omitempty"`
+	Limit     int    `json:"limit"`
+}
+
 func (a *app) storageCommand() *cobra.Command {
-	params := map[string]any{"limit": 5000}
 	var olderThan days
 	action := func(name string) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
-			if params["action"] = name; len(args) > 0 {
-				params["path"] = args[0]
+			params := storageParams{Action: name, Limit: 5000}
+			if len(args) > 0 {
+				params.Path = args[0]
 			}
 			if cmd.Flags().Changed("older-than") {
-				params["older_than_days"] = olderThan
+				params.OlderThan = &olderThan
 			}
 			return a.withFarmHost(nil, func(f *farm, _ *host.Host) error {
 				reply, err := f.Call(cmd.Context(), bridge.Request{Command: "storage", Params: params})

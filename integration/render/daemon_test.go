@@ -144,16 +144,26 @@ func TestTheDaemonFollowsWhatNobodyElseDoes(t *testing.T) {
 		s.Relay.Reset()
 		assert.Contains(t, s.awaitNotification(), "scene.blend is waiting for you")
 		s.awaitDaemon("waiting")
+		awaitHeard := func() {
+			rig.Eventually(t, "the daemon hears the host again", func() bool {
+				job := s.Daemon().Object("jobs.0")
+				return job["state"] == "following" && strings.HasSuffix(fmt.Sprint(job["detail"]), "2 of 3 frames home")
+			})
+		}
+
+		// A new hosts.yaml needs no command, and the next obstacle is news again.
+		hosts := filepath.Join(s.Home, ".snail/hosts.yaml")
+		rig.Write(t, hosts, "hosts:\n  box:\n    key: "+key+".away\n")
+		awaitHeard()
+		require.NoError(t, os.Remove(hosts))
+		assert.Contains(t, s.awaitNotification(), "scene.blend is waiting for you")
+		s.awaitDaemon("waiting")
+
 		require.NoError(t, os.Rename(key+".away", key))
 		s.Call("ping")
-		rig.Eventually(t, "the daemon hears the host again", func() bool {
-			job := s.Daemon().Object("jobs.0")
-			return job["state"] == "following" && strings.HasSuffix(fmt.Sprint(job["detail"]), "2 of 3 frames home")
-		})
-
+		awaitHeard()
 		s.Relay.Cut()
 		defer s.Relay.Mend()
-		hosts := filepath.Join(s.Home, ".snail/hosts.yaml")
 		rig.Write(t, hosts+".new", "hosts:\n  box: moved\n")
 		require.NoError(t, os.Rename(hosts+".new", hosts))
 		release()

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"snail/addon"
 	"snail/bridge"
@@ -21,6 +22,12 @@ var shorthands = map[string]bridge.Action{
 	"call blender": bridge.Command("call").With(bridge.Option("blender")),
 	"call help":    bridge.Command("call").With(bridge.Option("help")),
 	"jobs log":     bridge.Command("jobs status").With(bridge.Option("log", 50)),
+}
+
+// A Failure is an error as --json and the HTTP server's replies give it.
+type Failure struct {
+	Error *bridge.Error `json:"error"`
+	OK    bool          `json:"ok"`
 }
 
 // Wording words hints for someone who named host, which is empty if they named none.
@@ -116,6 +123,16 @@ func flag(option bridge.Action) string {
 		return name + "=false"
 	}
 	return name + " " + quote(fmt.Sprint(option.Value))
+}
+
+// Printable keeps file names and a host's words from steering a terminal or a notification.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
 }
 
 var plainWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`)

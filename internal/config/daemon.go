@@ -48,6 +48,11 @@ func (c *Config) Reach() Reach {
 	return r
 }
 
+// HostsPath is as [Config.HostsPath], for a data directory.
+func (r Reach) HostsPath(dataDirectory string) string {
+	return (&Config{HostsFile: r.HostsFile, DataDirectory: dataDirectory}).HostsPath()
+}
+
 // Load reads the settings as they are now, for a data directory and a project.
 func (r Reach) Load(dataDirectory, project string) (*Config, error) {
 	environ := []string{Prefix + "DATA_DIRECTORY=" + dataDirectory}

@@ -9,7 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -110,6 +112,25 @@ func WriteWhole(path string, content []byte, mode fs.FileMode) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
+}
+
+// LockFile waits until no other process has the lock at path, and takes it.
+func LockFile(path string) (io.Closer, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path)
+	return lock, lock.Lock()
+}
+
+// RemoveOlder clears a cache of what has not changed for life. What cannot be removed is tried again the next time.
+func RemoveOlder(folder string, life time.Duration) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > life {
+			_ = os.RemoveAll(filepath.Join(folder, entry.Name()))
+		}
+	}
 }
 
 // Absolute resolves a path that the user gave, as the settings do.

@@ -11,8 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"snail/bridge"
 )
 
@@ -195,11 +193,8 @@ func (known *projectsFile) announce(p *Project, notice func(format string, args 
 }
 
 func (c *Config) updateProjects(change func(*projectsFile) bool) (*projectsFile, error) {
-	if err := os.MkdirAll(c.State(), 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(c.State("projects.lock"))
-	if err := lock.Lock(); err != nil {
+	lock, err := LockFile(c.State("projects.lock"))
+	if err != nil {
 		return nil, err
 	}
 	defer lock.Close()

@@ -14,6 +14,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+	"github.com/gofrs/flock"
+
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/tunnel"
@@ -61,18 +64,22 @@ func (c *Client) Resume() {
 // Attend has the daemon follow a job, from when leave is called or this process ends.
 func (c *Client) Attend(job string) (leave func()) {
 	lock := c.folder.attendance(job)
-	leave = func() { lock.Close() }
-	err := errors.Join(c.created(), os.MkdirAll(c.folder.path(jobsFolder), 0o700))
-	if err == nil {
-		err = lock.RLock()
+	c.warn(c.handOver(job, lock))
+	return func() { lock.Close() }
+}
+
+func (c *Client) handOver(job string, attendance *flock.Flock) error {
+	if err := errors.Join(c.created(), os.MkdirAll(c.folder.path(jobsFolder), 0o700)); err != nil {
+		return err
 	}
-	if err == nil && !c.folder.hasJob(job) {
-		if err = c.folder.saveJob(job, handover{Reach: c.reach, Umask: c.umask}); err == nil {
-			c.wake(job)
-		}
+	if err := attendance.RLock(); err != nil || c.folder.hasJob(job) {
+		return err
 	}
-	c.warn(err)
-	return leave
+	if err := c.folder.saveJob(job, handover{Reach: c.reach, Umask: c.umask}); err != nil {
+		return err
+	}
+	c.wake(job)
+	return nil
 }
 
 // Has reports whether a job is left to the daemon, and the daemon can be had.
@@ -82,19 +89,20 @@ func (c *Client) Has(job string) bool { return !c.failed.Load() && c.folder.hasJ
 func (c *Client) Dismiss(job string) { c.folder.removeJob(job) }
 
 func (c *Client) wake(job string) {
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(10*time.Millisecond), backoff.WithMultiplier(4))
 	// A daemon that is exiting hangs up, and the next try starts its successor.
-	for pause := 10 * time.Millisecond; pause < time.Second; pause *= 4 {
+	_ = backoff.Retry(func() error {
 		conn, err := c.connect(context.Background(), forDaemon)
 		if err != nil {
-			return
+			return nil //nolint:nilerr // connect has warned of it.
 		}
 		_, err = ask(conn, request{Caller: tunnel.ThisProcess(), Job: job})
-		if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+		if errors.Is(err, os.ErrDeadlineExceeded) {
 			c.warn(err)
-			return
+			return nil
 		}
-		time.Sleep(pause)
-	}
+		return err
+	}, backoff.WithMaxRetries(pauses, 3))
 }
 
 func (c *Client) warn(err error) {
@@ -137,7 +145,8 @@ func (c *Client) start(ctx context.Context, to byte) (net.Conn, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	for gone := false; ; {
+	gone := false
+	for {
 		conn, err := dial(ctx, c.folder.socket(), to)
 		switch {
 		case err == nil:

@@ -167,7 +167,7 @@ func (d *daemon) serve(conn net.Conn) {
 		return
 	}
 	if r.Caller != nil {
-		d.jobs.meet(r.Caller, r.Job)
+		d.jobs.noteCaller(r.Caller, r.Job)
 	}
 	_ = json.NewEncoder(conn).Encode(d.status()) // The caller reports that it got none.
 	if r.Stop {

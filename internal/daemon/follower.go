@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
@@ -29,6 +31,7 @@ const (
 )
 
 var (
+	errUnsettled   = errors.New("more is to come of the job")
 	errNewSettings = errors.New("hosts.yaml has changed")
 	errObstacle    = errors.New("no host can be reached without the user")
 	errSilence     = errors.New("none of its hosts has answered for three days")
@@ -52,34 +55,38 @@ type follower struct {
 // run returns when the job is done with, when ctx ends, or with the obstacle that only the user can remove.
 func (f *follower) run(ctx context.Context) (obstacle error) {
 	var err error
-	if f.handover, err = f.folder.loadJob(f.id); err != nil {
+	f.handover, err = f.folder.loadJob(f.id)
+	if err != nil {
 		return err
 	}
-	f.heardAt.Store(new(time.Now()))
+	began := time.Now()
+	f.heardAt.Store(&began)
 	f.scene.Store(new("job " + f.id))
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		done, obstacle := f.attempt(ctx)
-		switch {
-		case done:
-			f.folder.removeJob(f.id)
-			return nil
-		case obstacle != nil:
-			f.tellOnce(&f.handover.ToldStuck, stuck(*f.scene.Load(), obstacle))
-			return obstacle
-		case bridge.Pause(ctx, pause) != nil:
-			return nil
-		}
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstPause), backoff.WithMultiplier(2),
+		backoff.WithMaxInterval(longestPause), backoff.WithMaxElapsedTime(0))
+	obstacle = backoff.Retry(func() error { return f.attempt(ctx) }, backoff.WithContext(pauses, ctx))
+	switch {
+	case obstacle == nil:
+		f.folder.removeJob(f.id)
+		return nil
+	case ctx.Err() != nil:
+		return nil
+	case f.heardAt.Load().After(began):
+		f.handover.ToldStuck = false // Whatever stood in the way before had been removed.
 	}
+	f.tellOnce(&f.handover.ToldStuck, stuck(*f.scene.Load(), obstacle))
+	return obstacle
 }
 
-// attempt follows the job once. If it is neither done nor meets an obstacle, another attempt may help.
-func (f *follower) attempt(ctx context.Context) (done bool, obstacle error) {
+// attempt follows the job once. It returns nil if the job is done with, errUnsettled if another attempt may help, and
+// an obstacle as a permanent error.
+func (f *follower) attempt(ctx context.Context) error {
 	known, c, err := f.load()
-	if known == nil {
-		return err == nil, err
-	}
-	if err != nil {
-		return known.Closed, err
+	switch {
+	case err != nil && (known == nil || !known.Closed):
+		return backoff.Permanent(err)
+	case err != nil || known == nil:
+		return nil
 	}
 	// A job that a command has seen to its end is no news. Only its hosts may still have to be told.
 	open := !known.Closed
@@ -87,24 +94,24 @@ func (f *follower) attempt(ctx context.Context) (done bool, obstacle error) {
 	hosts, err := f.open(c, known.Hosts)
 	defer hosts.close()
 	if err != nil {
-		return false, err
+		return backoff.Permanent(err)
 	}
 
 	watched, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
 	reach := f.handover.Reach
 	go func() { interrupt(f.watch(watched, reach, known.Project, hosts)) }()
-	farm := &render.Farm{Config: c, Background: true, Host: hosts.named, Rendering: f.hear}
+	farm := &render.Farm{Config: c, Background: true, Host: hosts.named, Rendering: f.noteStatus}
 	farm.Notice = func(notice bridge.Hint) { f.log.Info(word(notice)) }
 	outcome, err := farm.Follow(watched, f.id, render.Following{Wait: open, Fetch: open, OnlyMine: true})
 	if ctx.Err() != nil {
-		return false, nil
+		return ctx.Err()
 	}
 	if outcome != nil {
-		f.scene.Store(new(sceneOf(outcome.Status)))
+		f.scene.Store(new(outcome.SceneName()))
 	}
 	if _, _, moved := f.load(); moved != nil && err != nil {
-		return false, moved
+		return backoff.Permanent(moved)
 	}
 
 	lasting := err != nil && watched.Err() == nil && !bridge.Passing(err)
@@ -115,23 +122,26 @@ func (f *follower) attempt(ctx context.Context) (done bool, obstacle error) {
 		f.tellOnce(&f.handover.ToldEnd, ending(outcome, known.Project, err))
 		f.report("telling its hosts which frames are home", false)
 		// A host that was out of reach at the end keeps its frames, and stays on, until it is told.
-		return outcome.Settled() || lasting || len(obstacles) > 0 || f.silent(), nil
+		if !outcome.Settled() && !lasting && len(obstacles) == 0 && !f.silent() {
+			return errUnsettled
+		}
 	case lasting:
-		return f.giveUp(err), nil
+		f.giveUp(err)
 	case f.silent():
-		return f.giveUp(errSilence), nil
+		f.giveUp(errSilence)
 	case len(obstacles) < len(hosts):
 		if errors.Is(err, render.ErrOff) {
 			f.tellOnce(&f.handover.ToldStuck, stuck(*f.scene.Load(), err))
 		}
 		f.report(fmt.Sprint("trying again: ", cmp.Or(context.Cause(watched), err)), false)
-		return false, nil
+		return errUnsettled
 	default:
 		if i := slices.IndexFunc(obstacles, mayBeRemoved); i >= 0 && open {
-			return false, obstacles[i]
+			return backoff.Permanent(obstacles[i])
 		}
-		return f.giveUp(obstacles[0]), nil
+		f.giveUp(obstacles[0])
 	}
+	return nil
 }
 
 func mayBeRemoved(obstacle error) bool { return !errors.Is(obstacle, host.ErrTakenDown) }
@@ -146,8 +156,9 @@ func (f *follower) load() (*render.Known, *config.Config, error) {
 	if known == nil {
 		return nil, nil, err
 	}
-	if c, err = f.handover.Load(f.folder.dataDirectory, known.Project); err == nil {
-		c.Daemon = itself{f.folder}
+	c, err = f.handover.Load(f.folder.dataDirectory, known.Project)
+	if err == nil {
+		c.Daemon = ownClient{f.folder}
 		_, err = c.Project() // Its disk may be unplugged.
 	}
 	return known, c, err
@@ -169,9 +180,9 @@ func (f *follower) watch(ctx context.Context, reach config.Reach, project string
 	return nil
 }
 
-func (f *follower) hear(s render.Status) {
-	f.scene.Store(new(sceneOf(s)))
-	detail := fmt.Sprintf("%s, %s: %d of %d frames home", sceneOf(s), s.State, s.Fetched, s.Total)
+func (f *follower) noteStatus(s render.Status) {
+	f.scene.Store(new(s.SceneName()))
+	detail := fmt.Sprintf("%s, %s: %d of %d frames home", s.SceneName(), s.State, s.Fetched, s.Total)
 	if s.Reason != "" {
 		detail += "; " + s.Reason
 	}
@@ -185,9 +196,8 @@ func (f *follower) hear(s render.Status) {
 
 func (f *follower) silent() bool { return time.Since(*f.heardAt.Load()) > longestSilence }
 
-func (f *follower) giveUp(why error) (done bool) {
+func (f *follower) giveUp(why error) {
 	f.tellOnce(&f.handover.ToldEnd, abandoned(*f.scene.Load(), f.id, why))
-	return true
 }
 
 // tellOnce shows a notification unless told is set, or the user already knows how the job ended.
@@ -253,12 +263,12 @@ func (all hosts) close() {
 	}
 }
 
-// itself is the daemon as its own followers see it. They borrow logins as any command does.
-type itself struct{ folder folder }
+// ownClient is the daemon as its own followers see it. They borrow logins as any command does.
+type ownClient struct{ folder folder }
 
-func (i itself) Keeper(ctx context.Context) (net.Conn, error) {
-	return dial(ctx, i.folder.socket(), forKeeper)
+func (c ownClient) Keeper(ctx context.Context) (net.Conn, error) {
+	return dial(ctx, c.folder.socket(), forKeeper)
 }
-func (itself) Attend(string) func() { return func() {} }
-func (itself) Has(string) bool      { return false }
-func (itself) Dismiss(string)       {}
+func (ownClient) Attend(string) func() { return func() {} }
+func (ownClient) Has(string) bool      { return false }
+func (ownClient) Dismiss(string)       {}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -50,6 +51,16 @@ func (f folder) hasJob(id string) bool {
 func (f folder) loadJob(id string) (h handover, err error) {
 	err = config.ReadState(f.jobFile(id), handoverVersion, &h)
 	return h, err
+}
+
+// hostsStamp changes whenever the hosts.yaml that a job was queued with does. It is empty while there is none.
+func (f folder) hostsStamp(id string) string {
+	h, _ := f.loadJob(id) // Its follower reports that.
+	info, err := os.Stat(h.HostsPath(f.dataDirectory))
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime())
 }
 
 // strictestUmask closes a file to whoever one of these jobs would. A process has only one umask.

@@ -20,7 +20,7 @@ type JobStatus struct {
 const (
 	// following is a job that the daemon follows, and attended one that a command does, or another build's daemon.
 	following, attended = "following", "attended"
-	// waiting is a job that cannot go on without its user. The next command or login has it tried again.
+	// waiting is a job that cannot go on without its user. A command, a login or a new hosts.yaml has it tried again.
 	waiting = "waiting"
 	// queued is a job that has its turn after those that are followed.
 	queued = "queued"
@@ -50,6 +50,8 @@ type job struct {
 	stop context.CancelFunc
 	// silent says that none of its hosts answers.
 	silent bool
+	// hostsStamp is that of hosts.yaml as its last follower started, and so before that met any obstacle.
+	hostsStamp string
 }
 
 func newJobs(f folder, log *slog.Logger) *jobs {
@@ -64,8 +66,8 @@ func (all *jobs) get(id string) *job {
 	return all.byID[id]
 }
 
-// meet notes a command, which may have what a waiting job lacks. If id is set, the command has submitted that job.
-func (all *jobs) meet(caller *tunnel.Caller, id string) {
+// noteCaller notes a command, which may have what a waiting job lacks. If id is set, the command has submitted that job.
+func (all *jobs) noteCaller(caller *tunnel.Caller, id string) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.latest = caller
@@ -105,6 +107,9 @@ func (all *jobs) review(ctx context.Context, logins int) (busy bool) {
 	}
 	for _, id := range ids {
 		j := all.get(id)
+		if j.State == waiting && j.hostsStamp != all.folder.hostsStamp(id) {
+			j.State = attended
+		}
 		busy = busy || j.State != waiting
 		switch {
 		case j.stop != nil || j.State == waiting:
@@ -130,6 +135,7 @@ func (all *jobs) start(ctx context.Context, j *job) {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	j.State, j.Detail, j.stop, j.silent = following, "", stop, false
+	j.hostsStamp = all.folder.hostsStamp(j.ID)
 	f := &follower{id: j.ID, folder: all.folder, caller: j.caller, log: all.log.With("job", j.ID)}
 	f.report = func(detail string, answered bool) {
 		all.mu.Lock()

@@ -6,11 +6,9 @@ import (
 	"html"
 	"os"
 	"os/exec"
-	"path"
 	"runtime"
 	"slices"
 	"strings"
-	"unicode"
 
 	"snail/bridge"
 	"snail/internal/cmdline"
@@ -26,22 +24,20 @@ var word = cmdline.Wording("")
 // A notification is shown on the user's desktop. It has names and words from files and hosts in it.
 type notification struct{ title, body string }
 
-func sceneOf(s render.Status) string { return path.Base(strings.ReplaceAll(s.File, `\`, "/")) }
-
 // ending is about a job that has ended. trouble is what kept some of its files from coming home.
 func ending(o *render.Outcome, project string, trouble error) notification {
-	n := notification{title: sceneOf(o.Status) + " is rendered"}
+	n := notification{title: o.SceneName() + " is rendered"}
 	n.body = fmt.Sprintf("%d of %d frames are home, in the project %s", o.Fetched, o.Total, project)
 	if o.Superseded > 0 {
 		n.body += fmt.Sprintf("; a later job has replaced %d", o.Superseded)
 	}
 	switch {
 	case o.State == render.Cancelled:
-		n.title = sceneOf(o.Status) + " was cancelled"
+		n.title = o.SceneName() + " was cancelled"
 	case o.State == render.Failed:
-		n.title, n.body = sceneOf(o.Status)+" failed", n.body+"\n"+describe(o.Err())
+		n.title, n.body = o.SceneName()+" failed", n.body+"\n"+describe(o.Err())
 	case trouble != nil:
-		n.title, n.body = sceneOf(o.Status)+" is not all home", n.body+"\n"+describe(trouble)
+		n.title, n.body = o.SceneName()+" is not all home", n.body+"\n"+describe(trouble)
 	}
 	return n
 }
@@ -101,12 +97,7 @@ func (n notification) command(system string) (argv, variables []string) {
 
 // plain makes text short, valid and free of control characters.
 func plain(text string) string {
-	kept := []rune(strings.Map(func(r rune) rune {
-		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text))
+	kept := []rune(cmdline.Printable(text))
 	if len(kept) > maxText {
 		return string(kept[:maxText]) + "…"
 	}

@@ -9,14 +9,11 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"snail/bridge"
 	"snail/internal/config"
@@ -123,11 +120,8 @@ func index(keys []Key, name string) int {
 }
 
 func (s *Store) update(change func([]Key) ([]Key, error)) error {
-	if err := os.MkdirAll(s.config.State(), 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(s.config.State("clients.lock"))
-	if err := lock.Lock(); err != nil {
+	lock, err := config.LockFile(s.config.State("clients.lock"))
+	if err != nil {
 		return err
 	}
 	defer lock.Close()

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/gofrs/flock"
 	fastjson "github.com/segmentio/encoding/json"
 
 	"snail/bridge"
@@ -140,11 +139,8 @@ func (b *book) remember(e entry) {
 
 // append adds one batch. With durable, it is on the disk when this returns.
 func (b *book) append(origin Origin, entries []entry, durable bool) error {
-	if err := os.MkdirAll(filepath.Dir(b.path), 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(b.path + ".lock")
-	if err := lock.Lock(); err != nil {
+	lock, err := config.LockFile(b.path + ".lock")
+	if err != nil {
 		return err
 	}
 	defer lock.Close()
@@ -172,7 +168,7 @@ func (b *book) append(origin Origin, entries []entry, durable bool) error {
 	if err == nil && durable {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	b.offset += int64(len(line)) + 1

@@ -134,7 +134,7 @@ func occupant(path string, history []entry) (Occupant, entry, error) {
 	if match.origin != nil {
 		found.Origin, found.Untouched = match.origin, true
 	} else {
-		found.Stump = isStump(path, found.Size)
+		found.Truncated = isTruncated(path, found.Size)
 	}
 	return found, match, nil
 }

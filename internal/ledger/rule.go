@@ -21,7 +21,7 @@ type Origin struct {
 	Lowered bool `json:"lowered,omitempty"`
 	// Overwrite says that the job was allowed to replace whatever was there before it.
 	Overwrite bool `json:"overwrite,omitempty"`
-	// Missing says that it was to render what is absent or incomplete, and so may replace a stump.
+	// Missing says that it was to render what is absent or incomplete, and so may replace a truncated file.
 	Missing bool   `json:"missing,omitempty"`
 	Size    [2]int `json:"size,omitzero"`
 	// MovieFrames are the frames in the job's movie, such as "1-240".
@@ -33,8 +33,8 @@ type Occupant struct {
 	Exists bool `json:"exists"`
 	// Irregular says that it is a folder, a link or anything else that is no file.
 	Irregular bool `json:"irregular,omitempty"`
-	// Stump says that it is empty, or a picture that was cut short.
-	Stump bool `json:"-"`
+	// Truncated says that it is empty, or a picture that was cut short.
+	Truncated bool `json:"-"`
 	// ID is its content, if that is known.
 	ID transfer.ID `json:"id,omitzero"`
 	// Origin is the job that last put a file here, if any did, and Untouched says that this is still that file.
@@ -81,7 +81,7 @@ func Judge(job Origin, there Occupant) Verdict {
 		return Free
 	case there.Irregular:
 		return NotAFile
-	case there.Stump && job.Missing && (other == nil || !other.After(job)):
+	case there.Truncated && job.Missing && (other == nil || !other.After(job)):
 		return Replaceable
 	case other == nil && job.Overwrite:
 		return Replaceable

@@ -18,10 +18,5 @@ func RemoveCopy(c *config.Config, scene string) {
 	if filepath.Dir(filepath.Dir(scene)) == all {
 		_ = os.Remove(scene)
 	}
-	folders, _ := os.ReadDir(all)
-	for _, folder := range folders {
-		if info, err := folder.Info(); err == nil && time.Since(info.ModTime()) > folderLife {
-			_ = os.RemoveAll(filepath.Join(all, folder.Name()))
-		}
-	}
+	config.RemoveOlder(all, folderLife)
 }

@@ -54,7 +54,8 @@ type Panel struct {
 func New(orders io.Reader, views io.Writer) *Panel {
 	received := make(chan order)
 	go func() {
-		for lines := bufio.NewScanner(orders); lines.Scan(); {
+		lines := bufio.NewScanner(orders)
+		for lines.Scan() {
 			if o := order(lines.Text()); o == start || o == cancel {
 				received <- o
 			}

@@ -163,7 +163,8 @@ func endView(s render.Status, err error, warnings []Line) View {
 	switch s.State {
 	case render.Failed:
 		kind, verb = Failure, "Failed"
-		if hint = s.Hint; hint.IsZero() {
+		hint = s.Hint
+		if hint.IsZero() {
 			hint = bridge.Hintf("%s shows what Blender printed; %s tries again",
 				bridge.Command("jobs log", s.ID), bridge.Option("missing"))
 		}

@@ -66,7 +66,8 @@ func addonWith(addons, words []string) string {
 	for _, addon := range addons {
 		for _, file := range pythonIn(addon) {
 			code, _ := os.ReadFile(file) // What cannot be read is not searched.
-			if left -= len(code); left < 0 {
+			left -= len(code)
+			if left < 0 {
 				return ""
 			}
 			if slices.ContainsFunc(words, func(word string) bool { return defines(code, word) }) {

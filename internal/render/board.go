@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,7 +18,7 @@ import (
 
 const (
 	plansKept = 64
-	// A look does not wait longer than this to tell the hosts what it found here. The next one tells them again.
+	// A survey does not wait longer than this to tell the hosts what it found here. The next one tells them again.
 	tellingPatience = 2 * time.Second
 )
 
@@ -56,19 +55,19 @@ type Overview struct {
 
 // Overview returns a page of the jobs of the farm's hosts. f.Notice is told of jobs that cannot be read.
 func (b *Board) Overview(ctx context.Context, f *Farm, offset, limit int) (*Overview, error) {
-	l, err := b.look(ctx, f)
+	s, err := b.survey(ctx, f)
 	if err != nil {
 		return nil, err
 	}
-	ids := l.ids[min(offset, len(l.ids)):]
+	ids := s.ids[min(offset, len(s.ids)):]
 	overview := &Overview{Older: max(0, len(ids)-limit), Troubles: map[string]error{}}
-	for _, a := range l.answers {
-		if a.trouble != nil {
-			overview.Troubles[a.host.Settings.Name] = a.trouble
+	for _, l := range s.listings {
+		if l.trouble != nil {
+			overview.Troubles[l.host.Settings.Name] = l.trouble
 		}
 	}
 	for _, id := range ids[:min(len(ids), limit)] {
-		detail, _, err := l.detail(ctx, id)
+		detail, _, err := s.detail(ctx, id)
 		if err != nil {
 			f.notice("job %s: %s; %s", id, err, bridge.Explain(err).Hint)
 		}
@@ -81,143 +80,119 @@ func (b *Board) Overview(ctx context.Context, f *Farm, offset, limit int) (*Over
 
 // Job returns one job, with so many lines of each host's log.
 func (b *Board) Job(ctx context.Context, f *Farm, id string, logLines int) (*Detail, error) {
-	l, err := b.look(ctx, f)
+	s, err := b.survey(ctx, f)
 	if err != nil {
 		return nil, err
 	}
-	detail, parts, err := l.detail(ctx, id)
+	detail, parts, err := s.detail(ctx, id)
 	if detail == nil {
-		return nil, cmp.Or(err, l.errUnknown(id))
+		return nil, cmp.Or(err, s.errUnknown(id))
 	}
 	for _, p := range parts {
 		if p.trouble != nil || p.off || logLines == 0 {
 			continue
 		}
-		var n news
-		ask := call{command: "job_report", params: reportParams{ID: id, LogLines: logLines}, result: &n}
-		if b.ask(ctx, p.host, ask) == nil && n.Report.Log != "" { // The next look shows a host's trouble.
-			detail.Logs = append(detail.Logs, Log{p.name(), n.Report.Log})
-		}
+		// The next survey shows a host's trouble.
+		_ = b.guard(ctx, p.host, func(ctx context.Context) error {
+			n, err := askNews(ctx, p.host, reportParams{ID: id, LogLines: logLines})
+			if err == nil && n.Report.Log != "" {
+				detail.Logs = append(detail.Logs, Log{p.name(), n.Report.Log})
+			}
+			return err
+		})
 	}
 	return detail, err
 }
 
-func (b *Board) ask(ctx context.Context, h *host.Host, c call) error {
-	return b.guard(ctx, h, func(ctx context.Context) error { return c.on(ctx, h) })
+// A survey is what the hosts said when they were asked once.
+type survey struct {
+	board    *Board
+	farm     *Farm
+	listings []*listing
+	ids      []string
 }
 
-// A look is what the hosts said when they were asked once.
-type look struct {
-	board   *Board
-	farm    *Farm
-	answers []*answer
-	ids     []string
-}
-
-// An answer has a host's reports by job. With trouble they are its earlier ones.
-type answer struct {
-	host    *host.Host
-	reports map[string]*report
-	trouble error
-	// heard says that it has listed its jobs at some time, and off that it is silent because it was to power off.
-	heard, off bool
-}
-
-func (b *Board) look(ctx context.Context, f *Farm) (*look, error) {
+func (b *Board) survey(ctx context.Context, f *Farm) (*survey, error) {
 	hosts, err := f.hosts(nil)
 	if err != nil {
 		return nil, err
 	}
-	l := &look{board: b, farm: f, answers: make([]*answer, len(hosts))}
+	s := &survey{board: b, farm: f, listings: make([]*listing, len(hosts))}
 	var all sync.WaitGroup
 	for i, h := range hosts {
-		all.Go(func() { l.answers[i] = b.hear(ctx, f, h) })
+		all.Go(func() { s.listings[i] = b.list(ctx, f, h) })
 	}
 	all.Wait()
-	l.ids = append(l.listed(), l.unheard()...)
-	return l, ctx.Err()
+	s.ids = append(s.listed(), s.unheard()...)
+	return s, ctx.Err()
 }
 
-func (b *Board) hear(ctx context.Context, f *Farm, h *host.Host) *answer {
+func (b *Board) list(ctx context.Context, f *Farm, h *host.Host) *listing {
 	var listed []*report
-	a := &answer{host: h, reports: map[string]*report{}}
-	a.trouble = b.guard(ctx, h, func(ctx context.Context) (err error) {
+	l := &listing{host: h, reports: map[string]*report{}}
+	l.trouble = b.guard(ctx, h, func(ctx context.Context) (err error) {
 		listed, err = f.reportsOf(ctx, h)
 		return err
 	})
 	b.mu.Lock()
-	if a.trouble == nil {
+	if l.trouble == nil {
 		b.said[h.Key()] = listed
 	}
-	listed, a.heard = b.said[h.Key()]
+	listed, l.heard = b.said[h.Key()]
 	b.mu.Unlock()
-	if bridge.Passing(a.trouble) && !errors.Is(a.trouble, host.ErrTakenDown) {
-		words := f.lastWords(h)
-		listed, a.off = slices.Concat(listed, words), words != nil
+	if bridge.Passing(l.trouble) && !errors.Is(l.trouble, host.ErrTakenDown) {
+		last := f.lastReports(h)
+		listed, l.off = slices.Concat(listed, last), last != nil
 	}
-	if a.off {
-		a.trouble = errOff(h, "").WithHint("if it is off, start it again to reach what is not home")
+	if l.off {
+		l.trouble = errOff(h, "").WithHint("if it is off, start it again to reach what is not home")
 	}
-	for _, r := range listed {
-		a.reports[r.Header.Job] = new(*r) // Telling a host of the job's end changes its report.
-	}
-	return a
+	l.add(listed)
+	return l
 }
 
 // listed returns the ids of the jobs that the hosts have, in the order of [Overview.Jobs].
-func (l *look) listed() []string {
-	views := map[string]*view{}
-	for _, a := range l.answers {
-		for id, r := range a.reports {
-			views[id] = cmp.Or(views[id], &view{header: r.Header})
-			views[id].parts = append(views[id].parts, a.part(id))
-		}
-	}
+func (s *survey) listed() []string {
 	var statuses []Status
-	for _, v := range views {
+	for _, v := range viewsOf(s.listings) {
 		statuses = append(statuses, v.status())
 	}
-	rank := func(s Status) int {
+	rank := func(status Status) int {
 		switch {
-		case s.State.Active():
+		case status.State.Active():
 			return 0
-		case s.forLaptop && s.Unfetched > 0:
+		case status.forLaptop && status.Unfetched > 0:
 			return 1
 		}
 		return 2
 	}
-	slices.SortFunc(statuses, func(a, b Status) int {
-		return cmp.Or(rank(a)-rank(b), cmp.Compare(views[b.ID].header.Order, views[a.ID].header.Order),
-			cmp.Compare(a.ID, b.ID))
-	})
+	slices.SortStableFunc(statuses, func(a, b Status) int { return rank(a) - rank(b) })
 	ids := make([]string, len(statuses))
-	for i, s := range statuses {
-		ids[i] = s.ID
+	for i, status := range statuses {
+		ids[i] = status.ID
 	}
 	return ids
 }
 
 // unheard returns the ids of this machine's other jobs on hosts that have never answered, the latest first.
-func (l *look) unheard() (ids []string) {
+func (s *survey) unheard() (ids []string) {
 	var silent []string
-	for _, a := range l.answers {
-		if !a.heard {
-			silent = append(silent, nameOf(a.host))
+	for _, l := range s.listings {
+		if !l.heard {
+			silent = append(silent, nameOf(l.host))
 		}
 	}
 	if silent == nil {
 		return nil
 	}
 	changed := map[string]time.Time{}
-	entries, _ := os.ReadDir(l.farm.Config.State("plans")) // There is none before the first job.
-	for _, entry := range entries {
-		id := strings.TrimSuffix(entry.Name(), ".json")
-		t, _ := l.farm.ticket(id) // One that cannot be read is of no known host.
-		info, err := entry.Info()
+	for _, id := range s.farm.storedIDs("plans") {
+		t, _ := s.farm.ticket(id) // One that cannot be read is of no known host.
+		info, err := os.Stat(s.farm.Config.State("plans", id+".json"))
 		if t == nil || err != nil || (t.Closed && t.Ending == nil) {
 			continue
 		}
-		isListed := slices.ContainsFunc(l.answers, func(a *answer) bool { return a.reports[id] != nil })
+		isListed := slices.ContainsFunc(s.listings, func(l *listing) bool { return l.reports[id] != nil })
 		if !isListed && slices.ContainsFunc(t.Hosts, func(name string) bool { return slices.Contains(silent, name) }) {
 			ids, changed[id] = append(ids, id), info.ModTime()
 		}
@@ -226,63 +201,42 @@ func (l *look) unheard() (ids []string) {
 	return ids
 }
 
-// part is the host's part in a job that it should have.
-func (a *answer) part(id string) *part {
-	p := &part{host: a.host}
-	switch r := a.reports[id]; {
-	case r != nil && a.off:
-		p.hearLastWord(r)
-	case r != nil:
-		p.hear(r)
-		p.trouble = a.trouble
-	case a.trouble != nil:
-		p.trouble, p.off = a.trouble, a.off
-	default:
-		p.trouble, p.gone = errGone(a.host), true
+func (s *survey) listingOf(h *host.Host) *listing {
+	if i := slices.IndexFunc(s.listings, func(l *listing) bool { return l.host.Key() == h.Key() }); i >= 0 {
+		return s.listings[i]
 	}
-	return p
-}
-
-func (l *look) answerOf(h *host.Host) *answer {
-	if i := slices.IndexFunc(l.answers, func(a *answer) bool { return a.host.Key() == h.Key() }); i >= 0 {
-		return l.answers[i]
-	}
-	return &answer{host: h, trouble: bridge.Errorf(bridge.Unavailable, "%s is not asked from here", h.Settings.Name)}
+	return &listing{host: h, trouble: bridge.Errorf(bridge.Unavailable, "%s is not asked from here", h.Settings.Name)}
 }
 
 // partsOf returns the job's part on each host that has it, or that is called one of names and should have it.
-func (l *look) partsOf(id string, names []string) (parts []*part) {
-	for _, a := range l.answers {
-		if a.reports[id] != nil || slices.Contains(names, nameOf(a.host)) {
-			parts = append(parts, a.part(id))
+func (s *survey) partsOf(id string, names []string) (parts []*part) {
+	for _, l := range s.listings {
+		if l.reports[id] != nil || slices.Contains(names, nameOf(l.host)) {
+			parts = append(parts, l.part(id))
 		}
 	}
 	return parts
 }
 
 // detail checks a job against the disk, as [Farm.List] does. It is nil for a job that is not on the board.
-func (l *look) detail(ctx context.Context, id string) (*Detail, []*part, error) {
-	t, err := l.farm.ticket(id)
-	if err != nil || !slices.Contains(l.ids, id) {
-		return nil, nil, err
-	}
-	j, err := l.farm.plan(id)
-	if err != nil {
+func (s *survey) detail(ctx context.Context, id string) (*Detail, []*part, error) {
+	t, j, err := s.farm.ticketAndPlan(id)
+	if err != nil || !slices.Contains(s.ids, id) {
 		return nil, nil, err
 	}
 	if t == nil || j == nil {
-		detail, parts, err := l.foreignDetail(ctx, id)
+		detail, parts, err := s.foreignDetail(ctx, id)
 		if detail != nil && t != nil { // It is of the first release, and fetching adopts it.
 			detail.Project = t.Project
 		}
 		return detail, parts, err
 	}
-	known, err := l.farm.trackKnown(ctx, t, j)
+	known, err := s.farm.trackKnown(ctx, t, j)
 	if err != nil {
 		return nil, nil, err
 	}
 	for i, p := range known.parts {
-		known.parts[i] = l.answerOf(p.host).part(id)
+		known.parts[i] = s.listingOf(p.host).part(id)
 	}
 	// A job that is over may have been pruned on some of its hosts.
 	known.parts = slices.DeleteFunc(known.parts, func(p *part) bool { return p.gone && t.Closed })
@@ -296,17 +250,17 @@ func (l *look) detail(ctx context.Context, id string) (*Detail, []*part, error) 
 }
 
 // foreignDetail is that of a job whose files have no place on this machine.
-func (l *look) foreignDetail(ctx context.Context, id string) (*Detail, []*part, error) {
-	listed := l.partsOf(id, nil)
+func (s *survey) foreignDetail(ctx context.Context, id string) (*Detail, []*part, error) {
+	listed := s.partsOf(id, nil)
 	if len(listed) == 0 {
 		return nil, nil, nil
 	}
 	v := &view{header: listed[0].report.Header}
 	// The submitter's names may not be this machine's, so they only explain a host that is missing.
-	v.parts = slices.DeleteFunc(l.partsOf(id, v.header.Hosts), func(p *part) bool {
+	v.parts = slices.DeleteFunc(s.partsOf(id, v.header.Hosts), func(p *part) bool {
 		return p.gone || (p.report == nil && len(listed) >= len(v.header.Hosts))
 	})
-	j, err := l.board.planFrom(ctx, id, listed)
+	j, err := s.board.planFrom(ctx, id, listed)
 	return v.detail(v.status(), j), v.parts, err
 }
 
@@ -320,26 +274,22 @@ func (b *Board) planFrom(ctx context.Context, id string, parts []*part) (*job.Jo
 	if i < 0 {
 		return &job.Job{}, nil
 	}
-	j = new(job.Job)
-	if err := b.ask(
-		ctx,
-		parts[i].host,
-		call{command: "job_description", params: idParams{ID: id}, receive: j},
-	); err != nil {
+	err := b.guard(ctx, parts[i].host, func(ctx context.Context) (err error) {
+		j, err = askPlan(ctx, parts[i].host, id)
+		return err
+	})
+	if err != nil {
 		return &job.Job{}, err
-	}
-	if !j.IsSound(id) {
-		return &job.Job{}, errImpostor(parts[i].host, "a job that cannot be")
 	}
 	b.plans.Add(id, j)
 	return j, nil
 }
 
 // errUnknown does not call a job gone while a host that may have it is away.
-func (l *look) errUnknown(id string) error {
-	for _, a := range l.answers {
-		if !a.heard {
-			return a.trouble
+func (s *survey) errUnknown(id string) error {
+	for _, l := range s.listings {
+		if !l.heard {
+			return l.trouble
 		}
 	}
 	return bridge.Errorf(bridge.NotFound, "no host has a job %.80q", id).

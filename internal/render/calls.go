@@ -76,12 +76,12 @@ type report struct {
 func (r *report) check(h *host.Host) error {
 	sized := r.Header.Frames >= 1 && r.Header.Frames <= job.MaxFrames
 	if !jobID.MatchString(r.Header.Job) || !sized || r.Header.Intermediates < 0 {
-		return errImpostor(h, "a job that cannot be")
+		return errBadReply(h, "a job that cannot be")
 	}
 	return nil
 }
 
-func errImpostor(h *host.Host, what string) error {
+func errBadReply(h *host.Host, what string) error {
 	return bridge.Errorf(bridge.Forbidden, "%s told of %s", h.Settings.Name, what).
 		WithHint("something other than snail's service answered: check that host before using it again")
 }
@@ -150,6 +150,24 @@ func (c call) on(ctx context.Context, h *host.Host) error {
 	return reply.Decode(c.result)
 }
 
+// askNews asks a host how a job stands.
+func askNews(ctx context.Context, h *host.Host, params reportParams) (n news, err error) {
+	err = call{command: "job_report", params: params, result: &n}.on(ctx, h)
+	return n, err
+}
+
+// askPlan returns a host's copy of a job.
+func askPlan(ctx context.Context, h *host.Host, id string) (*job.Job, error) {
+	j := new(job.Job)
+	if err := (call{command: "job_description", params: idParams{ID: id}, receive: j}).on(ctx, h); err != nil {
+		return nil, err
+	}
+	if !j.IsSound(id) {
+		return nil, errBadReply(h, "a job that cannot be")
+	}
+	return j, nil
+}
+
 // onHost names the machine in an error that came from a host.
 func onHost(h *host.Host, err error) error {
 	named := bridge.Explain(fmt.Errorf("on %s, %w", h.Settings.Name, err))
@@ -161,11 +179,11 @@ func onHost(h *host.Host, err error) error {
 
 var freeSpace = bridge.Hintf("free some space with %s or %s", bridge.Command("jobs prune"), bridge.Command("storage"))
 
-// watchPulse pings a host until stop is called, and calls lost whenever it does not answer.
-func watchPulse(ctx context.Context, h *host.Host, lost func(why error)) (stop func()) {
+// keepPinging pings a host until stop is called, and calls lost whenever it does not answer.
+func keepPinging(ctx context.Context, h *host.Host, lost func(why error)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	var pulse sync.WaitGroup
-	pulse.Go(func() {
+	var pings sync.WaitGroup
+	pings.Go(func() {
 		for bridge.Pause(ctx, time.Second) == nil {
 			ping, expire := context.WithTimeout(ctx, lostAfter)
 			err := h.Call(ping, "ping", nil, nil)
@@ -177,7 +195,7 @@ func watchPulse(ctx context.Context, h *host.Host, lost func(why error)) (stop f
 	})
 	return func() {
 		cancel()
-		pulse.Wait()
+		pings.Wait()
 	}
 }
 
@@ -185,7 +203,7 @@ func watchPulse(ctx context.Context, h *host.Host, lost func(why error)) (stop f
 func unlessLost(ctx context.Context, h *host.Host, work func(context.Context) error) error {
 	working, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer watchPulse(working, h, cancel)()
+	defer keepPinging(working, h, cancel)()
 	err := work(working)
 	if err != nil && working.Err() != nil && ctx.Err() == nil {
 		return context.Cause(working)

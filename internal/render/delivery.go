@@ -121,7 +121,7 @@ func (d *delivery) admit(h *host.Host, r result) (result, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if r.Task < 0 || r.Task >= len(d.job.Tasks) || r.Key != d.job.Tasks[r.Task].Key {
-		return r, errImpostor(h, "a result of another job")
+		return r, errBadReply(h, "a result of another job")
 	}
 	if d.job.Header.IsIntermediate(r.Task) {
 		r.Files = nil
@@ -134,7 +134,7 @@ func (d *delivery) admit(h *host.Host, r result) (result, error) {
 		planned := slices.IndexFunc(task.Outputs, func(output job.Output) bool { return output.Name == file.Name })
 		switch {
 		case !job.IsOutputName(file.Name):
-			return r, errImpostor(h, "the file "+file.Name+", which is no picture or movie")
+			return r, errBadReply(h, "the file "+file.Name+", which is no picture or movie")
 		case planned >= 0:
 			written, files = append(written, task.Outputs[planned]), append(files, file)
 		case len(task.Outputs) == 0:
@@ -142,7 +142,7 @@ func (d *delivery) admit(h *host.Host, r result) (result, error) {
 		}
 	}
 	if len(files) == 0 {
-		return r, errImpostor(h, "a result without its picture")
+		return r, errBadReply(h, "a result without its picture")
 	}
 	if len(written) != len(task.Outputs) {
 		task.Outputs, d.amended = written, true

@@ -88,7 +88,7 @@ type role struct {
 
 func (v *view) detail(status Status, j *job.Job) *Detail {
 	d := &Detail{Status: status, Options: j.Options, ForLaptop: status.forLaptop}
-	busy, sequences := v.workInHand(), map[role]*Sequence{}
+	busy, sequences := v.tasksInProgress(), map[role]*Sequence{}
 	var roles []role
 	for t, task := range j.Tasks[:min(len(j.Tasks), v.header.Deliverables())] {
 		file := v.fileOf(t, cmp.Or(busy[t], FrameWaiting))
@@ -119,8 +119,8 @@ func (v *view) detail(status Status, j *job.Job) *Detail {
 	return d
 }
 
-// workInHand returns the tasks that a host is rendering or has given up.
-func (v *view) workInHand() map[int]FrameState {
+// tasksInProgress returns the tasks that a host is rendering or has given up.
+func (v *view) tasksInProgress() map[int]FrameState {
 	states := map[int]FrameState{}
 	for _, p := range v.parts {
 		if p.report == nil {

@@ -72,8 +72,8 @@ func (d *draft) inspect(ctx context.Context, order inspection) error {
 	return err
 }
 
-// takeTurn keeps another render of this project from replacing a file on this host between its being sent and frozen.
-func (d *draft) takeTurn(ctx context.Context) (*flock.Flock, error) {
+// lockInputs keeps another render of this project from replacing a file on this host between its being sent and frozen.
+func (d *draft) lockInputs(ctx context.Context) (*flock.Flock, error) {
 	turn := flock.New(d.farm.Config.State("render-" + d.project.ID + "-" + d.host.Key() + ".lock"))
 	waiting := time.AfterFunc(time.Second, func() {
 		d.farm.notice("waiting for another render of this project to be sent to %s", d.host.Settings.Name)
@@ -85,7 +85,7 @@ func (d *draft) takeTurn(ctx context.Context) (*flock.Flock, error) {
 
 // sendAndInspect goes on until the scene needs nothing more that can be sent.
 func (d *draft) sendAndInspect(ctx context.Context) error {
-	turn, err := d.takeTurn(ctx)
+	turn, err := d.lockInputs(ctx)
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (d *draft) sendAndInspect(ctx context.Context) error {
 		var stamps map[string]string
 		g, sending := errgroup.WithContext(ctx)
 		if round == 0 {
-			g.Go(func() error { return d.greet(sending) })
+			g.Go(func() error { return d.warmUp(sending) })
 			g.Go(func() error {
 				outdated = append(d.outdated(sending), d.unpulled(sending)...)
 				return nil
@@ -154,7 +154,7 @@ func (d *draft) inspectSent(ctx context.Context, stamps map[string]string, first
 	if err := d.inspect(ctx, inspection{Scene: d.scene.name, OCIO: d.colours.name, Files: stamps}); err != nil {
 		return nil, err
 	}
-	return d.snapshot.meet(d.facts.Needs)
+	return d.snapshot.filesFor(d.facts.Needs)
 }
 
 func (d *draft) partlyKept() []job.Finding {
@@ -176,7 +176,7 @@ func (d *draft) needsPath() string {
 // likelyInputs are the files that the scene used last time. They are sent with it, which usually saves a round.
 func (d *draft) likelyInputs() []input {
 	_ = config.ReadState(d.needsPath(), needsVersion, &d.knownNeeds) // It is only a cache.
-	likely, _ := d.snapshot.meet(d.knownNeeds.Needs)
+	likely, _ := d.snapshot.filesFor(d.knownNeeds.Needs)
 	return slices.DeleteFunc(likely, func(in input) bool { return isBlendName(in.name) && !isBlend(in.path) })
 }
 
@@ -187,8 +187,8 @@ func (d *draft) rememberNeeds() error {
 	return config.WriteState(d.needsPath(), needsVersion, needsFile{d.facts.Needs})
 }
 
-// greet has the host start a Blender while the files travel, and stops them if that Blender is too old.
-func (d *draft) greet(ctx context.Context) error {
+// warmUp has the host start a Blender while the files travel, and stops them if that Blender is too old.
+func (d *draft) warmUp(ctx context.Context) error {
 	var warm struct{ Version string }
 	if err := (call{command: "job_warm", params: idParams{ID: d.id}, result: &warm}).on(ctx, d.host); err != nil {
 		return err

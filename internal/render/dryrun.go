@@ -81,8 +81,9 @@ func (f *Farm) DryRun(ctx context.Context, request Request) (*DryRun, error) {
 	slices.SortStableFunc(run.Findings, func(a, b job.Finding) int {
 		return slices.Index(levels, a.Level) - slices.Index(levels, b.Level)
 	})
-	if run.Go = !slices.ContainsFunc(run.Findings, isError); run.Go {
-		s.take(&planned.Job)
+	run.Go = !slices.ContainsFunc(run.Findings, isError)
+	if run.Go {
+		s.reserveOutputs(&planned.Job)
 	}
 	return run, ctx.Err()
 }
@@ -104,7 +105,7 @@ func (s *submission) explainedFindings() []job.Finding {
 	}
 	if slices.ContainsFunc(findings, func(f job.Finding) bool { return isError(f) && f.Check == "missing" }) {
 		for _, why := range s.keptHome() {
-			findings = append(findings, job.Finding{Level: job.Warning, Check: "missing", Message: why, Hint: letItGo})
+			findings = append(findings, job.Finding{Level: job.Warning, Check: "missing", Message: why, Hint: howToSend})
 		}
 	}
 	if err := s.sameBlender(); err != nil {

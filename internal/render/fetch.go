@@ -40,7 +40,7 @@ type receipt struct {
 
 // deliver brings results home from a host. Without pull it only recognises the files that are here already.
 func (d *delivery) deliver(ctx context.Context, h *host.Host, results []result, pull bool) (receipt, error) {
-	results, strays, err := d.ofOneProduct(h, results)
+	results, misfits, err := d.ofOneProduct(h, results)
 	if err != nil {
 		return receipt{}, err
 	}
@@ -63,7 +63,7 @@ func (d *delivery) deliver(ctx context.Context, h *host.Host, results []result, 
 		}
 	}
 	got := receiptFor(results, all, pull)
-	maps.Copy(got.spoiled, strays)
+	maps.Copy(got.spoiled, misfits)
 	return got, nil
 }
 
@@ -215,7 +215,7 @@ func (d *delivery) pull(ctx context.Context, h *host.Host, files []*arrival) (ag
 		if summary == nil || summary.Contents == nil {
 			return nil, err
 		}
-		changed, err := d.account(h, summary, byName)
+		changed, err := d.recordArrivals(h, summary, byName)
 		if err != nil {
 			return nil, err
 		}
@@ -224,8 +224,8 @@ func (d *delivery) pull(ctx context.Context, h *host.Host, files []*arrival) (ag
 	return again, nil
 }
 
-// account notes what became of each file of a transfer, and returns those whose destination changed meanwhile.
-func (d *delivery) account(
+// recordArrivals notes what became of each file of a transfer, and returns those whose destination changed meanwhile.
+func (d *delivery) recordArrivals(
 	h *host.Host,
 	summary *transfer.Summary,
 	files map[string]*arrival,

@@ -81,7 +81,7 @@ func (s *submission) refusal(findings []job.Finding) error {
 	first := errors[0]
 	if keptHome := s.keptHome(); first.Check == "missing" && keptHome != nil {
 		messages = append(messages, keptHome...)
-		first.Hint = letItGo
+		first.Hint = howToSend
 	}
 	subject := cmp.Or(s.File, "the open scene") + " cannot be rendered"
 	if hosts != nil {
@@ -93,7 +93,7 @@ func (s *submission) refusal(findings []job.Finding) error {
 	return err
 }
 
-var letItGo = bridge.Hintf(
+var howToSend = bridge.Hintf(
 	"move it into the project, pack it into the .blend, send it with %s, or take it back in .snailignore",
 	bridge.Option("include"))
 

@@ -108,7 +108,7 @@ func (f *Farm) FollowAll(ctx context.Context, ids []string, how Following) (outc
 
 func (f *Farm) followToEnd(ctx context.Context, id string, how Following, got *tally) (*Status, error) {
 	for {
-		status, err := f.pass(ctx, id, how, got)
+		status, err := f.followOnce(ctx, id, how, got)
 		switch {
 		case errors.Is(err, errMayTakeOver):
 			continue
@@ -122,8 +122,8 @@ func (f *Farm) followToEnd(ctx context.Context, id string, how Following, got *t
 
 var errMayTakeOver = errors.New("the job's other follower has gone")
 
-// pass follows a job once, and ends by checking its files against the disk.
-func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (*Status, error) {
+// followOnce follows a job once, and ends by checking its files against the disk.
+func (f *Farm) followOnce(ctx context.Context, id string, how Following, got *tally) (*Status, error) {
 	j, err := f.track(ctx, id, how.Fetch && !how.OnlyMine)
 	if err != nil {
 		return nil, f.closeIfGone(id, err)
@@ -145,7 +145,7 @@ func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (
 	if how.Wait && how.Fetch {
 		defer f.attend(id)()
 		var release func()
-		j.scheduled, release = f.takeTurn(following, id, func() { stop(errMayTakeOver) })
+		j.scheduled, release = f.lockScheduling(following, id, func() { stop(errMayTakeOver) })
 		defer release()
 		j.followed = true
 	}
@@ -169,8 +169,8 @@ func (f *Farm) pass(ctx context.Context, id string, how Following, got *tally) (
 		j.delivery.overwrite, j.delivery.reclaim = false, false
 	}
 	status, concluded := j.conclude(ctx, how.Fetch && err == nil && ctx.Err() == nil)
-	if stranded := j.errStranded(status); stranded != nil && how.Fetch && err == nil {
-		err = stranded
+	if onOffHost := j.errStillOnOffHost(status); onOffHost != nil && how.Fetch && err == nil {
+		err = onOffHost
 	}
 	if how.Fetch && status.Settled() {
 		f.dismissDaemon(id)
@@ -203,9 +203,9 @@ func (f *Farm) closeIfGone(id string, cause error) error {
 	return errors.Join(cause, f.saveTicket(t))
 }
 
-// takeTurn reports whether this call is the one on this machine that moves a job's tasks. Two would undo each other's
+// lockScheduling reports whether this call is the one on this machine that moves a job's tasks. Two would undo each other's
 // orders. If it is not, free is called once the other has gone.
-func (f *Farm) takeTurn(ctx context.Context, id string, free func()) (ours bool, release func()) {
+func (f *Farm) lockScheduling(ctx context.Context, id string, free func()) (ours bool, release func()) {
 	lock := flock.New(f.Config.State("jobs", id+".lock"))
 	if ours, err := lock.TryLock(); ours || err != nil {
 		return true, func() { lock.Close() }

@@ -37,12 +37,12 @@ type follower struct {
 	*tally
 	// schedule is nil if the job's results are of no interest.
 	schedule *schedule.State
-	lines    []*line
+	hosts    []*hostState
 	finish   context.CancelFunc
 }
 
-// A line is the follower's dealings with one host.
-type line struct {
+// A hostState is what the follower keeps about one host.
+type hostState struct {
 	*part
 	index int
 
@@ -64,28 +64,28 @@ type line struct {
 }
 
 func newFollower(j *tracked, how Following, got *tally) *follower {
-	w := &follower{Following: how, tracked: j, tally: got, started: time.Now()}
+	f := &follower{Following: how, tracked: j, tally: got, started: time.Now()}
 	for i, p := range j.parts {
-		l := &line{part: p, index: i, confirmedAt: w.started, interrupt: func(error) {}}
-		l.reset()
-		w.lines = append(w.lines, l)
+		h := &hostState{part: p, index: i, confirmedAt: f.started, interrupt: func(error) {}}
+		h.reset()
+		f.hosts = append(f.hosts, h)
 	}
 	if how.Fetch || j.adoptedNow {
 		config := scheduleOf(j.delivery.job)
 		config.Hosts, config.FetchOnly = len(j.parts), !j.scheduled
-		config.Home = append(w.home().Below(len(j.places)), j.delivery.intermediatesHere()...)
-		w.schedule = schedule.New(config)
+		config.Home = append(f.home().Below(len(j.places)), j.delivery.intermediatesHere()...)
+		f.schedule = schedule.New(config)
 	}
-	return w
+	return f
 }
 
 // reset has the host asked for everything afresh.
-func (l *line) reset() {
-	l.cursor, l.revision, l.caughtUp, l.results, l.orders = nil, -1, false, map[int]result{}, nil
+func (h *hostState) reset() {
+	h.cursor, h.revision, h.caughtUp, h.results, h.orders = nil, -1, false, map[int]result{}, nil
 }
 
-func (w *follower) home() (tasks job.Set) {
-	for t, where := range w.places {
+func (f *follower) home() (tasks job.Set) {
+	for t, where := range f.places {
 		if where == home {
 			tasks.Add(t)
 		}
@@ -94,37 +94,37 @@ func (w *follower) home() (tasks job.Set) {
 }
 
 // run returns when the job has ended or, without Wait, when each host has been heard out or lost.
-func (w *follower) run(ctx context.Context) error {
-	ctx, w.finish = context.WithCancel(ctx)
-	defer w.finish()
+func (f *follower) run(ctx context.Context) error {
+	ctx, f.finish = context.WithCancel(ctx)
+	defer f.finish()
 	g, ctx := errgroup.WithContext(ctx)
-	for _, l := range w.lines {
-		g.Go(func() error { return w.attend(ctx, l) })
+	for _, h := range f.hosts {
+		g.Go(func() error { return f.followHost(ctx, h) })
 	}
 	return g.Wait()
 }
 
 var errNewOrders = errors.New("there are new orders")
 
-// attend is one host's goroutine.
-func (w *follower) attend(ctx context.Context, l *line) error {
-	if l.off {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		l.caughtUp = true
-		w.apply(schedule.Lost{Host: l.index})
+// followHost is one host's goroutine.
+func (f *follower) followHost(ctx context.Context, h *hostState) error {
+	if h.off {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		h.caughtUp = true
+		f.apply(schedule.Lost{Host: h.index})
 		return nil
 	}
-	if len(w.lines) > 1 || w.farm.lastWords(l.host) != nil {
-		defer watchPulse(ctx, l.host, func(why error) {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			l.interrupt(why)
+	if len(f.hosts) > 1 || f.farm.lastReports(h.host) != nil {
+		defer keepPinging(ctx, h.host, func(why error) {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			h.interrupt(why)
 		})()
 	}
 	for ctx.Err() == nil {
 		step, interrupt := context.WithCancelCause(ctx)
-		work := w.nextStep(l, interrupt)
+		work := f.nextStep(h, interrupt)
 		if work == nil {
 			interrupt(nil)
 			return nil
@@ -137,10 +137,10 @@ func (w *follower) attend(ctx context.Context, l *line) error {
 		if err == nil || ctx.Err() != nil || errors.Is(err, errNewOrders) {
 			continue
 		}
-		if err := w.handleHostError(l, err); err != nil {
+		if err := f.handleHostError(h, err); err != nil {
 			return err
 		}
-		if w.Wait {
+		if f.Wait {
 			_ = bridge.Pause(ctx, time.Second) // The loop notices ctx.
 		}
 	}
@@ -148,102 +148,101 @@ func (w *follower) attend(ctx context.Context, l *line) error {
 }
 
 // nextStep returns the one thing that a host is next due for, or nil if there is nothing more.
-func (w *follower) nextStep(l *line, interrupt context.CancelCauseFunc) func(context.Context) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	l.interrupt, l.polling = interrupt, false
-	if len(l.orders) > 0 {
-		order := l.orders[0]
-		l.orders = l.orders[1:]
-		return func(ctx context.Context) error { return w.carryOut(ctx, l, order) }
+func (f *follower) nextStep(h *hostState, interrupt context.CancelCauseFunc) func(context.Context) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	h.interrupt, h.polling = interrupt, false
+	if len(h.orders) > 0 {
+		order := h.orders[0]
+		h.orders = h.orders[1:]
+		return func(ctx context.Context) error { return f.carryOut(ctx, h, order) }
 	}
-	if l.gone || (!w.Wait && (l.caughtUp || l.trouble != nil)) {
+	if h.gone || (!f.Wait && (h.caughtUp || h.trouble != nil)) {
 		return nil
 	}
-	if w.Fetch && l.caughtUp && time.Since(l.confirmedAt) > confirmEvery {
-		l.confirmedAt = time.Now()
-		if news := w.unconfirmed(l.part); news.Home != nil {
-			return func(ctx context.Context) error { return w.confirm(ctx, l, news) }
+	if f.Fetch && h.caughtUp && time.Since(h.confirmedAt) > confirmEvery {
+		h.confirmedAt = time.Now()
+		if news := f.unconfirmed(h.part); news.Home != nil {
+			return func(ctx context.Context) error { return f.confirm(ctx, h, news) }
 		}
 	}
-	l.polling = true
+	h.polling = true
 	params := reportParams{
-		ID:       w.header.Job,
-		Cursor:   l.cursor,
-		Revision: l.revision,
-		Results:  w.schedule != nil,
-		LogLines: w.LogLines,
+		ID:       f.header.Job,
+		Cursor:   h.cursor,
+		Revision: h.revision,
+		Results:  f.schedule != nil,
+		LogLines: f.LogLines,
 	}
 	pause := time.Duration(0)
 	switch {
-	case !l.caughtUp:
-		params.Skip = w.home()
-	case len(w.lines) == 1:
+	case !h.caughtUp:
+		params.Skip = f.home()
+	case len(f.hosts) == 1:
 		params.WaitS = loneWait.Seconds()
 	default:
 		params.WaitS = sharedWait.Seconds()
 	}
-	if l.caughtUp && l.report.State == Running && l.report.Pace < 1 && l.report.Pace*float64(l.report.Left) > 2 {
+	if h.caughtUp && h.report.State == Running && h.report.Pace < 1 && h.report.Pace*float64(h.report.Left) > 2 {
 		pause = quickFrames
 	}
-	return func(ctx context.Context) error { return w.poll(ctx, l, params, pause) }
+	return func(ctx context.Context) error { return f.poll(ctx, h, params, pause) }
 }
 
-func (w *follower) poll(ctx context.Context, l *line, params reportParams, pause time.Duration) error {
+func (f *follower) poll(ctx context.Context, h *hostState, params reportParams, pause time.Duration) error {
 	if err := bridge.Pause(ctx, pause); err != nil {
 		return err
 	}
-	var n news
-	if err := (call{command: "job_report", params: params, result: &n}).on(ctx, l.host); err != nil {
+	n, err := askNews(ctx, h.host, params)
+	if err != nil {
 		return err
 	}
 	for i, r := range n.Results {
-		var err error
-		if w.schedule == nil {
-			return errImpostor(l.host, "results that it was not asked for")
+		if f.schedule == nil {
+			return errBadReply(h.host, "results that it was not asked for")
 		}
-		if n.Results[i], err = w.delivery.admit(l.host, r); err != nil {
+		if n.Results[i], err = f.delivery.admit(h.host, r); err != nil {
 			return err
 		}
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	l.polling = false
-	w.announce(l, &n.Report)
-	l.hear(&n.Report)
-	l.cursor, l.caughtUp, l.heardAt = n.Cursor, !n.More, time.Now().Round(0)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	h.polling = false
+	f.announce(h, &n.Report)
+	h.setReport(&n.Report)
+	h.cursor, h.caughtUp, h.heardAt = n.Cursor, !n.More, time.Now().Round(0)
 	if n.Assigned != nil {
-		l.revision = n.Report.Revision
+		h.revision = n.Report.Revision
 	}
 	for _, r := range n.Results {
-		l.results[r.Task] = r
-		l.rendered.Add(r.Task)
+		h.results[r.Task] = r
+		h.rendered.Add(r.Task)
 	}
-	w.apply(w.eventOf(l, n))
+	f.apply(f.eventOf(h, n))
 	return nil
 }
 
 // announce tells the user what is new and bad in a host's report.
-func (w *follower) announce(l *line, r *report) {
-	if !w.Wait {
+func (f *follower) announce(h *hostState, r *report) {
+	if !f.Wait {
 		return
 	}
-	if l.trouble != nil && len(w.lines) > 1 {
-		w.farm.notice("%s is back", l.name())
+	if h.trouble != nil && len(f.hosts) > 1 {
+		f.farm.notice("%s is back", h.name())
 	}
-	before := cmp.Or(l.report, &report{})
+	before := cmp.Or(h.report, &report{})
 	for _, loss := range r.Losses[min(len(r.Losses), max(0, len(r.Losses)-(r.Retried-before.Retried))):] {
-		w.farm.notice("on %s, %s", l.name(), loss)
+		f.farm.notice("on %s, %s", h.name(), loss)
 	}
-	if r.State == Failed && before.State != Failed && len(w.lines) > 1 {
-		w.farm.notice("%s has stopped: %s; its frames go to the other hosts", l.name(), r.Reason)
+	if r.State == Failed && before.State != Failed && len(f.hosts) > 1 {
+		f.farm.notice("%s has stopped: %s; its frames go to the other hosts", h.name(), r.Reason)
 	}
 }
 
 // eventOf is a host's news in the scheduler's terms.
-func (w *follower) eventOf(l *line, n news) schedule.Report {
-	r, count := n.Report, w.header.TaskCount()
-	event := schedule.Report{Host: l.index, Now: time.Since(w.started).Seconds(), More: n.More, Pace: r.Pace}
+func (f *follower) eventOf(h *hostState, n news) schedule.Report {
+	r, count := n.Report, f.header.TaskCount()
+	event := schedule.Report{Host: h.index, Now: time.Since(f.started).Seconds(), More: n.More, Pace: r.Pace}
 	for _, done := range n.Results {
 		event.Done = append(event.Done, done.Task)
 	}
@@ -257,69 +256,69 @@ func (w *follower) eventOf(l *line, n news) schedule.Report {
 	}
 	for _, failure := range r.GaveUp {
 		if failure.Task >= 0 && failure.Task < count {
-			reason := w.about(l, failure.Reason)
+			reason := f.about(h, failure.Reason)
 			event.GaveUp = append(event.GaveUp, schedule.Failure{Task: failure.Task, Reason: reason})
 		}
 	}
-	event.Cancelled, event.Stopped = r.State == Cancelled, l.refusal
+	event.Cancelled, event.Stopped = r.State == Cancelled, h.refusal
 	if r.State == Failed || event.Cancelled || (!r.State.Active() && !r.Held) {
-		event.Stopped = w.about(l, cmp.Or(r.Reason, "its part in the job has ended"))
+		event.Stopped = f.about(h, cmp.Or(r.Reason, "its part in the job has ended"))
 	}
 	return event
 }
 
 // about says which host something happened on, if the job has several.
-func (w *follower) about(l *line, text string) string {
-	if len(w.lines) == 1 {
+func (f *follower) about(h *hostState, text string) string {
+	if len(f.hosts) == 1 {
 		return text
 	}
-	return l.name() + ": " + text
+	return h.name() + ": " + text
 }
 
 // apply gives the scheduler an event and the hosts its orders. Hold mu.
-func (w *follower) apply(event schedule.Event) {
+func (f *follower) apply(event schedule.Event) {
 	var orders []schedule.Order
-	if w.schedule != nil {
-		orders = w.schedule.Apply(event)
+	if f.schedule != nil {
+		orders = f.schedule.Apply(event)
 	}
 	for _, order := range orders {
 		switch o := order.(type) {
 		case schedule.Assign:
-			w.lines[o.Host].add(o)
+			f.hosts[o.Host].add(o)
 		case schedule.Fetch:
-			w.lines[o.Host].add(o)
+			f.hosts[o.Host].add(o)
 		case schedule.End:
-			w.ending = w.endingOf(o)
-			w.finish()
+			f.ending = f.endingOf(o)
+			f.finish()
 		}
 	}
-	if !w.Wait {
+	if !f.Wait {
 		return
 	}
-	status := w.status()
-	unheard := slices.ContainsFunc(w.lines, func(l *line) bool { return l.report == nil && l.trouble == nil })
-	if w.farm.Rendering != nil && !unheard {
-		w.farm.Rendering(status)
+	status := f.status()
+	unheard := slices.ContainsFunc(f.hosts, func(h *hostState) bool { return h.report == nil && h.trouble == nil })
+	if f.farm.Rendering != nil && !unheard {
+		f.farm.Rendering(status)
 	}
 	// Without the scheduler's end, the following is over when the job is and no host has anything more to give.
-	busy := slices.ContainsFunc(w.lines, func(l *line) bool {
-		return l.trouble == nil && (!l.caughtUp || l.fetching || len(l.orders) > 0)
+	busy := slices.ContainsFunc(f.hosts, func(h *hostState) bool {
+		return h.trouble == nil && (!h.caughtUp || h.fetching || len(h.orders) > 0)
 	})
-	if !w.scheduled && !status.State.Active() && !busy {
-		w.finish()
+	if !f.scheduled && !status.State.Active() && !busy {
+		f.finish()
 	}
 }
 
-func (l *line) add(order schedule.Order) {
-	l.orders = append(l.orders, order)
-	if l.polling {
-		l.interrupt(errNewOrders)
+func (h *hostState) add(order schedule.Order) {
+	h.orders = append(h.orders, order)
+	if h.polling {
+		h.interrupt(errNewOrders)
 	}
 }
 
-func (w *follower) endingOf(end schedule.End) *ending {
-	for _, l := range w.lines {
-		switch r := l.report; {
+func (f *follower) endingOf(end schedule.End) *ending {
+	for _, h := range f.hosts {
+		switch r := h.report; {
 		case r == nil:
 		case r.Ending != nil: // Another laptop has ended the job.
 			return r.Ending
@@ -342,37 +341,37 @@ func (w *follower) endingOf(end schedule.End) *ending {
 }
 
 // handleHostError decides whether an error ends the following. An outage never does, nor does one host of several.
-func (w *follower) handleHostError(l *line, err error) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (f *follower) handleHostError(h *hostState, err error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	passing, notFound := bridge.Passing(err), bridge.Is(err, bridge.NotFound)
-	ofThisMachine := !l.polling && !passing && !notFound
-	lone := len(w.lines) == 1
-	if ofThisMachine || (lone && !notFound && (!passing || l.report == nil || !w.Wait)) {
+	ofThisMachine := !h.polling && !passing && !notFound
+	lone := len(f.hosts) == 1
+	if ofThisMachine || (lone && !notFound && (!passing || h.report == nil || !f.Wait)) {
 		return err
 	}
-	if notFound && (l.report != nil || !lone) {
-		err = errGone(l.host)
+	if notFound && (h.report != nil || !lone) {
+		err = errGone(h.host)
 	}
-	if l.trouble == nil && w.Wait && (!lone || !notFound) {
+	if h.trouble == nil && f.Wait && (!lone || !notFound) {
 		next := "its frames go to the other hosts"
 		if lone {
 			next = "waiting for it"
 		}
-		w.farm.notice("lost %s (%s); %s", l.name(), l.asIt(err.Error()), next)
+		f.farm.notice("lost %s (%s); %s", h.name(), h.asIt(err.Error()), next)
 	}
-	l.trouble, l.gone, l.polling, l.fetching = err, !passing, false, false
-	l.reset()
-	lost := schedule.Lost{Host: l.index}
-	if l.gone {
+	h.trouble, h.gone, h.polling, h.fetching = err, !passing, false, false
+	h.reset()
+	lost := schedule.Lost{Host: h.index}
+	if h.gone {
 		lost.Gone = err.Error()
 	}
-	w.apply(lost)
-	if !slices.ContainsFunc(w.lines, func(other *line) bool { return !other.mayHaveGone(time.Now()) }) {
-		for _, gone := range w.lines {
+	f.apply(lost)
+	if !slices.ContainsFunc(f.hosts, func(other *hostState) bool { return !other.mayHaveGone(time.Now()) }) {
+		for _, gone := range f.hosts {
 			gone.off = true
 		}
-		return errOff(l.host, w.header.Job)
+		return errOff(h.host, f.header.Job)
 	}
 	return nil
 }

@@ -57,8 +57,8 @@ func (d *delivery) pin(task int, product transfer.ID, claim bool) (bool, error) 
 }
 
 // ofOneProduct returns the results that were made from the pinned products, and for each of the others why it is not.
-func (d *delivery) ofOneProduct(h *host.Host, all []result) (fit []result, strays map[int]error, err error) {
-	strays = map[int]error{}
+func (d *delivery) ofOneProduct(h *host.Host, all []result) (fit []result, misfits map[int]error, err error) {
+	misfits = map[int]error{}
 	for _, r := range all {
 		for need, product := range r.MadeFrom {
 			pinned, err := d.pin(need, product, true)
@@ -66,15 +66,15 @@ func (d *delivery) ofOneProduct(h *host.Host, all []result) (fit []result, stray
 				return nil, nil, err
 			}
 			if !pinned {
-				strays[r.Task] = bridge.Errorf(bridge.Corrupt, "%s rendered %s from another bake than the job's",
+				misfits[r.Task] = bridge.Errorf(bridge.Corrupt, "%s rendered %s from another bake than the job's",
 					h.Settings.Name, r.Files[0].Name)
 			}
 		}
-		if strays[r.Task] == nil {
+		if misfits[r.Task] == nil {
 			fit = append(fit, r)
 		}
 	}
-	return fit, strays, nil
+	return fit, misfits, nil
 }
 
 // intermediatesHere lists the tasks whose products this machine has.
@@ -107,7 +107,7 @@ func (d *delivery) fetchIntermediate(ctx context.Context, h *host.Host, r result
 	} else if !fits {
 		return another
 	}
-	pruneOlder(filepath.Dir(d.archives()), ticketLife)
+	config.RemoveOlder(filepath.Dir(d.archives()), ticketLife)
 	if err := os.MkdirAll(d.archives(), 0o700); err != nil {
 		return err
 	}

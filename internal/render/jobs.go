@@ -28,35 +28,19 @@ func (f *Farm) List(ctx context.Context) ([]Status, error) {
 }
 
 func (f *Farm) listOn(ctx context.Context, hosts []*host.Host) ([]Status, error) {
-	reports, off := make([][]*report, len(hosts)), make([]bool, len(hosts))
+	listings := make([]*listing, len(hosts))
 	failure := each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) (err error) {
-		if reports[i] = f.ifOff(ctx, h); reports[i] != nil {
-			off[i] = true
-			return nil
+		reports := f.ifOff(ctx, h)
+		listings[i] = &listing{host: h, reports: map[string]*report{}, off: reports != nil}
+		if reports == nil {
+			reports, err = f.reportsOf(ctx, h)
 		}
-		reports[i], err = f.reportsOf(ctx, h)
+		listings[i].add(reports)
 		return err
 	})
-	var views []*view
-	byID := map[string]*view{}
-	for i, h := range hosts {
-		for _, r := range reports[i] {
-			if byID[r.Header.Job] == nil {
-				byID[r.Header.Job] = &view{header: r.Header}
-				views = append(views, byID[r.Header.Job])
-			}
-			p := &part{host: h}
-			p.hear(r)
-			if off[i] {
-				p.hearLastWord(r)
-			}
-			byID[r.Header.Job].parts = append(byID[r.Header.Job].parts, p)
-		}
-	}
-	// The latest come first, so that an earlier job that is adopted here sees which of its files they have replaced.
-	slices.SortStableFunc(views, func(a, b *view) int { return cmp.Compare(b.header.Order, a.header.Order) })
 	jobs := []Status{}
-	for _, v := range views {
+	// The latest come first, so that an earlier job that is adopted here sees which of its files they have replaced.
+	for _, v := range viewsOf(listings) {
 		status, err := f.verify(ctx, v)
 		jobs, failure = append(jobs, status), cmp.Or(failure, err)
 	}
@@ -64,29 +48,11 @@ func (f *Farm) listOn(ctx context.Context, hosts []*host.Host) ([]Status, error)
 	return jobs, failure
 }
 
-// reportsOf asks a host for all of its jobs.
-func (f *Farm) reportsOf(ctx context.Context, h *host.Host) (listed []*report, err error) {
-	var reply struct{ Damaged []bridge.Error }
-	if err := (call{command: "job_list", result: &reply, receive: &listed}).on(ctx, h); err != nil {
-		return nil, err
-	}
-	for _, damaged := range reply.Damaged {
-		f.notice("on %s, %s; %s", h.Settings.Name, damaged.Message, damaged.Hint)
-	}
-	for _, r := range listed {
-		if err := cmp.Or(r, &report{}).check(h); err != nil {
-			return nil, err
-		}
-	}
-	return listed, nil
-}
-
 // verify makes the status of a listed job. Without a plan of it, or a word from each of its hosts, it takes a full look.
 func (f *Farm) verify(ctx context.Context, v *view) (Status, error) {
 	first := v.parts[0]
-	t, ticketErr := f.ticket(v.header.Job)
-	j, planErr := f.plan(v.header.Job)
-	if err := cmp.Or(ticketErr, planErr); err != nil {
+	t, j, err := f.ticketAndPlan(v.header.Job)
+	if err != nil {
 		return v.status(), err
 	}
 	if project, err := first.host.Project(); t == nil && (err != nil || !isOf(project, first.report)) {
@@ -140,7 +106,7 @@ func (f *Farm) Cancel(ctx context.Context, id string) (*Status, error) {
 		var r report
 		err := call{command: "render_job_cancel", params: idParams{ID: id}, result: &r}.on(ctx, h)
 		if err == nil {
-			j.parts[i].hear(&r)
+			j.parts[i].setReport(&r)
 			return nil
 		}
 		j.parts[i].trouble, j.parts[i].gone = err, bridge.Is(err, bridge.NotFound)
@@ -230,11 +196,8 @@ func errKept(kept Kept, s Status) error {
 	if s.State.Active() {
 		return err.WithHint("%s stops it", bridge.Command("jobs cancel", s.ID))
 	}
-	return err.WithHint(
-		"%s brings them home, and %s drops them",
-		bridge.Command("jobs fetch", s.ID),
-		bridge.Option("force"),
-	)
+	fetch := bridge.Command("jobs fetch", s.ID)
+	return err.WithHint("%s brings them home, and %s drops them", fetch, bridge.Option("force"))
 }
 
 // prunable returns the jobs that are asked about, and the hosts to remove them from.

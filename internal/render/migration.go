@@ -36,10 +36,8 @@ func (f *Farm) migrateFrameRecord(ctx context.Context, project *config.Project) 
 	for name, file := range fetched {
 		origin := ledger.Origin{Order: file.Modified.UnixMilli() - oldOrderOffset, Project: project.Folder}
 		path := filepath.Join(project.Folder, filepath.FromSlash(name))
-		deliveries[origin] = append(
-			deliveries[origin],
-			ledger.File{Path: path, ID: file.ID, Size: file.Size, Stamp: file.Near},
-		)
+		delivered := ledger.File{Path: path, ID: file.ID, Size: file.Size, Stamp: file.Near}
+		deliveries[origin] = append(deliveries[origin], delivered)
 	}
 	if err := f.ledger.Import(deliveries); err != nil {
 		return err

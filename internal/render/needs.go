@@ -136,7 +136,8 @@ func matches(n job.Need, full string) (found []string, err error) {
 	case "cache":
 		seen := 0
 		err = fs.WalkDir(os.DirFS(full), ".", func(name string, entry fs.DirEntry, err error) error {
-			switch seen++; {
+			seen++
+			switch {
 			case seen > maxInputs:
 				return bridge.Errorf(bridge.TooLarge, "the cache %s holds over %d files", full, maxInputs)
 			case err == nil && entry.IsDir() && strings.Count(name, "/") > 1:

@@ -104,7 +104,7 @@ func (d *draft) findColours(ctx context.Context) (err error) {
 	d.colours, err = chooseColours(scene, d.sceneVersion)
 	if newest, newestErr := chooseColours(scene, firstWithProjects); newest.setting != d.colours.setting ||
 		(newestErr != nil && err == nil) {
-		if err := d.greet(ctx); err != nil {
+		if err := d.warmUp(ctx); err != nil {
 			return err
 		}
 		d.colours, err = chooseColours(scene, max(d.blender, d.sceneVersion))

@@ -109,7 +109,7 @@ func (s *submission) register(ctx context.Context, planned *plannedJob) (bool, e
 		t.Hosts = append(t.Hosts, nameOf(d.host))
 	}
 	for _, folder := range []string{"jobs", "plans"} {
-		pruneOlder(s.farm.Config.State(folder), ticketLife)
+		config.RemoveOlder(s.farm.Config.State(folder), ticketLife)
 	}
 	// Each of these waits for the disk.
 	var g errgroup.Group

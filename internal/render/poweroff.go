@@ -23,13 +23,13 @@ import (
 // goes on telling the truth about a host that has gone.
 
 const (
-	lastWordVersion = 1
+	lastReportVersion = 1
 	// A host that is to power off once it has rendered waits so long for a follower that has fallen silent.
 	awayAfter = 2 * time.Minute
 )
 
-// A lastWord is a host's latest report on a job, kept while that host is going to power off.
-type lastWord struct {
+// A lastReport is a host's latest report on a job, kept while that host is going to power off.
+type lastReport struct {
 	// Run is the service's. Another one means that the machine has been heard from since.
 	Run    string  `json:"run"`
 	Report *report `json:"report"`
@@ -37,47 +37,45 @@ type lastWord struct {
 
 // isSettled reports whether the host needs nothing more from a laptop for this job.
 func (r *report) isSettled() bool {
-	unfetched := slices.ContainsFunc(
-		r.Rendered.Below(r.Header.Deliverables()),
-		func(t int) bool { return !r.Home.Has(t) },
-	)
+	isAway := func(task int) bool { return !r.Home.Has(task) }
+	unfetched := slices.ContainsFunc(r.Rendered.Below(r.Header.Deliverables()), isAway)
 	return !r.State.Active() && !r.Held && !unfetched
 }
 
-func (f *Farm) lastWordsFolder(h *host.Host) string { return f.Config.State("last-words", h.Key()) }
+func (f *Farm) lastReportsFolder(h *host.Host) string { return f.Config.State("last-words", h.Key()) }
 
-// keepLastWord stores what a host has said of a job, or forgets all that it has said if it is to stay on.
-func (f *Farm) keepLastWord(p *part) error {
-	folder := f.lastWordsFolder(p.host)
+// keepLastReport stores what a host has said of a job, or forgets all that it has said if it is to stay on.
+func (f *Farm) keepLastReport(p *part) error {
+	folder := f.lastReportsFolder(p.host)
 	if p.report.PowerOff == "" || p.host.Settings.SSH == "" {
 		return os.RemoveAll(folder)
 	}
-	word := *p.report
-	word.Rendered, word.Home, word.Log, word.Workers = p.rendered, p.confirmed, "", nil
-	path := filepath.Join(folder, word.Header.Job+".json")
-	return config.WriteState(path, lastWordVersion, lastWord{p.host.LastRun(), &word})
+	last := *p.report
+	last.Rendered, last.Home, last.Log, last.Workers = p.rendered, p.confirmed, "", nil
+	path := filepath.Join(folder, last.Header.Job+".json")
+	return config.WriteState(path, lastReportVersion, lastReport{p.host.LastRun(), &last})
 }
 
-// lastWords returns the last reports of a host that may have powered off by now, and otherwise nothing.
-func (f *Farm) lastWords(h *host.Host) (reports []*report) {
-	entries, _ := os.ReadDir(f.lastWordsFolder(h)) // There is none for a host that stays on.
+// lastReports returns the last reports of a host that may have powered off by now, and otherwise nothing.
+func (f *Farm) lastReports(h *host.Host) (reports []*report) {
+	entries, _ := os.ReadDir(f.lastReportsFolder(h)) // There is none for a host that stays on.
 	for _, entry := range entries {
-		var word lastWord
-		err := config.ReadState(filepath.Join(f.lastWordsFolder(h), entry.Name()), lastWordVersion, &word)
-		if err != nil || word.Report == nil || word.Run != h.LastRun() {
+		var last lastReport
+		err := config.ReadState(filepath.Join(f.lastReportsFolder(h), entry.Name()), lastReportVersion, &last)
+		if err != nil || last.Report == nil || last.Run != h.LastRun() {
 			continue
 		}
-		if word.Report.PowerOff == job.OnceHome && !word.Report.isSettled() {
+		if last.Report.PowerOff == job.OnceHome && !last.Report.isSettled() {
 			return nil // It is waiting for this machine, so silence is an outage.
 		}
-		reports = append(reports, word.Report)
+		reports = append(reports, last.Report)
 	}
 	return reports
 }
 
 // ifOff returns the last reports of a host that was to power off and does not answer, and otherwise nothing.
 func (f *Farm) ifOff(ctx context.Context, h *host.Host) []*report {
-	if reports := f.lastWords(h); reports != nil && h.IsSilent(ctx) {
+	if reports := f.lastReports(h); reports != nil && h.IsSilent(ctx) {
 		return reports
 	}
 	return nil
@@ -91,10 +89,11 @@ func errOff(h *host.Host, id string) *bridge.Error {
 		WithHint("if it is off, start it again; %s then brings home what it has rendered", bridge.Command("jobs wait", id))
 }
 
-// hearLastWord takes a report of a host that is off. How far it got after one that was not its end is not known.
-func (p *part) hearLastWord(r *report) {
-	p.hear(r)
-	if p.off = true; r.State.Active() {
+// setLastReport takes a report of a host that is off. How far it got after one that was not its end is not known.
+func (p *part) setLastReport(r *report) {
+	p.setReport(r)
+	p.off = true
+	if r.State.Active() {
 		p.trouble = errOff(p.host, r.Header.Job)
 	}
 }
@@ -102,18 +101,18 @@ func (p *part) hearLastWord(r *report) {
 // findOff marks the job's hosts that have powered off, so that they are not waited for. While another host can go on
 // with a job that is waited for, they are lost hosts like any other, which may come back.
 func (j *tracked) findOff(ctx context.Context, wait bool) {
-	words := make([][]*report, len(j.parts))
+	last := make([][]*report, len(j.parts))
 	_ = each(ctx, hostsOfParts(j.parts), func(ctx context.Context, i int, h *host.Host) error {
-		words[i] = j.farm.ifOff(ctx, h)
+		last[i] = j.farm.ifOff(ctx, h)
 		return nil
 	})
-	if wait && slices.ContainsFunc(words, func(reports []*report) bool { return reports == nil }) {
+	if wait && slices.ContainsFunc(last, func(reports []*report) bool { return reports == nil }) {
 		return
 	}
 	for i, p := range j.parts {
-		if at := slices.IndexFunc(words[i], func(r *report) bool { return r.Header.Job == j.header.Job }); at >= 0 {
-			p.hearLastWord(words[i][at])
-		} else if words[i] != nil {
+		if at := slices.IndexFunc(last[i], func(r *report) bool { return r.Header.Job == j.header.Job }); at >= 0 {
+			p.setLastReport(last[i][at])
+		} else if last[i] != nil {
 			p.off, p.trouble = true, errOff(p.host, j.header.Job)
 		}
 	}
@@ -126,8 +125,8 @@ func hostsOfParts(parts []*part) (hosts []*host.Host) {
 	return hosts
 }
 
-// errStranded says that some of a job is still to come from a host that is off, or is nil.
-func (v *view) errStranded(s Status) *bridge.Error {
+// errStillOnOffHost says that some of a job is still to come from a host that is off, or is nil.
+func (v *view) errStillOnOffHost(s Status) *bridge.Error {
 	i := slices.IndexFunc(v.parts, func(p *part) bool { return p.off })
 	if i < 0 || (!s.State.Active() && s.Unfetched == 0) {
 		return nil
@@ -136,12 +135,12 @@ func (v *view) errStranded(s Status) *bridge.Error {
 }
 
 // mayHaveGone reports whether a lost host has had the time to finish, give its follower up, and power off.
-func (l *line) mayHaveGone(now time.Time) bool {
-	if l.trouble == nil || l.report == nil || l.report.PowerOff != job.OnceRendered {
+func (h *hostState) mayHaveGone(now time.Time) bool {
+	if h.trouble == nil || h.report == nil || h.report.PowerOff != job.OnceRendered {
 		return false
 	}
-	toRender := time.Duration(l.report.Pace * float64(l.report.Left) * float64(time.Second))
-	return now.Sub(l.heardAt) > max(awayAfter, toRender)
+	toRender := time.Duration(h.report.Pace * float64(h.report.Left) * float64(time.Second))
+	return now.Sub(h.heardAt) > max(awayAfter, toRender)
 }
 
 // unpulled warns of files in the twin that would go with the host's disk. Only the laptop knows which those are.
@@ -165,22 +164,13 @@ func (d *draft) unpulled(ctx context.Context) []job.Finding {
 	if len(names) == 0 {
 		return nil
 	}
-	return []job.Finding{
-		{
-			Level: job.Warning,
-			Check: "power_off",
-			Message: fmt.Sprintf(
-				"the twin on %s has %s that this machine does not, such as %s, and it will not wait for those",
-				d.host.Settings.Name,
-				english.Plural(len(names), "file", ""),
-				names[0],
-			),
-			Hint: bridge.Hintf(
-				"%s fetches them",
-				bridge.Command("transfer pull").With(bridge.Option("host", d.host.Settings.Name)),
-			),
-		},
-	}
+	name, files := d.host.Settings.Name, english.Plural(len(names), "file", "")
+	const onlyThere = "the twin on %s has %s that this machine does not, such as %s, and it will not wait for those"
+	return []job.Finding{{
+		Level: job.Warning, Check: "power_off",
+		Message: fmt.Sprintf(onlyThere, name, files, names[0]),
+		Hint:    bridge.Hintf("%s fetches them", bridge.Command("transfer pull").With(bridge.Option("host", name))),
+	}}
 }
 
 // recheckOthers comes before a host that waits for its frames to be home hears of the last ones. The frames of its
@@ -209,10 +199,9 @@ func (f *Farm) recheck(ctx context.Context, h *host.Host, r *report) error {
 	if err := r.check(h); err != nil {
 		return err
 	}
-	t, ticketErr := f.ticket(r.Header.Job)
-	planned, planErr := f.plan(r.Header.Job)
+	t, planned, err := f.ticketAndPlan(r.Header.Job)
 	if t == nil || planned == nil {
-		return errors.Join(ticketErr, planErr) // It is another laptop's.
+		return err // It is another laptop's.
 	}
 	other, err := f.trackKnown(ctx, t, planned)
 	if err != nil {
@@ -222,7 +211,7 @@ func (f *Farm) recheck(ctx context.Context, h *host.Host, r *report) error {
 		return err
 	}
 	p := &part{host: h}
-	p.hear(r)
+	p.setReport(r)
 	return other.inform(ctx, p)
 }
 
@@ -233,13 +222,12 @@ func (j *tracked) inform(ctx context.Context, p *part) error {
 		return err
 	}
 	if hadNews && p.report.PowerOff != "" {
-		var n news
-		ask := call{command: "job_report", params: reportParams{ID: j.header.Job}, result: &n}
-		if err := ask.on(ctx, p.host); err != nil {
+		n, err := askNews(ctx, p.host, reportParams{ID: j.header.Job})
+		if err != nil {
 			return err
 		}
 		p.report.Hooks, p.report.PowerOff, p.report.Held = n.Report.Hooks, n.Report.PowerOff, n.Report.Held
 		p.confirmed = n.Report.Home
 	}
-	return j.farm.keepLastWord(p)
+	return j.farm.keepLastReport(p)
 }

@@ -26,7 +26,7 @@ func TestALostHostIsGivenUpOnlyOnceItCanHavePoweredOff(t *testing.T) {
 		{"", 1, time.Hour, false},
 	} {
 		lost := &part{report: &report{PowerOff: c.powerOff, Pace: 10, Left: c.left}, trouble: outage}
-		l := &line{part: lost, heardAt: heard}
+		l := &hostState{part: lost, heardAt: heard}
 		assert.Equal(t, c.want, l.mayHaveGone(heard.Add(c.after)), "%+v", c)
 	}
 }

@@ -173,7 +173,7 @@ func (d *draft) inspectOpenScene(ctx context.Context) error {
 	if len(d.python) == 0 {
 		return d.inspect(ctx, inspection{})
 	}
-	turn, err := d.takeTurn(ctx)
+	turn, err := d.lockInputs(ctx)
 	if err != nil {
 		return err
 	}

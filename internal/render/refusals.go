@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"snail/bridge"
@@ -62,13 +61,8 @@ func (s *submission) noteOutcome(ctx context.Context, failure error) {
 
 // Refusals returns those of the last week, the latest first.
 func (f *Farm) Refusals() (refusals []Refusal, err error) {
-	pruneOlder(f.Config.State("refused"), refusalLife)
-	entries, _ := os.ReadDir(f.Config.State("refused")) // There is none before the first refusal.
-	for _, entry := range entries {
-		id, isRefusal := strings.CutSuffix(entry.Name(), ".json")
-		if !isRefusal || !jobID.MatchString(id) {
-			continue
-		}
+	config.RemoveOlder(f.Config.State("refused"), refusalLife)
+	for _, id := range f.storedIDs("refused") {
 		refusal := Refusal{ID: id}
 		if unread := config.ReadState(f.refusalPath(id), refusalVersion, &refusal); unread != nil {
 			err = onThisMachine(unread)

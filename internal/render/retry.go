@@ -23,10 +23,9 @@ func (f *Farm) Retry(ctx context.Context, id string) (*Submitted, error) {
 			WithHint("%s follows it, and %s stops it", bridge.Command("jobs wait", id), bridge.Command("jobs cancel", id))
 	}
 	// A job that its hosts have lost, or whose frames could not all be fetched, has all the more to do.
-	t, ticketErr := f.ticket(id)
-	earlier, planErr := f.plan(id)
+	t, earlier, unread := f.ticketAndPlan(id)
 	if t == nil || earlier == nil {
-		return nil, cmp.Or(ticketErr, planErr, err)
+		return nil, cmp.Or(unread, err)
 	}
 	if err := f.checkRetry(t, earlier); err != nil {
 		return nil, err

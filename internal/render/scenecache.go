@@ -18,6 +18,7 @@ import (
 
 	"snail/bridge"
 	"snail/internal/blend"
+	"snail/internal/config"
 	"snail/internal/render/job"
 	"snail/transfer"
 )
@@ -41,7 +42,7 @@ func copyScene(b *blend.File, cache, scene string) (name string, lock io.Closer,
 		stamp += rand.Text()
 	}
 	target := filepath.Join(folder, fmt.Sprintf("%.8x.blend", sha256.Sum256([]byte(stamp))))
-	pruneOlder(cache, copyLife)
+	config.RemoveOlder(cache, copyLife)
 	inUse, err := holdFolder(folder, target)
 	if err != nil {
 		return "", nil, err
@@ -134,13 +135,8 @@ func checkRoom(b *blend.File, size, room int64) error {
 	}
 	if size > room {
 		free, spare := humanize.Bytes(uint64(max(0, room+spareBytes))), humanize.Bytes(spareBytes)
-		return bridge.Errorf(
-			bridge.DiskFull,
-			"the disk of this machine has %s free, too little for a copy of %s and %s to spare",
-			free,
-			b.Disk.Name(),
-			spare,
-		).
+		const tooLittle = "the disk of this machine has %s free, too little for a copy of %s and %s to spare"
+		return bridge.Errorf(bridge.DiskFull, tooLittle, free, b.Disk.Name(), spare).
 			WithHint("free some space on the disk of snail's data directory")
 	}
 	return nil
@@ -159,14 +155,4 @@ func isBlend(name string) bool {
 func isFile(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && info.Mode().IsRegular()
-}
-
-// pruneOlder clears a cache. What cannot be removed is tried again the next time.
-func pruneOlder(folder string, life time.Duration) {
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > life {
-			_ = os.RemoveAll(filepath.Join(folder, entry.Name()))
-		}
-	}
 }

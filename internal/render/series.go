@@ -72,8 +72,8 @@ func (f *Farm) chooseReachable(ctx context.Context) error {
 	return nil
 }
 
-// take keeps a job's outputs from the later files of its series.
-func (s *submission) take(j *job.Job) {
+// reserveOutputs keeps a job's outputs from the later files of its series.
+func (s *submission) reserveOutputs(j *job.Job) {
 	if s.taken == nil {
 		return
 	}

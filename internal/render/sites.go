@@ -99,15 +99,19 @@ func (f *siteFinder) lookHere(names []string, sites []plan.Site) error {
 // examine finds out where a folder really is, and whether it can be made and written in.
 func examine(folder string) *plan.Folder {
 	real := ledger.RealFolder(folder)
-	existing := real
-	for _, err := os.Lstat(existing); err != nil && existing != filepath.Dir(existing); _, err = os.Lstat(existing) {
-		existing = filepath.Dir(existing)
-	}
+	existing := nearestExisting(real)
 	found := &plan.Folder{Real: job.MirrorName(real), FreeBytes: transfer.FreeBytes(existing)}
 	if err := transfer.TryWriting(existing); err != nil {
 		found.Trouble = err.Error()
 	}
 	return found
+}
+
+func nearestExisting(folder string) string {
+	if _, err := os.Lstat(folder); err == nil || folder == filepath.Dir(folder) {
+		return folder
+	}
+	return nearestExisting(filepath.Dir(folder))
 }
 
 type twinSite struct {
@@ -130,7 +134,7 @@ func (f *siteFinder) lookInTwin(ctx context.Context, names []string, sites []pla
 		return err
 	}
 	if len(theirs) != len(names) {
-		return errImpostor(h, "other destinations than it was asked about")
+		return errBadReply(h, "other destinations than it was asked about")
 	}
 	histories := make([][]ledger.Render, len(names))
 	if f.project != nil {

@@ -90,8 +90,8 @@ func (s *snapshot) id(inputs []input) string {
 	return fmt.Sprintf("%x", whole.Sum(nil))
 }
 
-// meet returns the files that meet these needs and may go.
-func (s *snapshot) meet(needs []job.Need) ([]input, error) {
+// filesFor returns the files that meet these needs and may go.
+func (s *snapshot) filesFor(needs []job.Need) ([]input, error) {
 	var all []input
 	for _, n := range needs {
 		inputs, refused, err := offer(s.project, n)
@@ -116,7 +116,7 @@ func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[
 		return nil, err
 	}
 	template.Far.Area, template.Far.Folder, template.Overwrite = "jobs", ".inputs/"+template.Far.Project.ID, true
-	byFolder, err := s.sort(template, inputs)
+	byFolder, err := s.groupByFolder(template, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[
 			if err != nil {
 				return err
 			}
-			return s.fix(summary, stamps)
+			return s.recordContents(summary, stamps)
 		})
 	}
 	return stamps, g.Wait()
@@ -154,8 +154,8 @@ func transferWith(h *host.Host) (transfer.Spec, error) {
 	return template, err
 }
 
-// fix notes what a host was sent, which must be what any other was.
-func (s *snapshot) fix(summary *transfer.Summary, stamps map[string]string) error {
+// recordContents notes what a host was sent, which must be what any other was.
+func (s *snapshot) recordContents(summary *transfer.Summary, stamps map[string]string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.wire += summary.WireBytes
@@ -172,9 +172,9 @@ func (s *snapshot) fix(summary *transfer.Summary, stamps map[string]string) erro
 	return nil
 }
 
-// sort groups files by the folder that they are sent from: the project, a volume's root, or the cache of scenes.
+// groupByFolder groups files by the folder that they are sent from: the project, a volume's root, or the cache of scenes.
 // What a transfer would keep home is left out first, so that the cache is no way around that.
-func (s *snapshot) sort(push transfer.Spec, inputs []input) (map[string][]transfer.Path, error) {
+func (s *snapshot) groupByFolder(push transfer.Spec, inputs []input) (map[string][]transfer.Path, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found, sorted := map[string][]transfer.Path{}, map[string][]transfer.Path{}
@@ -248,7 +248,7 @@ func (s *snapshot) partlyKept(needs []job.Need) (findings []job.Finding) {
 		if len(s.refused) == 0 || (n.Kind != "sequence" && n.Kind != "tx") {
 			continue
 		}
-		inputs, _, _ := offer(s.project, n) // meet has had any error.
+		inputs, _, _ := offer(s.project, n) // filesFor has had any error.
 		kept := slices.DeleteFunc(slices.Clone(inputs), func(in input) bool { return s.refused[in.path] == "" })
 		_, pictureWent := s.contents[n.Name]
 		if len(kept) > 0 && (len(kept) < len(inputs) || pictureWent) {

@@ -87,15 +87,18 @@ func (s *submission) startPart(ctx context.Context, planned *plannedJob, i int, 
 	start.send = startDocument{&planned.Job, planned.knownRenders, hooks}
 	if len(s.drafts) > 1 {
 		err = unlessLost(ctx, p.host, func(ctx context.Context) error { return start.on(ctx, p.host) })
-	} else if err = planned.supplyEarlier(ctx, p.host); err == nil {
-		err = start.on(ctx, p.host)
+	} else {
+		err = planned.supplyEarlier(ctx, p.host)
+		if err == nil {
+			err = start.on(ctx, p.host)
+		}
 	}
 	if len(s.drafts) > 1 && bridge.Is(err, bridge.Unavailable) {
 		s.farm.notice("lost %s; its frames go to the other hosts while the job is followed", p.name())
 		p.trouble, err = err, nil
 	} else if err == nil {
 		p.report = &started
-		_ = s.farm.keepLastWord(p) // Without it, a host that has gone is waited for like any other.
+		_ = s.farm.keepLastReport(p) // Without it, a host that has gone is waited for like any other.
 	}
 	return err
 }

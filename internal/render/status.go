@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -113,13 +114,17 @@ type Worker struct {
 	Frame *int   `json:"frame"`
 }
 
+// SceneName is the last part of the job's file, which may be a path of any system.
+func (s Status) SceneName() string { return path.Base(strings.ReplaceAll(s.File, `\`, "/")) }
+
 // Err says why an ended job did not finish, or is nil.
 func (s Status) Err() error {
 	got := fmt.Sprintf("with %d of %d frames rendered", s.Rendered, s.Total)
 	switch s.State {
 	case Failed:
 		err := bridge.Errorf(bridge.Failed, "job %s failed %s: %s", s.ID, got, s.Reason)
-		if err.Hint = s.Hint; err.Hint.IsZero() {
+		err.Hint = s.Hint
+		if err.Hint.IsZero() {
 			err.Hint = bridge.Hintf("%s shows what Blender printed, and %s renders what is lacking",
 				bridge.Command("jobs log", s.ID), bridge.Command("jobs retry", s.ID))
 		}
@@ -159,7 +164,7 @@ type part struct {
 
 func (p *part) name() string { return p.host.Settings.Name }
 
-func (p *part) hear(r *report) {
+func (p *part) setReport(r *report) {
 	p.report, p.trouble, p.gone = r, nil, false
 	if r.Rendered != nil {
 		p.rendered, p.confirmed = r.Rendered, r.Home
@@ -246,10 +251,10 @@ func (v *view) status() Status {
 		s.Hint = freeSpace
 	}
 	if s.State == Finished && v.places != nil {
-		s.Hint = v.wayHome(s)
+		s.Hint = v.fetchHint(s)
 	}
-	if stranded := v.errStranded(s); stranded != nil {
-		s.Hint = stranded.Hint
+	if onOffHost := v.errStillOnOffHost(s); onOffHost != nil {
+		s.Hint = onOffHost.Hint
 	}
 	if s.State.Active() {
 		s.ETA, s.Ended = s.SecondsPerFrame*float64(s.Total-s.Rendered), 0
@@ -279,8 +284,8 @@ func (v *view) isBaking(p *part) bool {
 	return false
 }
 
-// wayHome says how to get the files of a finished job that are not here, if there are any.
-func (v *view) wayHome(s Status) bridge.Hint {
+// fetchHint says how to get the files of a finished job that are not here, if there are any.
+func (v *view) fetchHint(s Status) bridge.Hint {
 	fetch := bridge.Command("jobs fetch", s.ID)
 	replace := fetch.With(bridge.Option("overwrite"))
 	switch {

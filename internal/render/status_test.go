@@ -20,7 +20,7 @@ func partOn(t *testing.T, name string, state State, rendered ...int) *part {
 	require.NoError(t, err)
 	t.Cleanup(func() { h.Close() })
 	p := &part{host: h}
-	p.hear(&report{State: state, Rendered: job.SetOf(rendered)})
+	p.setReport(&report{State: state, Rendered: job.SetOf(rendered)})
 	return p
 }
 

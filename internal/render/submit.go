@@ -147,7 +147,7 @@ func (f *Farm) submitOnce(ctx context.Context, request Request) (_ *Submitted, f
 	if err != nil {
 		return nil, err
 	}
-	s.take(&planned.Job)
+	s.reserveOutputs(&planned.Job)
 	return submitted, nil
 }
 
@@ -182,12 +182,13 @@ func (s *submission) inspect(ctx context.Context) error {
 		return err
 	}
 	if !jobID.MatchString(s.id) {
-		return errImpostor(hosts[0], "a draft that cannot be")
+		return errBadReply(hosts[0], "a draft that cannot be")
 	}
 	if s.Draft != nil {
 		s.touched, s.drafts = hosts[:1], []*draft{{submission: s, host: hosts[0]}}
 	}
-	if s.project, err = hosts[0].Project(); err != nil && s.Draft == nil {
+	s.project, err = hosts[0].Project()
+	if err != nil && s.Draft == nil {
 		return err
 	}
 	if err := s.checkOptions(hosts); err != nil || s.isBatch() {
@@ -263,7 +264,7 @@ func noScene(project, file string) error {
 
 // sendToAll has every host inspect the scene. Of several hosts, one that is out of reach or of room is left out.
 func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
-	drafts, excuses := make([]*draft, len(hosts)), make([]error, len(hosts))
+	drafts, skipped := make([]*draft, len(hosts)), make([]error, len(hosts))
 	g, sending := errgroup.WithContext(ctx)
 	for i, h := range hosts {
 		drafts[i] = &draft{submission: s, host: h}
@@ -272,12 +273,12 @@ func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
 			continue
 		}
 		g.Go(func() error {
-			err := h.Call(sending, "ping", nil, nil) // Setting a host up may take longer than a pulse allows.
+			err := h.Call(sending, "ping", nil, nil) // Setting a host up may take longer than a ping may.
 			if err == nil {
 				err = unlessLost(sending, h, drafts[i].sendAndInspect)
 			}
 			if bridge.Is(err, bridge.Unavailable) || bridge.Is(err, bridge.DiskFull) {
-				excuses[i] = err
+				skipped[i] = err
 				return nil
 			}
 			return err
@@ -285,21 +286,21 @@ func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
 	}
 	err := g.Wait()
 	for i, d := range drafts {
-		if d.blender != 0 && !bridge.Is(excuses[i], bridge.Unavailable) {
+		if d.blender != 0 && !bridge.Is(skipped[i], bridge.Unavailable) {
 			s.touched = append(s.touched, d.host)
 		}
-		if excuses[i] == nil {
+		if skipped[i] == nil {
 			s.drafts = append(s.drafts, d)
 		}
 	}
 	if err != nil || len(s.drafts) == 0 {
-		return cmp.Or(err, cmp.Or(excuses...))
+		return cmp.Or(err, cmp.Or(skipped...))
 	}
-	for i, excuse := range excuses {
-		if excuse != nil {
-			s.leftOut = append(s.leftOut, s.farm.goOnWithout(hosts[i], excuse))
+	for i, cause := range skipped {
+		if cause != nil {
+			s.leftOut = append(s.leftOut, s.farm.goOnWithout(hosts[i], cause))
 		}
-		if excuse != nil && s.Options.PowerOff != "" {
+		if cause != nil && s.Options.PowerOff != "" {
 			s.farm.notice("this job does not have %s powered off", hosts[i].Settings.Name)
 		}
 	}
@@ -309,10 +310,10 @@ func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
 	return s.sameBlender()
 }
 
-func (f *Farm) goOnWithout(h *host.Host, excuse error) job.Finding {
-	message := fmt.Sprintf("going on without %s: %s", h.Settings.Name, excuse)
+func (f *Farm) goOnWithout(h *host.Host, cause error) job.Finding {
+	message := fmt.Sprintf("going on without %s: %s", h.Settings.Name, cause)
 	f.notice("%s", message)
-	return job.Finding{Level: job.Warning, Check: "host", Message: message, Hint: bridge.Explain(excuse).Hint}
+	return job.Finding{Level: job.Warning, Check: "host", Message: message, Hint: bridge.Explain(cause).Hint}
 }
 
 // header has what is known of the job before it is planned.

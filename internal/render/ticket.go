@@ -92,13 +92,19 @@ func (f *Farm) awaitedTickets() ([]*ticket, error) {
 	return f.ticketsWhere(func(t *ticket) bool { return !t.Closed || t.Unreported })
 }
 
-func (f *Farm) ticketsWhere(wanted func(*ticket) bool) (found []*ticket, err error) {
-	entries, _ := os.ReadDir(f.Config.State("jobs")) // There is none before the first job.
+// storedIDs lists the ids that have a file in one of the state folders.
+func (f *Farm) storedIDs(folder string) (ids []string) {
+	entries, _ := os.ReadDir(f.Config.State(folder)) // There is none before the first file.
 	for _, entry := range entries {
-		id, isTicket := strings.CutSuffix(entry.Name(), ".json")
-		if !isTicket || !jobID.MatchString(id) {
-			continue
+		if id, isJSON := strings.CutSuffix(entry.Name(), ".json"); isJSON && jobID.MatchString(id) {
+			ids = append(ids, id)
 		}
+	}
+	return ids
+}
+
+func (f *Farm) ticketsWhere(wanted func(*ticket) bool) (found []*ticket, err error) {
+	for _, id := range f.storedIDs("jobs") {
 		t, err := f.ticket(id)
 		if err != nil {
 			return nil, err
@@ -115,6 +121,19 @@ func (f *Farm) plan(id string) (*job.Job, error) {
 	var j *job.Job
 	err := config.ReadState(f.Config.State("plans", id+".json"), planVersion, &j)
 	return j, onThisMachine(err)
+}
+
+// ticketAndPlan returns what this machine has of a job. Either may be nil.
+func (f *Farm) ticketAndPlan(id string) (*ticket, *job.Job, error) {
+	t, err := f.ticket(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	j, err := f.plan(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	return t, j, nil
 }
 
 func (f *Farm) savePlan(j *job.Job) error {

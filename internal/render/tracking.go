@@ -34,11 +34,7 @@ type tracked struct {
 
 // track finds a job. One that this machine has no plan of is adopted if it is this project's, or with anyProject.
 func (f *Farm) track(ctx context.Context, id string, anyProject bool) (*tracked, error) {
-	t, err := f.ticket(id)
-	if err != nil {
-		return nil, err
-	}
-	j, err := f.plan(id)
+	t, j, err := f.ticketAndPlan(id)
 	if err != nil {
 		return nil, err
 	}
@@ -86,15 +82,15 @@ func (f *Farm) discover(ctx context.Context, id string, t *ticket, anyProject bo
 	}
 	answers := make([]*part, len(hosts))
 	err = each(ctx, hosts, func(ctx context.Context, i int, h *host.Host) error {
-		var n news
-		if err := (call{command: "job_report", params: reportParams{ID: id}, result: &n}).on(ctx, h); err != nil {
+		n, err := askNews(ctx, h, reportParams{ID: id})
+		if err != nil {
 			return err
 		}
 		if err := n.Report.check(h); err != nil {
 			return err
 		}
 		answers[i] = &part{host: h}
-		answers[i].hear(&n.Report)
+		answers[i].setReport(&n.Report)
 		return nil
 	})
 	found := &tracked{farm: f, view: view{parts: slices.DeleteFunc(answers, func(p *part) bool { return p == nil })}}
@@ -154,19 +150,16 @@ func (f *Farm) hostsOf(parts []*part) (names []string) {
 
 // adopt takes a job's plan from a host.
 func (f *Farm) adopt(ctx context.Context, t *ticket, h *host.Host) (*tracked, error) {
-	var j job.Job
-	if err := (call{command: "job_description", params: idParams{ID: t.ID}, receive: &j}).on(ctx, h); err != nil {
+	j, err := askPlan(ctx, h, t.ID)
+	if err != nil {
 		return nil, err
-	}
-	if !j.IsSound(t.ID) {
-		return nil, errImpostor(h, "a job that cannot be")
 	}
 	j.Header.Project, j.Header.Hosts = "", t.Hosts
 	// What another laptop's user allowed is nothing that this one's has.
 	j.Header.Overwrite = j.Header.Overwrite && !t.Unconfirmed
 	t.Adopted = true
-	completeOld(t, &j)
-	d, err := f.newDelivery(ctx, t, &j)
+	completeOld(t, j)
+	d, err := f.newDelivery(ctx, t, j)
 	if err == nil {
 		err = d.claimOldHome(t.OldHome)
 	}
@@ -174,10 +167,10 @@ func (f *Farm) adopt(ctx context.Context, t *ticket, h *host.Host) (*tracked, er
 		return nil, err
 	}
 	t.OldHome = nil
-	if err := errors.Join(f.savePlan(&j), f.saveTicket(t)); err != nil {
+	if err := errors.Join(f.savePlan(j), f.saveTicket(t)); err != nil {
 		return nil, err
 	}
-	adopted, err := f.trackKnown(ctx, t, &j)
+	adopted, err := f.trackKnown(ctx, t, j)
 	if err == nil {
 		adopted.adoptedNow = true
 	}

@@ -39,13 +39,8 @@ func (d *draft) oldEnough(name string, savedBy version) error {
 }
 
 func (d *draft) describeGap(name string, savedBy version) string {
-	return fmt.Sprintf(
-		"%s was saved by Blender %s, and %s has Blender %s",
-		name,
-		savedBy,
-		d.host.Settings.Name,
-		d.blender,
-	)
+	return fmt.Sprintf("%s was saved by Blender %s, and %s has Blender %s",
+		name, savedBy, d.host.Settings.Name, d.blender)
 }
 
 // upgradeAdvice says how the host gets another Blender. snail installs none where the settings choose one.

@@ -47,14 +47,17 @@ type Server struct {
 	tools  []*tool
 	// first is the host that a client starts with.
 	first *host.Host
-
-	mu    sync.Mutex
-	hosts map[string]*host.Host
+	hosts *host.Pool
 }
 
 // New returns a server that does not touch the network until a tool is called.
 func New(c *config.Config, log *slog.Logger) (*Server, error) {
-	s := &Server{config: c, log: log, tools: allTools(), hosts: map[string]*host.Host{}}
+	s := &Server{config: c, log: log, tools: allTools()}
+	s.hosts = host.NewPool(c, func(name string) host.Options {
+		// The log is read by the user, who has the command line.
+		notice := func(hint bridge.Hint) { log.Info(cmdline.Wording(name)(hint)) }
+		return host.Options{Interactive: true, Notice: notice}
+	})
 	if err := s.checkSettings(); err != nil {
 		return nil, err
 	}
@@ -82,32 +85,10 @@ func (s *Server) checkSettings() error {
 func (s *Server) Host() *host.Host { return s.first }
 
 // open returns the one connection to a host.
-func (s *Server) open(name string) (*host.Host, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// The log is read by the user, who has the command line.
-	notice := func(hint bridge.Hint) { s.log.Info(cmdline.Wording(name)(hint)) }
-	h, err := host.Open(s.config, name, host.Options{Interactive: true, Notice: notice})
-	if err != nil {
-		return nil, err
-	}
-	if known := s.hosts[h.Settings.Name]; known != nil {
-		return known, h.Close()
-	}
-	s.hosts[h.Settings.Name] = h
-	return h, nil
-}
+func (s *Server) open(name string) (*host.Host, error) { return s.hosts.Open(name) }
 
 // Close ends the connections. Close the clients first.
-func (s *Server) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var err error
-	for _, h := range s.hosts {
-		err = errors.Join(err, h.Close())
-	}
-	return err
-}
+func (s *Server) Close() error { return s.hosts.Close() }
 
 // find returns the tool that has this tool name or command name.
 func (s *Server) find(name string) (*tool, error) {

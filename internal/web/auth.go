@@ -117,7 +117,8 @@ func (s *server) identify(r *request, opens credential) error {
 	case opens&link != 0 && r.query("link") != "":
 		r.key, err = s.signer.holder(known, r.query("link"), linkPurpose(r.Method, r.URL.Path, r.URL.Query())...)
 	case opens&bearer != 0 && strings.EqualFold(scheme, "Bearer"):
-		if r.key, err = opened(known, secret); err == nil {
+		r.key, err = opened(known, secret)
+		if err == nil {
 			return s.name(r)
 		}
 	case opens&session != 0 && cookie != nil:

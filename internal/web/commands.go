@@ -38,35 +38,32 @@ func quote(text string) string {
 	return "'" + strings.NewReplacer("'", `'\''`, `\`, `'\\'`).Replace(text) + "'"
 }
 
-// A mover makes commands that move files for the holder of a key, who reaches the server at base.
-type mover struct {
+// linkCommands makes commands that move files for the holder of a key, who reaches the server at base.
+type linkCommands struct {
 	server *server
 	key    keys.Key
 	base   string
 }
 
-func (m mover) command(ctx context.Context, h *host.Host, move tools.Move) (any, error) {
+func (c linkCommands) command(ctx context.Context, h *host.Host, move tools.Move) (any, error) {
 	local, remote, err := resolve(ctx, h, move)
 	if err != nil {
 		return nil, err
 	}
 	method, script, query := http.MethodGet, downloadScript, url.Values{}
-	if h.Settings.Name != m.server.hosts.first().Settings.Name {
+	if h.Settings.Name != c.server.hosts.first().Settings.Name {
 		query.Set("host", h.Settings.Name)
 	}
 	if move.Upload {
-		method, script, err = http.MethodPut, uploadScript, permitUpload(m.key, remote, move.Overwrite)
+		method, script, err = http.MethodPut, uploadScript, permitUpload(c.key, remote, move.Overwrite)
 		query.Set("overwrite", strconv.FormatBool(move.Overwrite))
 	} else {
-		var snapshot *volume.Snapshot
-		if snapshot, err = (volume.Volume{Host: h}).Snapshot(ctx, remote); err == nil {
-			err = snapshot.CheckSize()
-		}
+		err = checkDownload(ctx, h, remote)
 	}
 	if err != nil {
 		return nil, err
 	}
-	link := m.base + m.server.link(m.key, method, "/raw/"+remote.String(), query)
+	link := c.base + c.server.link(c.key, method, "/raw/"+remote.String(), query)
 	words := []string{"sh -c", quote(commonScript + script), "snail", quote(local), quote(link)}
 	next := "run the command in your own shell, exactly as it is; files that exist are kept unless you asked for overwrite"
 	if move.Upload {
@@ -78,8 +75,16 @@ func (m mover) command(ctx context.Context, h *host.Host, move tools.Move) (any,
 	return map[string]string{
 		"command": strings.Join(words, " "),
 		"url":     link, "method": method, "local_path": local, "remote_path": remote.Name, "area": remote.Area,
-		"expires": time.Now().Add(m.server.settings.LinkLife).UTC().Format(time.RFC3339), "next": next,
+		"expires": time.Now().Add(c.server.settings.LinkLife).UTC().Format(time.RFC3339), "next": next,
 	}, nil
+}
+
+func checkDownload(ctx context.Context, h *host.Host, remote volume.Path) error {
+	snapshot, err := volume.Volume{Host: h}.Snapshot(ctx, remote)
+	if err != nil {
+		return err
+	}
+	return snapshot.CheckSize()
 }
 
 // resolve gives a destination that is missing, or ends with a slash, the name of the source.

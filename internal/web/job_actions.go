@@ -26,20 +26,13 @@ func (c jobCard) Buttons() (buttons []button) {
 	}
 	if c.State.Active() && key.Has(keys.Farm) {
 		cancel := v.Button("/jobs/cancel", c.ID, "Cancel job")
-		cancel.Question = fmt.Sprintf(
-			"Stop rendering “%s” on %s? Finished frames are kept.",
-			baseName(c.File),
-			c.Hosts(),
-		)
+		cancel.Question = fmt.Sprintf("Stop rendering “%s” on %s? Finished frames are kept.", c.SceneName(), c.Hosts())
 		buttons = append(buttons, cancel)
 	}
 	if !c.State.Active() && key.Has(keys.Delete) {
 		remove := v.Button("/jobs/remove", c.ID, "Remove")
 		remove.Next = "/jobs"
-		remove.Question = fmt.Sprintf(
-			"Remove this job from %s, with its logs and its own copy of the frames?",
-			c.Hosts(),
-		)
+		remove.Question = "Remove this job from " + c.Hosts() + ", with its logs and its own copy of the frames?"
 		if c.ForLaptop && c.Unfetched > 0 {
 			remove.Risk = "Lose what is not home: " + c.NotHome()
 		}
@@ -81,8 +74,8 @@ func (s *server) postedJob(r *request) (*render.Detail, *render.Farm, error) {
 	return detail, farm, nil
 }
 
-func (r *request) runErrand(id, doing string, work func(context.Context) (outcome, error)) error {
-	if err := r.server.startErrand(id, doing, work); err != nil {
+func (r *request) runOperation(id, doing string, work func(context.Context) (outcome, error)) error {
+	if err := r.server.startOperation(id, doing, work); err != nil {
 		return err
 	}
 	return r.goOn()
@@ -93,7 +86,7 @@ func (s *server) cancelJob(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.runErrand(detail.ID, "Cancelling", func(ctx context.Context) (outcome, error) {
+	return r.runOperation(detail.ID, "Cancelling", func(ctx context.Context) (outcome, error) {
 		_, err := farm.Cancel(ctx, detail.ID)
 		return outcome{}, err
 	})
@@ -108,7 +101,7 @@ func (s *server) fetchJob(r *request) error {
 		return bridge.Errorf(bridge.Unsupported, "job %s is of no project on this server's machine", detail.ID).
 			WithHint("download its frames from its page, or run %s in its project", bridge.Command("jobs fetch", detail.ID))
 	}
-	return r.runErrand(detail.ID, "Fetching", func(ctx context.Context) (outcome, error) {
+	return r.runOperation(detail.ID, "Fetching", func(ctx context.Context) (outcome, error) {
 		got, err := farm.Follow(ctx, detail.ID, render.Following{Fetch: true})
 		if err != nil {
 			return outcome{}, err
@@ -141,7 +134,7 @@ func (s *server) retryJob(r *request) error {
 		return bridge.Errorf(bridge.Conflict, "job %s cannot be retried from here", detail.ID).
 			WithHint("that takes a failed or cancelled job whose scene is a file on this server's machine")
 	}
-	return r.runErrand(detail.ID, "Sending the scene again", func(ctx context.Context) (outcome, error) {
+	return r.runOperation(detail.ID, "Sending the scene again", func(ctx context.Context) (outcome, error) {
 		submitted, err := farm.In(detail.Project).Retry(ctx, detail.ID)
 		switch {
 		case err != nil:
@@ -161,7 +154,7 @@ func (s *server) removeJob(r *request) error {
 		return err
 	}
 	force := r.PostForm.Get("force") == "true"
-	return r.runErrand(detail.ID, "Removing", func(ctx context.Context) (outcome, error) {
+	return r.runOperation(detail.ID, "Removing", func(ctx context.Context) (outcome, error) {
 		if detail.ForLaptop || force {
 			_, err := farm.Prune(ctx, render.Pruning{ID: detail.ID, Force: force})
 			return outcome{}, err

@@ -87,7 +87,7 @@ func (s *server) newCaller(r *request, id callerID) *caller {
 	c := &caller{id: id, client: s.callers.tools.NewVisitor(tools.Visitor{
 		Agent: id.agent, Session: id.session, NoPython: !key.Has(keys.Python),
 		Access:  func(command addon.Command, params []byte) error { return permit(key, command, params) },
-		Move:    mover{s, key, r.base()}.command,
+		Move:    linkCommands{s, key, r.base()}.command,
 		Observe: s.metrics.observer(key.Name),
 	})}
 	c.life, c.end = context.WithCancel(s.life)
@@ -128,14 +128,18 @@ func (cs *callers) find(id callerID, create func() *caller) *caller {
 	if i := slices.IndexFunc(cs.all, func(c *caller) bool { return c.id == id }); i >= 0 {
 		c = cs.all[i]
 		cs.all = slices.Delete(cs.all, i, i+1)
-	} else if c = create(); c == nil {
+	} else {
+		c = create()
+	}
+	if c == nil {
 		return nil
-	} else if ofKey := slices.DeleteFunc(slices.Clone(cs.all), func(other *caller) bool {
-		return other.id.digest != id.digest
-	}); len(ofKey) >= callersPerKey {
+	}
+	ofKey := slices.DeleteFunc(slices.Clone(cs.all), func(other *caller) bool { return other.id.digest != id.digest })
+	if len(ofKey) >= callersPerKey {
 		cs.dropLocked(func(other *caller) bool { return other == ofKey[0] })
 	}
-	c.used, cs.all = time.Now(), append(cs.all, c)
+	c.used = time.Now()
+	cs.all = append(cs.all, c)
 	return c
 }
 

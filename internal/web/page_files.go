@@ -44,6 +44,14 @@ func trail(p volume.Path) (paths []string) {
 	return paths
 }
 
+// A location is where in the data directory a page is.
+type location struct {
+	Path, Area   string
+	Areas, Trail []string
+}
+
+func locationOf(p volume.Path) location { return location{p.String(), p.Area, volume.Areas, trail(p)} }
+
 func browsePage(r *request) error {
 	p, err := volume.Parse(cmp.Or(r.PathValue("path"), volume.Writable))
 	if err != nil {
@@ -57,36 +65,46 @@ func browsePage(r *request) error {
 	if err != nil {
 		return err
 	}
-	data := map[string]any{"Path": p.String(), "Area": p.Area, "Areas": volume.Areas, "Trail": trail(p)}
 	if len(page.Entries) == 1 && page.Entries[0].Path == p.String() {
-		return filePage(r, p, page.Entries[0], data)
+		return filePage(r, p, page.Entries[0])
 	}
-	var pictures, folders, files []volume.Item
+	data := struct {
+		location
+		Page                   volume.Listing
+		Pictures, Others       []volume.Item
+		Writable               bool
+		MaxFiles               int
+		Offset, Earlier, Later int64
+	}{location: locationOf(p), Page: page, Writable: p.Area == volume.Writable, MaxFiles: volume.MaxEntries}
+	var folders, files []volume.Item
 	for _, item := range page.Entries {
 		switch {
 		case item.Folder:
 			folders = append(folders, item)
 		case kind(item.Path) == "image":
-			pictures = append(pictures, item)
+			data.Pictures = append(data.Pictures, item)
 		default:
 			files = append(files, item)
 		}
 	}
-	data["Pictures"], data["Others"], data["Page"] = pictures, append(folders, files...), page
-	data["Writable"], data["MaxFiles"] = p.Area == volume.Writable, volume.MaxEntries
-	data["Offset"], data["Earlier"], data["Later"] = offset, max(0, offset-folderPage), offset+folderPage
+	data.Others = slices.Concat(folders, files)
+	data.Offset, data.Earlier, data.Later = offset, max(0, offset-folderPage), offset+folderPage
 	return r.render(http.StatusOK, "folder", p.Base(), data)
 }
 
-func filePage(r *request, p volume.Path, item volume.Item, data map[string]any) error {
-	data["Item"], data["Native"] = item, isNative(p.Name)
-	var err error
+func filePage(r *request, p volume.Path, item volume.Item) (err error) {
+	data := struct {
+		location
+		Item                 volume.Item
+		Native, Cut          bool
+		Text, Previous, Next string
+	}{location: locationOf(p), Item: item, Native: isNative(p.Name)}
 	switch kind(p.Name) {
 	case "text":
-		data["Cut"] = item.Size > textShown
-		data["Text"], err = tail(r, p)
+		data.Cut = item.Size > textShown
+		data.Text, err = tail(r, p)
 	case "image":
-		data["Previous"], data["Next"], err = neighbours(r, p)
+		data.Previous, data.Next, err = neighbours(r, p)
 	}
 	if err != nil {
 		return err

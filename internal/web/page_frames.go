@@ -95,7 +95,7 @@ func (s *server) framesPage(r *request) error {
 		return err
 	}
 	data.Book, data.At, data.Last, data.Shown = string(encoded), asked-first, len(book)-1, book[asked-first]
-	return r.render(http.StatusOK, "frames", baseName(detail.File), data)
+	return r.render(http.StatusOK, "frames", detail.SceneName(), data)
 }
 
 // homeFile serves a file that a job has delivered to this machine, or with a size its preview.
@@ -115,10 +115,8 @@ func (s *server) homeFile(r *request) error {
 	}
 	version := strconv.FormatInt(info.ModTime().UnixNano(), 36) + "-" + strconv.FormatInt(info.Size(), 36)
 	if r.query("size") != "" {
-		return s.preview(
-			r,
-			original{name: info.Name(), version: version, content: io.NewSectionReader(file, 0, info.Size())},
-		)
+		content := io.NewSectionReader(file, 0, info.Size())
+		return s.preview(r, original{name: info.Name(), version: version, content: content})
 	}
 	r.w.Header().Set("Content-Security-Policy", sandbox)
 	describe(r, info.Name())

@@ -100,18 +100,18 @@ func (s *server) jobPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	return r.render(http.StatusOK, "job", baseName(detail.File), r.card(*detail))
+	return r.render(http.StatusOK, "job", detail.SceneName(), r.card(*detail))
 }
 
 // A jobCard is a job as the templates in job_parts.html show it.
 type jobCard struct {
 	render.Detail
-	View    view
-	Errands []errand
+	View       view
+	Operations []operation
 }
 
 func (r *request) card(detail render.Detail) jobCard {
-	return jobCard{detail, view{r: r}, r.server.errands.of(detail.ID)}
+	return jobCard{detail, view{r: r}, r.server.operations.of(detail.ID)}
 }
 
 // Shares are the job's parts. A job on one host is its own.

@@ -160,10 +160,8 @@ func (s *server) admit(r *request, route route, page bool) error {
 
 // checkOrigin refuses other sites' pages, and a foreign name that has been pointed at loopback.
 func (s *server) checkOrigin(r *http.Request) error {
-	hint := bridge.Hintf(
-		"if that is how the server is meant to be reached, start it with %s",
-		bridge.Option("public_url"),
-	)
+	hint := bridge.Hintf("if that is how the server is meant to be reached, start it with %s",
+		bridge.Option("public_url"))
 	public, own := s.settings.PublicURL, s.scheme()+r.Host
 	_, publicHost, _ := strings.Cut(public, "://")
 	if config.IsLoopback(s.settings.Address) && !config.IsLoopback(r.Host) &&
@@ -190,12 +188,8 @@ func (r *request) number(name string, absent int64) (int64, error) {
 	}
 	n, err := strconv.ParseUint(r.query(name), 10, 53)
 	if err != nil {
-		return 0, bridge.Errorf(
-			bridge.BadRequest,
-			"%s is %.40q, and must be a whole number from 0 up",
-			name,
-			r.query(name),
-		)
+		return 0, bridge.Errorf(bridge.BadRequest,
+			"%s is %.40q, and must be a whole number from 0 up", name, r.query(name))
 	}
 	return int64(n), nil
 }
@@ -268,6 +262,6 @@ func (r *request) fail(err error, page bool) {
 		if status == http.StatusUnauthorized {
 			r.w.Header().Set("WWW-Authenticate", `Bearer realm="snail"`)
 		}
-		_ = r.json(status, map[string]any{"ok": false, "error": cause})
+		_ = r.json(status, cmdline.Failure{Error: cause})
 	}
 }

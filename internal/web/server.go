@@ -52,8 +52,8 @@ type server struct {
 	// sessions has the ids of the browser sessions that have not been signed out of.
 	sessions *lru.Cache[string, struct{}]
 
-	board   *render.Board
-	errands errands
+	board      *render.Board
+	operations operations
 
 	uploads    *volume.Uploads
 	parts      slots
@@ -92,9 +92,11 @@ func ServeMCP(ctx context.Context, c *config.Config, settings config.HTTP, log *
 	if settings.Token != "" {
 		s.token = []keys.Key{keys.New(keys.TokenName, settings.Token, keys.Every)}
 	}
-	if known, err := s.keys(); err != nil {
+	known, err := s.keys()
+	if err != nil {
 		return err
-	} else if len(known) == 0 {
+	}
+	if len(known) == 0 {
 		return bridge.Errorf(bridge.BadConfig, "nobody could use this server: it has no client key and no token").
 			WithHint("run %s, or set %sHTTP__TOKEN_FILE", bridge.Command("clients add", "NAME"), config.Prefix)
 	}
@@ -121,12 +123,8 @@ func ServePages(ctx context.Context, p Pages) error {
 	if err != nil {
 		return err
 	}
-	s, secret := newServer(
-		p.Config,
-		config.HTTP{Address: p.Address, LinkLife: 10 * time.Minute},
-		hosts,
-		p.Log,
-	), keys.Secret()
+	s := newServer(p.Config, config.HTTP{Address: p.Address, LinkLife: 10 * time.Minute}, hosts, p.Log)
+	secret := keys.Secret()
 	s.token = []keys.Key{keys.New(p.Config.Agent, secret, keys.Every)}
 	return s.serve(ctx, func(url string) { p.Ready(url+s.link(s.token[0], http.MethodGet, "/enter", nil), secret) })
 }
@@ -155,7 +153,8 @@ func (s *server) serve(ctx context.Context, ready func(url string)) error {
 		httpServer.Close()
 	})
 	ready(s.scheme() + listener.Addr().String())
-	if listener = netutil.LimitListener(listener, maxConnections); s.settings.TLS != nil {
+	listener = netutil.LimitListener(listener, maxConnections)
+	if s.settings.TLS != nil {
 		err = httpServer.ServeTLS(listener, "", "")
 	} else {
 		err = httpServer.Serve(listener)

@@ -35,6 +35,11 @@ type original struct {
 	inBlender func(side int) ([]byte, error)
 }
 
+type previewParams struct {
+	Path string `json:"path"`
+	Size int    `json:"size"`
+}
+
 func (s *server) thumbnail(r *request) error {
 	p, err := r.path()
 	if err != nil {
@@ -52,7 +57,7 @@ func (s *server) thumbnail(r *request) error {
 		return err
 	}
 	return s.preview(r, original{p.Base(), snapshot.Version(), content, func(side int) ([]byte, error) {
-		params := map[string]any{"path": p.String(), "size": side}
+		params := previewParams{Path: p.String(), Size: side}
 		reply, err := r.host.Send(r.Context(), bridge.Request{Command: "picture_preview", Params: params})
 		return reply.Payload, err
 	}})

@@ -22,7 +22,7 @@ func (p *planner) stays(name string) bool {
 	if p.Home == "" {
 		there = p.site(name).Twin
 	}
-	if !there.Exists || there.Irregular || there.Stump {
+	if !there.Exists || there.Irregular || there.Truncated {
 		return false
 	}
 	own, other := p.Job.Header.Origin, there.Origin

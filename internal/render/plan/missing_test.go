@@ -19,7 +19,7 @@ func TestAFrameIsMissingIfOneOfItsFilesIs(t *testing.T) {
 	assert.Equal(t, []int{2}, framesOf(s.render(t, in.missing())))
 
 	stump := s.sites[tasks[2].Outputs[0].Name]
-	stump.Here.Untouched, stump.Here.Stump = false, true
+	stump.Here.Untouched, stump.Here.Truncated = false, true
 	s.sites[tasks[2].Outputs[0].Name] = stump
 	p := s.render(t, in.missing())
 	assert.Empty(t, refusal(p))

@@ -83,7 +83,7 @@ func (p *planner) isReusable(movies []job.Output, frame int) bool {
 	for _, movie := range movies {
 		site := p.site(p.frameOf(movie, frame))
 		here := site.Here
-		known := here.Origin != nil && here.ID != (transfer.ID{}) && !here.Stump
+		known := here.Origin != nil && here.ID != (transfer.ID{}) && !here.Truncated
 		fits := known && own.SameScene(*here.Origin) && here.Origin.Size == own.Size
 		reusable = reusable && fits && (own.Lowered || !here.Origin.Lowered) && len(site.Claims) == 0
 	}

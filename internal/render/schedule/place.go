@@ -17,7 +17,7 @@ const (
 	// A movie has this much longer for each of its frames, which must first be sent to its host.
 	secondsPerNeed = 1
 	// A task that fails on this many hosts that work is itself at fault.
-	maxWitnesses = 2
+	maxFailedOn = 2
 )
 
 // FirstShares gives each of the hosts with these paces the tasks that it starts with. A movie of several hosts goes to
@@ -45,15 +45,15 @@ func FirstShares(config Config, paces []float64) [][]int {
 // A pace of 0 is not known, and counts as the average.
 func Share(tasks []int, paces []float64) [][]int {
 	average := averagePace(paces)
-	line := make(lineup, len(paces))
+	hosts := make(hostHeap, len(paces))
 	for h, pace := range paces {
 		pace = cmp.Or(pace, average)
-		line[h] = candidate{host: h, pace: pace, finish: pace}
+		hosts[h] = candidate{host: h, pace: pace, finish: pace}
 	}
-	heap.Init(&line)
+	heap.Init(&hosts)
 	shares := make([][]int, len(paces))
 	for _, t := range tasks {
-		h := line.next()
+		h := hosts.next()
 		shares[h] = append(shares[h], t)
 	}
 	return shares
@@ -79,20 +79,20 @@ type candidate struct {
 	pace, finish float64
 }
 
-// A lineup is a heap of candidates, with the one that would finish first on top.
-type lineup []candidate
+// A hostHeap is a heap of candidates, with the one that would finish first on top.
+type hostHeap []candidate
 
-func (l lineup) Len() int      { return len(l) }
-func (l lineup) Swap(i, j int) { l[i], l[j] = l[j], l[i] }
-func (l *lineup) Push(any)     { panic("a lineup does not grow") }
-func (l *lineup) Pop() any     { panic("a lineup does not shrink") }
+func (l hostHeap) Len() int      { return len(l) }
+func (l hostHeap) Swap(i, j int) { l[i], l[j] = l[j], l[i] }
+func (l *hostHeap) Push(any)     { panic("a hostHeap does not grow") }
+func (l *hostHeap) Pop() any     { panic("a hostHeap does not shrink") }
 
-func (l lineup) Less(i, j int) bool {
+func (l hostHeap) Less(i, j int) bool {
 	return cmp.Or(cmp.Compare(l[i].finish, l[j].finish), cmp.Compare(l[i].host, l[j].host)) < 0
 }
 
 // next returns the host that would finish one more task first, and counts that task.
-func (l *lineup) next() int {
+func (l *hostHeap) next() int {
 	first := &(*l)[0]
 	h := first.host
 	first.finish += first.pace
@@ -123,7 +123,7 @@ func (s *State) place() {
 	if len(s.unplaced) == 0 {
 		return
 	}
-	line := s.lineUp()
+	hosts := s.usableHosts()
 	mayReturn := slices.ContainsFunc(s.hosts, func(h host) bool { return h.reach == lost })
 	tasks, whyStopped := s.unplaced, sync.OnceValue(s.whyStopped)
 	s.unplaced = nil
@@ -141,10 +141,10 @@ func (s *State) place() {
 			s.failWithItsNeeds(t)
 			continue
 		}
-		switch h := s.hostFor(t, &line); {
+		switch h := s.hostFor(t, &hosts); {
 		case h != nobody:
 			s.assign(t, h)
-		case mayReturn && s.witnesses(t) == 0:
+		case mayReturn && s.failedOn(t) == 0:
 			s.parked = append(s.parked, t)
 		case len(task.tried) > 0:
 			s.fail(t, task.reason)
@@ -154,31 +154,31 @@ func (s *State) place() {
 	}
 }
 
-func (s *State) lineUp() (line lineup) {
+func (s *State) usableHosts() (hosts hostHeap) {
 	usual := s.usualPace()
 	for h := range s.hosts {
 		if s.hosts[h].usable() {
 			pace := s.paceOf(h, usual)
-			line = append(line, candidate{h, pace, float64(s.hosts[h].load+1) * pace})
+			hosts = append(hosts, candidate{h, pace, float64(s.hosts[h].load+1) * pace})
 		}
 	}
-	heap.Init(&line)
-	return line
+	heap.Init(&hosts)
+	return hosts
 }
 
 // hostFor picks a task's host. One that has failed goes to a host that has not tried it, and that works if any does.
-func (s *State) hostFor(t int, line *lineup) int {
+func (s *State) hostFor(t int, hosts *hostHeap) int {
 	tried := s.tasks[t].tried
 	switch {
-	case len(*line) == 0 || s.witnesses(t) >= maxWitnesses:
+	case len(*hosts) == 0 || s.failedOn(t) >= maxFailedOn:
 		return nobody
 	case len(tried) == 0 && s.isMerge(t):
-		return s.hostForMerge(*line)
+		return s.hostForMerge(*hosts)
 	case len(tried) == 0:
-		return line.next()
+		return hosts.next()
 	}
 	chosen := nobody
-	for _, c := range *line {
+	for _, c := range *hosts {
 		if !slices.Contains(tried, c.host) && (chosen == nobody || !s.hosts[chosen].works()) {
 			chosen = c.host
 		}
@@ -186,9 +186,9 @@ func (s *State) hostFor(t int, line *lineup) int {
 	return chosen
 }
 
-// witnesses counts the hosts that render other frames and have failed at this task. A host whose Blender fails at
+// failedOn counts the hosts that render other frames and have failed at this task. A host whose Blender fails at
 // everything, or whose disk has damaged a result, says nothing about a task.
-func (s *State) witnesses(t int) (count int) {
+func (s *State) failedOn(t int) (count int) {
 	for _, h := range s.tasks[t].gaveUp {
 		if s.hosts[h].works() {
 			count++

@@ -130,10 +130,10 @@ func (s *State) Apply(event Event) []Order {
 	thief := nobody
 	switch e := event.(type) {
 	case Report:
-		s.hear(e)
+		s.applyReport(e)
 		thief = e.Host
 	case Lost:
-		s.lose(e)
+		s.applyLost(e)
 	case Settled:
 		for _, t := range e.Home {
 			s.settle(t, true)
@@ -178,7 +178,7 @@ func (s *State) end() End {
 	return end
 }
 
-func (s *State) hear(r Report) {
+func (s *State) applyReport(r Report) {
 	s.now = max(s.now, r.Now)
 	h := &s.hosts[r.Host]
 	if h.reach != reachable {
@@ -274,7 +274,7 @@ func (s *State) handBack(t, h int) {
 	}
 }
 
-func (s *State) lose(e Lost) {
+func (s *State) applyLost(e Lost) {
 	h := &s.hosts[e.Host]
 	if e.Gone != "" {
 		h.stopped = e.Gone

@@ -18,8 +18,8 @@ func (c Config) tiles() (tiles []int) {
 func (c Config) isMerge(t int) bool { return c.Tiled && !c.isIntermediate(t) }
 
 // hostForMerge picks, of the least busy hosts, the last to have finished a tile. Its worker still has the scene open.
-func (s *State) hostForMerge(line lineup) int {
-	return slices.MinFunc(line, func(a, b candidate) int {
+func (s *State) hostForMerge(hosts hostHeap) int {
+	return slices.MinFunc(hosts, func(a, b candidate) int {
 		one, other := &s.hosts[a.host], &s.hosts[b.host]
 		return cmp.Or(cmp.Compare(one.load, other.load), cmp.Compare(other.since, one.since))
 	}).host

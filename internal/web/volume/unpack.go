@@ -2,6 +2,7 @@ package volume
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,7 +98,8 @@ func (c *contents) check(size int64) error {
 		if c.folders[name] {
 			return badTar("%.200q is both a file and a folder", name)
 		}
-		if c.bytes += m.Size; c.bytes > maxGrowth*size {
+		c.bytes += m.Size
+		if c.bytes > maxGrowth*size {
 			return badTar("it would expand to over %d times its size", maxGrowth)
 		}
 	}
@@ -132,10 +134,8 @@ func (v Volume) unpack(ctx context.Context, staged Path, last Part) (*Receipt, e
 	}
 	receipt := &Receipt{Path: to.String(), Done: true, Skipped: c.skipped, Excluded: map[string]string{}}
 	// In the tar's own order, it is read once more from start to end.
-	names := slices.SortedFunc(
-		maps.Keys(c.files),
-		func(a, b string) int { return int(c.files[a].offset - c.files[b].offset) },
-	)
+	byOffset := func(a, b string) int { return cmp.Compare(c.files[a].offset, c.files[b].offset) }
+	names := slices.SortedFunc(maps.Keys(c.files), byOffset)
 	for _, name := range names {
 		if e, ok := there[path.Join(to.Name, name)]; ok && !e.IsFile() {
 			return nil, errInTheWay(e.Name)

@@ -148,10 +148,10 @@ func (u *Uploads) Put(ctx context.Context, v Volume, p Part) (*Receipt, error) {
 	}
 	up.hashes, up.next = map[int64]hash.Cloner{p.Offset: before}, p.Offset
 	content := p.reader()
-	if err = up.writer.Write(ctx, up.file, p.Offset, content); err == nil {
-		err = up.writer.Flush(ctx)
+	if err := up.writer.Write(ctx, up.file, p.Offset, content); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if err := up.writer.Flush(ctx); err != nil {
 		return nil, err
 	}
 	receipt := &Receipt{Path: p.Path.String(), Bytes: p.Offset + content.Size()}
@@ -231,7 +231,8 @@ func (v Volume) destination(ctx context.Context, p Path, size int64) (map[string
 	}
 	there := make(map[string]transfer.Entry, len(entries))
 	for _, e := range entries {
-		if there[e.Name] = e; strings.HasPrefix(p.Name, e.Name+"/") {
+		there[e.Name] = e
+		if strings.HasPrefix(p.Name, e.Name+"/") {
 			return nil, errInTheWay(e.Name)
 		}
 	}

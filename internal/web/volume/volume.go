@@ -90,19 +90,15 @@ type Listing struct {
 
 // List returns a page of a folder, or the one file at p. Files that are still arriving are left out.
 func (v Volume) List(ctx context.Context, p Path, offset, limit int64) (page Listing, err error) {
-	err = v.Host.Call(
-		ctx,
-		"storage",
-		map[string]any{"action": "list", "path": p.String(), "offset": offset, "limit": limit},
-		&page,
-	)
+	params := storageParams{Action: "list", Path: p.String(), Offset: offset, Limit: limit}
+	err = v.Host.Call(ctx, "storage", params, &page)
 	page.Entries = slices.DeleteFunc(page.Entries, func(item Item) bool { return transfer.IsPartial(item.Path) })
 	return page, err
 }
 
 // Remove deletes a file or folder. The host refuses a whole area, the open file and a running job.
 func (v Volume) Remove(ctx context.Context, p Path) error {
-	return v.Host.Call(ctx, "storage", map[string]string{"action": "clean", "path": p.String()}, nil)
+	return v.Host.Call(ctx, "storage", storageParams{Action: "clean", Path: p.String()}, nil)
 }
 
 // A Cleaning says what cleaning removes and what it keeps.
@@ -118,21 +114,23 @@ type Cleaning struct {
 	TooRecent int `json:"too_recent"`
 }
 
-type cleanParams struct {
+type storageParams struct {
 	Action string `json:"action,omitempty"`
 	Path   string `json:"path"`
 	Days   *int64 `json:"older_than_days,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+	Limit  int64  `json:"limit,omitempty"`
 }
 
 // Clean removes the entries of p that have been left alone for some days, and that nothing uses.
 func (v Volume) Clean(ctx context.Context, p Path, days int64) (done Cleaning, err error) {
-	err = v.Host.Call(ctx, "storage", cleanParams{"clean", p.String(), &days}, &done)
+	err = v.Host.Call(ctx, "storage", storageParams{Action: "clean", Path: p.String(), Days: &days}, &done)
 	return done, err
 }
 
 // Forecast says what [Volume.Clean] would do, or without days [Volume.Remove], and fails as they would.
 func (v Volume) Forecast(ctx context.Context, p Path, days *int64) (would Cleaning, err error) {
-	err = v.Host.Call(ctx, "storage_forecast", cleanParams{Path: p.String(), Days: days}, &would)
+	err = v.Host.Call(ctx, "storage_forecast", storageParams{Path: p.String(), Days: days}, &would)
 	return would, err
 }
 

@@ -16,9 +16,9 @@ const (
 	jpegEnd = "\xff\xd9"
 )
 
-// isStump reports whether a file is surely no whole picture: an empty placeholder, or a PNG, JPEG or OpenEXR file that
+// isTruncated reports whether a file is surely no whole picture: an empty placeholder, or a PNG, JPEG or OpenEXR file that
 // was cut short. It may then be replaced, so one that cannot be read or judged is none.
-func isStump(path string, size int64) bool {
+func isTruncated(path string, size int64) bool {
 	if size < 16 {
 		return true
 	}

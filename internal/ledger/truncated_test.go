@@ -24,11 +24,11 @@ func exr() []byte {
 	return append(file, chunk+chunk...)
 }
 
-func TestEveryCutOfAPictureIsAStumpAndNoWholeFileIs(t *testing.T) {
+func TestEveryCutOfAPictureIsTruncatedAndNoWholeFileIs(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "frame")
 	judge := func(content []byte) bool {
 		require.NoError(t, os.WriteFile(path, content, 0o600))
-		return isStump(path, int64(len(content)))
+		return isTruncated(path, int64(len(content)))
 	}
 	var asPNG, asJPEG bytes.Buffer
 	picture := image.NewGray(image.Rect(0, 0, 9, 9))
