@@ -72,8 +72,14 @@ def explain(error: Exception) -> CommandError:
     return CommandError(Code.FAILED, f"{type(error).__name__}: {str(error).strip()}")
 
 
-def nearest(name: str, known: Iterable[str], otherwise: str = "") -> str:
-    """A hint naming the known name closest to a mistyped one."""
+def closest(name: str, known: Iterable[str]) -> str:
+    """The known name closest to a mistyped one, or nothing."""
     folded = {candidate.casefold(): candidate for candidate in known}
     close = difflib.get_close_matches(name.casefold()[:200], folded, n=1)
-    return f'did you mean "{folded[close[0]]}"?' if close else otherwise
+    return folded[close[0]] if close else ""
+
+
+def nearest(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A hint naming the known name closest to a mistyped one."""
+    right = closest(name, known)
+    return f'did you mean "{right}"?' if right else otherwise

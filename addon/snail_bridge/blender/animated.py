@@ -27,21 +27,21 @@ def curves(block: Any) -> list[Any]:
     return [curve for curve in (*animation.drivers, *keys.curves(block), *played) if not curve.mute]
 
 
-def _curves_of(owner: Any, name: str) -> list[Any]:
+def curves_of(owner: Any, name: str) -> list[Any]:
     acting = curves(owner.id_data)
     # Finding a path takes longer than finding that there is no curve.
     candidates = [curve for curve in acting if curve.data_path.endswith(name)]
-    return [curve for curve in candidates if curve.data_path == owner.path_from_id(name)]
+    return [curve for curve in candidates if curve.data_path == keys.path_to(owner, name)]
 
 
 def changes(owner: Any, name: str) -> bool:
     """Whether a setting may have another value at another frame."""
-    return bool(_curves_of(owner, name))
+    return bool(curves_of(owner, name))
 
 
 def hold(owner: Any, **values: Any) -> None:
     """Give settings a value for every frame. Their curves are muted, so this is for a scene that is never saved."""
     for name, value in values.items():
-        for curve in _curves_of(owner, name):
+        for curve in curves_of(owner, name):
             curve.mute = True
         setattr(owner, name, value)

@@ -124,6 +124,8 @@ def _record(command: Command, params: Json, attempt: Attempt, failure: CommandEr
     targets = sorted({*attempt.targets, *(name for name in named if isinstance(name, str))} - {""})
     entry: Json = {"agent": attempt.caller.agent, "command": command.name, "targets": targets[:_TARGETS_JOURNALED]}
     entry.update({key: str(params[key])[:500] for key in ("action", "path", "code") if key in params})
+    if command.name == "set_properties":
+        entry["path"] = ", ".join(params["values"])[:500]
     if len(targets) > _TARGETS_JOURNALED:
         entry["more_targets"] = len(targets) - _TARGETS_JOURNALED
     if command.unguarded:

@@ -68,6 +68,10 @@ def _of_others(sender: Caller) -> list[Json]:
     return [lease for lease in current(sender.data) if lease["agent"] != sender.agent]
 
 
+def are_held_by_others(sender: Caller) -> bool:
+    return bool(_of_others(sender))
+
+
 def guard(sender: Caller, items: Sequence[Any]) -> None:
     leases = _of_others(sender)
     if not leases:

@@ -16,6 +16,7 @@ from ..errors import Code, CommandError, nearest
 from . import compat, nodes, rna
 from .caller import on_failure
 from .context import is_array
+from .data_paths import Place
 
 _QUOTED = r'(?:[^"\\]|\\.)*'
 # An input's name or identifier in brackets, or the path that Blender stores since 5.2.
@@ -53,7 +54,7 @@ class Input:
         """Its value as a caller sees it."""
         stored = self._stored()
         if self.prop.type == "ENUM":
-            return next((choice for choice, value in self._menu().items() if value == stored), None)
+            return next((choice for choice, value in self.menu().items() if value == stored), None)
         if isinstance(stored, list):
             return [rna.outward(self.prop, part) for part in stored]
         return bool(stored) if self.prop.type == "BOOLEAN" else rna.outward(self.prop, stored)
@@ -61,7 +62,7 @@ class Input:
     def write(self, value: Any) -> None:
         """Set a caller's value, in place of an attribute that it may have read. Undone if the command fails."""
         if self.prop.type == "ENUM":
-            menu = self._menu()
+            menu = self.menu()
             stored = menu[rna.choose(value, menu, self.name)]
         else:
             with nodes.called(self.name):
@@ -92,7 +93,7 @@ class Input:
             return None
         return getattr(self.modifier.properties.inputs, self.socket.identifier)
 
-    def _menu(self) -> dict[str, Any]:
+    def menu(self) -> dict[str, Any]:
         """What is stored for each choice of a menu."""
         if self._struct is not None:
             return {choice: choice for choice in rna.choices(self._struct, "value")}
@@ -166,6 +167,21 @@ def at_path(item: Any, path: str) -> tuple[Input, str] | None:
         return None
     found = _named(published(modifier), parts["identifier"] or bpy.utils.unescape_identifier(parts["name"]))
     return None if found is None else (found, parts["index"] or "")
+
+
+def at_place(place: Place) -> Input | None:
+    """The input whose value a path from bpy.data names, in any version's way."""
+    modifier = place.within(bpy.types.NodesModifier) if place.trail else None
+    if modifier is None:
+        return None
+    if place.is_custom and place.owner == modifier:
+        found = require(modifier, place.keys[0])
+        indices = range(len(found.read())) if getattr(found.prop, "is_array", False) else ()
+        if place.keys[2:] or (place.keys[1:] and place.keys[1] not in indices):
+            raise CommandError(Code.NOT_FOUND, f"{found.name} has no such item", "end the path at its name")
+        return found
+    stored_in = (place.owner, place.prop and place.prop.identifier)
+    return next((found for found in published(modifier).values() if found.storage == stored_in), None)
 
 
 def switch_group(modifier: Any, tree: Any) -> None:

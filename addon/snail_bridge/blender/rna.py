@@ -7,18 +7,18 @@ ignore is an error. Whatever is set here is put back if the command goes on to f
 import math
 import re
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
 import bpy
+from mathutils import Matrix
 
 from ..errors import Code, CommandError, nearest
 from ..wire import Json
-from . import lookup
+from . import affected, data_paths, lookup, property_rules
 from .caller import caller, on_failure
 from .context import is_array
 
-# Properties that hold or switch on code, which only a host that allows Python lets a caller set.
+# Operators' parameters that hold or switch on code. property_rules.py has the properties of structs.
 _CODE = {"expression", "script", "use_scripts", "use_module", "use_self", "bytecode", "use_scripts_auto_execute"}
 _BORING = {"rna_type", "bl_idname", "bl_label", "bl_description", "bl_icon", "bl_static_type", "is_override_data"}
 
@@ -36,9 +36,12 @@ def apply(owner: Any, settings: Json | None) -> Json:
     for name, value in (settings or {}).items():
         inner, prop = _reach(owner, name)
         if isinstance(value, dict) and prop.type == "POINTER":
-            apply(_struct(inner, prop), value)
-        else:
-            _set(inner, prop, value)
+            _struct(inner, prop)
+            apply(owner, {f"{name}.{part}": item for part, item in value.items()})
+            continue
+        if inner.id_data != owner.id_data:
+            affected.guard(inner, prop.identifier)
+        assign(inner, prop, value)
     return _read_like(owner, settings or {})
 
 
@@ -82,13 +85,18 @@ def choose(value: Any, allowed: Iterable[str], what: str) -> str:
     raise CommandError(Code.BAD_REQUEST, f'{what} must be one of {", ".join(options)}, not "{value}"', hint)
 
 
-def convert(prop: Any, value: Any, allowed: Iterable[str] | None = None) -> Any:
-    """A caller's value as Blender takes it for this property."""
+def convert(prop: Any, value: Any) -> Any:
+    """A caller's value as Blender takes it for a property that `assign` cannot set, such as an operator's."""
     name = prop.identifier
     if name in _CODE and value and caller().python == "off":
         raise CommandError(Code.FORBIDDEN, f"{name} runs code, and Python is off", "see the host's `python` setting")
+    return _convert(None, prop, value)
+
+
+def _convert(owner: Any, prop: Any, value: Any) -> Any:
+    name = prop.identifier
     if prop.type == "ENUM":
-        options = list(prop.enum_items.keys() if allowed is None else allowed)
+        options = list(prop.enum_items.keys() if owner is None else choices(owner, name))
         if prop.is_enum_flag:
             return {choose(item, options, name) for item in (value if isinstance(value, list) else [value])}
         return choose(value, options, name) if options else value
@@ -96,13 +104,15 @@ def convert(prop: Any, value: Any, allowed: Iterable[str] | None = None) -> Any:
         return _pointer(prop, value)
     if getattr(prop, "is_array", False):
         return _array(prop, value)
+    if prop.type == "STRING":
+        return _string(owner, prop, value)
     return _scalar(prop, value)
 
 
 def _reach(owner: Any, path: str) -> tuple[Any, Any]:
     name, _, rest = path.partition(".")
     prop = owner.bl_rna.properties.get(name)
-    if prop is None or name in _BORING:
+    if prop is None or name in _BORING or not data_paths.is_open(prop):
         known = [p.identifier for p in settable(owner)]
         message = f'{owner.bl_rna.name} has no setting "{name}"; it has {", ".join(known)}'
         raise CommandError(Code.BAD_REQUEST, message, nearest(name, known))
@@ -113,21 +123,30 @@ def _struct(owner: Any, prop: Any) -> Any:
     inner = getattr(owner, prop.identifier)
     if prop.type != "POINTER" or inner is None:
         raise CommandError(Code.BAD_REQUEST, f"{prop.identifier} has no settings of its own here")
+    data_paths.require_open(inner)
     if isinstance(inner, bpy.types.ID):
         lookup.address(inner)
     return inner
 
 
-def _set(owner: Any, prop: Any, value: Any) -> None:
+def is_read_only(owner: Any, prop: Any) -> bool:
+    """Many properties are so only at times, as in a library override."""
+    is_struct = isinstance(owner, bpy.types.bpy_struct)
+    return prop.type == "COLLECTION" or (owner.is_property_readonly(prop.identifier) if is_struct else prop.is_readonly)
+
+
+def assign(owner: Any, prop: Any, value: Any, index: tuple[int, ...] = ()) -> None:
+    """Set one property, or the item of it at an index. `affected.guard` checks the leases, and this all the rest."""
     name = prop.identifier
-    if prop.type == "COLLECTION" or owner.is_property_readonly(name):
+    if is_read_only(owner, prop):
         raise CommandError(Code.BAD_REQUEST, f"{name} of {owner.bl_rna.name} cannot be set", "leave it out")
-    wanted = convert(prop, value, choices(owner, name) if prop.type == "ENUM" else None)
-    old, before = getattr(owner, name), _value(owner, prop)
-    old = _copy(old) if is_array(old) else old
+    old, before = stored(owner, name), _value(owner, prop)
+    wanted = _with_item(prop, old, index, value) if index else _convert(owner, prop, value)
+    property_rules.require_allowed(owner, prop, wanted)
     try:
-        setattr(owner, name, wanted)
-    except (TypeError, ValueError, RuntimeError) as error:
+        # Blender would take a plain list for the columns.
+        setattr(owner, name, Matrix(wanted) if isinstance(old, Matrix) else wanted)
+    except (TypeError, ValueError, RuntimeError, AttributeError) as error:
         raise CommandError(Code.BAD_REQUEST, f"{name}: {error}") from None
     on_failure(lambda: setattr(owner, name, old))
     if not _same(getattr(owner, name), wanted, prop):
@@ -135,8 +154,30 @@ def _set(owner: Any, prop: Any, value: Any) -> None:
         raise CommandError(Code.BAD_REQUEST, message, f"another setting limits it; it stays {before!r}")
 
 
+def stored(owner: Any, name: str) -> Any:
+    """A property's value in a form that outlasts a change, and can be set again."""
+    value = getattr(owner, name)
+    if isinstance(value, Matrix):
+        return value.copy()
+    return _copy(value) if is_array(value) else value
+
+
 def _copy(array: Any) -> list[Any]:
     return [_copy(item) if is_array(item) else item for item in array]
+
+
+def _with_item(prop: Any, array: Any, index: tuple[int, ...], value: Any) -> list[Any]:
+    """A copy of an array with a caller's value in one place. The other items are not rounded."""
+    items, (first, *rest) = _copy(array), index
+    if rest:
+        items[first] = _with_item(prop, items[first], tuple(rest), value)
+    elif not isinstance(items[first], list):
+        items[first] = _scalar(prop, value)
+    elif isinstance(value, list) and len(value) == len(items[first]):
+        items[first] = [_scalar(prop, item) for item in value]
+    else:
+        raise _wrong(prop, f"rows of {len(items[first])}", value)
+    return items
 
 
 def _same(actual: Any, wanted: Any, prop: Any) -> bool:
@@ -157,9 +198,19 @@ def _array(prop: Any, value: Any) -> list[Any]:
         value = [*value, 1.0]
     if isinstance(value, list) and value and all(isinstance(row, list) for row in value) and prop.array_dimensions[1]:
         return [[_scalar(prop, item) for item in row] for row in value]
+    if prop.array_dimensions[1]:
+        raise _wrong(prop, f"{prop.array_dimensions[1]} rows of {prop.array_dimensions[0]}", value)
     if not isinstance(value, list) or len(value) != (prop.array_length or len(value)):
         raise _wrong(prop, f"a list of {prop.array_length}", value)
     return [_scalar(prop, item) for item in value]
+
+
+def _string(owner: Any, prop: Any, value: Any) -> str | bytes:
+    if not isinstance(value, str) or "\0" in value:
+        raise _wrong(prop, "a string", value)
+    if prop.subtype == "BYTE_STRING":
+        return value.encode()
+    return property_rules.checked_path(prop, value) if value and property_rules.is_path(prop, owner) else value
 
 
 def _scalar(prop: Any, value: Any) -> Any:
@@ -167,12 +218,6 @@ def _scalar(prop: Any, value: Any) -> Any:
         if not isinstance(value, bool):
             raise _wrong(prop, "true or false", value)
         return value
-    if prop.type == "STRING":
-        if not isinstance(value, str):
-            raise _wrong(prop, "a string", value)
-        is_path = prop.subtype in ("FILE_PATH", "DIR_PATH") or prop.identifier in ("filepath", "directory", "base_path")
-        # Nothing says whether Blender will read or write a path, so it gets the stricter rule.
-        return lookup.write_path(value) if is_path and value else value
     if type(value) not in (int, float) or not abs(value) < 3e38 or (prop.type == "INT" and value != int(value)):
         raise _wrong(prop, "a whole number" if prop.type == "INT" else "a finite number", value)
     low, high = outward(prop, prop.hard_min), outward(prop, prop.hard_max)
@@ -182,20 +227,12 @@ def _scalar(prop: Any, value: Any) -> Any:
 
 
 def _pointer(prop: Any, value: Any) -> Any:
-    kind = prop.fixed_type
-    while kind is not None and kind.identifier not in _collections():
-        kind = kind.base
-    if value is not None and (kind is None or not isinstance(value, str)):
-        if isinstance(value, bpy.types.bpy_struct):
-            return value
-        raise _wrong(prop, f"the name of a {prop.fixed_type.name}" if kind else "an object of settings", value)
-    return lookup.datablock(_collections()[kind.identifier], value) if value else None
-
-
-@cache
-def _collections() -> dict[str, str]:
-    """The collection of bpy.data that holds each type of datablock."""
-    return {p.fixed_type.identifier: p.identifier for p in bpy.data.bl_rna.properties if p.type == "COLLECTION"}
+    if value is None or isinstance(value, bpy.types.bpy_struct):
+        return value
+    collection = data_paths.collection_of(prop.fixed_type)
+    if not (collection and isinstance(value, str)):
+        raise _wrong(prop, f"the name of a {prop.fixed_type.name}" if collection else "an object of settings", value)
+    return lookup.datablock(collection, value) if value else None
 
 
 def is_angle(prop: Any) -> bool:

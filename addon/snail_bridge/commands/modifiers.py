@@ -54,7 +54,7 @@ def evaluated(item: Any) -> Json:
         return elements.counts(item.evaluated_get(bpy.context.evaluated_depsgraph_get()).data)
 
 
-def _require_bounded(item: Any) -> None:
+def require_bounded(item: Any) -> None:
     faces = len(item.data.polygons) if item.type == "MESH" else 0
     for modifier in item.modifiers:
         if modifier.type == "SUBSURF" and modifier.show_viewport:
@@ -70,7 +70,7 @@ def _configure(item: Any, modifier: Any, settings: Json | None, index: int | Non
     if modifier.type == "BOOLEAN" and settings and "solver" in settings:
         settings = {**settings, "solver": compat.boolean_solver(modifier, settings["solver"])}
     taken = rna.apply(modifier, settings)
-    _require_bounded(item)
+    require_bounded(item)
     if index is not None:
         with context.acting_on([item]):
             unevaluated.operate(bpy.ops.object.modifier_move_to_index, modifier=modifier.name, index=index)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import compat, context, lookup, rna, unevaluated
+from ..blender import compat, context, lookup, property_rules, rna, unevaluated
 from ..blender.caller import caller, created, on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -219,19 +219,9 @@ def _node_simulations(item: Any) -> list[Any]:
 def _require_cache_paths(item: Any) -> None:
     """Simulating writes and deletes files wherever the scene says, so those places pass the path policy."""
     for cache in _point_caches(item):
-        _require_cache_path(cache)
+        property_rules.require_cache_path(cache)
     if domain := _domain(item):
-        folder = lookup.write_path(domain.cache_directory)
-        # Blender pastes the path into the Python script that drives its fluid solver.
-        if any(mark in folder for mark in "'\"\n\r"):
-            raise CommandError(Code.BAD_REQUEST, f"a fluid cache cannot be in {folder}", "use a path without quotes")
-
-
-def _require_cache_path(cache: Any) -> None:
-    # Without a saved file, a disk cache is in Blender's temporary folder.
-    if cache.use_external or (cache.use_disk_cache and bpy.data.filepath):
-        folder = cache.filepath if cache.use_external else "//blendcache"
-        lookup.write_path(os.path.join(folder, cache.name))
+        property_rules.require_fluid_folder(domain.cache_directory)
 
 
 @command(skill="physics", effect=Effect.DESTRUCTIVE, outside=True)
@@ -254,7 +244,7 @@ def bake_physics(
     for item in simulated:
         _require_cache_paths(item)
     for item, cache in caches:
-        _require_cache_path(cache)
+        property_rules.require_cache_path(cache)
         if not free and cache.frame_start >= last:
             message = f"the simulation of {item.name} starts at frame {cache.frame_start}"
             raise CommandError(Code.BAD_REQUEST, message, "give a later frame_end")
