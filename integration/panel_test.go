@@ -111,8 +111,11 @@ steps = [until_shown("Ready")]`, flags))
 	w.act(`bpy.ops.snail.cancel(number=renders().RENDERS[0].number); steps = [until_shown("Cancelled")]`)
 	cancelled := r.Run("jobs", "--json").JSON().Object("jobs.2")
 	assert.Equal(t, []any{"cancelled", scene}, []any{cancelled["state"], cancelled["file"]})
-	// The file on the disk is not what was rendered.
-	r.Fail("Unsupported", "jobs", "retry", cancelled["id"].(string))
+	// A retry has the scene that was rendered, which is not the file on the disk.
+	retried := r.Run("jobs", "retry", cancelled["id"].(string), "--detach", "--json")
+	assert.NotContains(t, retried.Stderr.String(), "have changed")
+	assert.Equal(t, 999-cancelled.Int("rendered"), retried.JSON().Int("total"))
+	r.Run("jobs", "cancel", retried.JSON()["id"].(string))
 
 	// Blender goes while the job is still being queued.
 	startAnimation("--frames 4-5")
@@ -121,4 +124,6 @@ steps = [until_shown("Ready")]`, flags))
 	copies, err := filepath.Glob(filepath.Join(laptop, "state/panel/*/*.blend"))
 	require.NoError(t, err)
 	assert.Empty(t, copies)
+	// A later version has taken that scene's place.
+	r.Fail("Unsupported", "jobs", "retry", cancelled["id"].(string))
 }

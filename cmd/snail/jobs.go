@@ -129,7 +129,7 @@ type jobList[T any] struct {
 
 func (a *app) listJobs(ctx context.Context) error {
 	return a.withFarm(func(f *farm) error {
-		jobs, err := f.List(ctx)
+		jobs, err := f.ListWithRecent(ctx)
 		if err != nil && len(jobs) == 0 {
 			return err
 		}
@@ -141,8 +141,18 @@ func (a *app) listJobs(ctx context.Context) error {
 			}
 			fmt.Fprintln(w, "ID\tHOST\tSTATE\tRENDERED\tFETCHED\tLEFT\tFILE\tQUEUED\tPIXELS\tSIZE\tOUTPUT")
 			for _, s := range jobs {
-				fmt.Fprintf(w, "%s\t%s\t%s\t%d/%d\t%d\t%s\t%s\t",
-					s.ID, s.Host, s.State, s.Rendered, s.Total, s.Fetched, cmp.Or(timeLeft(s, "%s"), "-"), s.SceneName())
+				fmt.Fprintf(
+					w,
+					"%s\t%s\t%s\t%d/%d\t%d\t%s\t%s\t",
+					s.ID,
+					s.Host,
+					s.State,
+					s.Rendered,
+					s.Total,
+					s.Fetched,
+					cmp.Or(timeLeft(s, "%s"), "-"),
+					s.SceneName(),
+				)
 				fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", whenQueued(s), pixels(s), humanize.Bytes(uint64(s.Bytes)), s.Output)
 			}
 		}), err)
@@ -240,7 +250,7 @@ If the scene or one of its files has changed since, the new job has all of the f
 		Args:    oneArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withFarm(func(f *farm) error {
-				submitted, err := f.Retry(cmd.Context(), args[0])
+				submitted, err := f.Retry(cmd.Context(), args[0], render.AsUser)
 				if err != nil {
 					return err
 				}

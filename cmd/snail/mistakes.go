@@ -49,7 +49,8 @@ func atMostOne(cmd *cobra.Command, args []string) error {
 // insteadOfTool has the subcommand for each MCP tool that is no command of the add-on's.
 var insteadOfTool = map[string]string{
 	"upload": "transfer push", "download": "transfer pull", "diagnose": "diagnose", "hosts": "hosts",
-	"render_job_status": "jobs status", "wait": "jobs wait", "find_tool": "call --help",
+	"render_job_status": "jobs status", "render_job_retry": "jobs retry",
+	"wait": "jobs wait", "find_tool": "call --help",
 }
 
 // namedHost is the host that the command line named, if any.

@@ -36,6 +36,14 @@ func (s *shoot) awaitDaemon(state any) {
 	})
 }
 
+func (s *shoot) namingNoHost() *shoot {
+	other := s.in(s.Project)
+	other.Env = slices.DeleteFunc(slices.Clone(s.Env), func(pair string) bool {
+		return strings.Contains(pair, "TUNNEL__HOST")
+	})
+	return other
+}
+
 func TestTheDaemonFollowsWhatNobodyElseDoes(t *testing.T) {
 	s := newShoot(t)
 	s.WithDaemon()
@@ -82,6 +90,22 @@ func TestTheDaemonFollowsWhatNobodyElseDoes(t *testing.T) {
 		client.Close()
 		assert.Contains(t, s.awaitNotification(), "is rendered")
 		s.expect("renders", three("", "green"))
+
+		// It is listed although its host is neither named nor in reach, until it is pruned.
+		s.awaitDaemon(nil)
+		anywhere := s.namingNoHost()
+		s.Relay.Cut()
+		job := anywhere.Run("jobs", "--json").JSON().Object("jobs.0")
+		s.Relay.Mend()
+		assert.Equal(
+			t,
+			[]any{"box", "finished", 3.0, true},
+			[]any{job["host"], job["state"], job["fetched"], job["verified"]},
+		)
+		id := job["id"].(string)
+		assert.Contains(t, s.said("jobs", "cancel", id), "had already finished, so there was nothing to cancel")
+		s.Run("jobs", "prune", id)
+		assert.NotContains(t, anywhere.Start("jobs").Expect(0).Stdout.String(), id)
 	})
 	s.run("a shared movie, with a fetch beside it", func(_ *testing.T, s *shoot) {
 		s.addSecond()
@@ -105,11 +129,7 @@ func TestTheDaemonFollowsWhatNobodyElseDoes(t *testing.T) {
 		assert.Regexp(t, "(?s)is not all home: 2 of 3 .*snail jobs fetch "+id, s.awaitNotification())
 		s.awaitDaemon(nil)
 		assert.Equal(t, "mine", rig.Read(t, s.path("renders/0003.png")))
-		anywhere := s.in(s.Project)
-		anywhere.Env = slices.DeleteFunc(slices.Clone(s.Env), func(pair string) bool {
-			return strings.Contains(pair, "TUNNEL__HOST")
-		})
-		assert.Contains(t, anywhere.Start("jobs", "wait").Expect(1).Stderr.String(), "renders/0003.png")
+		assert.Contains(t, s.namingNoHost().Start("jobs", "wait").Expect(1).Stderr.String(), "renders/0003.png")
 		s.Run("jobs", "prune", id, "--force")
 	})
 	s.run("a project that is moved away and back", func(t *testing.T, s *shoot) {

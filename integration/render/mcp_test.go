@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"image/jpeg"
+	"os"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -43,6 +44,12 @@ func TestFarmSkill(t *testing.T) {
 	sheet, err := jpeg.Decode(bytes.NewReader(result.Content[1].(*mcp.ImageContent).Data))
 	require.NoError(t, err)
 	assert.Equal(t, "(100,68)", sheet.Bounds().Size().String(), "two by two frames, with a gap")
+
+	require.NoError(t, os.Remove(s.path("renders/0003.png")))
+	s.Run("jobs", "prune", status["id"].(string), "--force")
+	status, _ = await(t, m, m.Call("blender_render_job_retry", fmt.Sprintf(`{"id": %q}`, status["id"])))
+	assert.Equal(t, []any{"finished", 1.0}, []any{status["state"], status["fetched"]})
+	assert.FileExists(t, s.path("renders/0003.png"))
 
 	m.Fail("Forbidden", "blender_render_job", `{"file": "scene.blend", "allow_scripts": true}`)
 	m.Fail("BadRequest", "blender_render_job", `{"file": "scene.blend", "overrides": {"scripts": true}}`)

@@ -102,6 +102,8 @@ func TestRetryRendersWhatAJobLacks(t *testing.T) {
 	assert.Equal(t, 2, s.Run("jobs", "retry", second, "--json").JSON().Int("total"))
 	s.expectMovie("out/a.mp4", "red red red red")
 	assert.Contains(t, s.said("jobs", "retry", first), "no job was queued")
+	// A client may not repeat the scripts that the user allowed.
+	s.MCP("artist", "--skills", "farm").Fail("Forbidden", "blender_render_job_retry", `{"id": "`+first+`"}`)
 
 	s.save("blue", "scene.blend")
 	assert.Contains(t, s.said("jobs", "retry", first), "have changed since job "+first)

@@ -105,7 +105,10 @@ func (s *submission) explainedFindings() []job.Finding {
 	}
 	if slices.ContainsFunc(findings, func(f job.Finding) bool { return isError(f) && f.Check == "missing" }) {
 		for _, why := range s.keptHome() {
-			findings = append(findings, job.Finding{Level: job.Warning, Check: "missing", Message: why, Hint: howToSend})
+			findings = append(
+				findings,
+				job.Finding{Level: job.Warning, Check: "missing", Message: why, Hint: howToSend},
+			)
 		}
 	}
 	if err := s.sameBlender(); err != nil {

@@ -196,11 +196,10 @@ func (j *tracked) errSpoiled(spoiled map[int]error) error {
 // closeIfGone closes the ticket of a job that its hosts do not have, so that it claims no destination any more.
 func (f *Farm) closeIfGone(id string, cause error) error {
 	t, _ := f.ticket(id) // If it cannot be read, that is the cause.
-	if t == nil || (t.Closed && !t.Unreported) || !bridge.Is(cause, bridge.NotFound) {
+	if t == nil || !bridge.Is(cause, bridge.NotFound) {
 		return cause
 	}
-	t.Closed, t.Unreported = true, false
-	return errors.Join(cause, f.saveTicket(t))
+	return errors.Join(cause, f.noteRemoved(t))
 }
 
 // lockScheduling reports whether this call is the one on this machine that moves a job's tasks. Two would undo each other's

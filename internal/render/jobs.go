@@ -16,11 +16,7 @@ import (
 // List returns the jobs of the searched hosts, oldest first. It has those of the hosts that answered even with an error.
 // Each job that has a place on this machine is checked against the disk, and its hosts are told what that shows.
 func (f *Farm) List(ctx context.Context) ([]Status, error) {
-	names, err := f.searched()
-	if err != nil {
-		return nil, err
-	}
-	hosts, err := f.hosts(names)
+	hosts, err := f.searched()
 	if err != nil {
 		return nil, err
 	}
@@ -119,6 +115,9 @@ func (f *Farm) Cancel(ctx context.Context, id string) (*Status, error) {
 		return nil, cmp.Or(failure, f.closeIfGone(id, j.parts[0].trouble))
 	}
 	status, err := j.conclude(ctx, false)
+	if status.State == Finished || status.State == Failed {
+		f.notice("job %s had already %s, so there was nothing to cancel", id, status.State)
+	}
 	return &status, cmp.Or(failure, err)
 }
 
@@ -181,8 +180,7 @@ func (f *Farm) Prune(ctx context.Context, which Pruning) (Pruned, error) {
 	}
 	for id, count := range removals {
 		if t, _ := f.ticket(id); t != nil && count >= len(t.Hosts) {
-			t.Closed, t.Unreported = true, false
-			failure = cmp.Or(failure, f.saveTicket(t))
+			failure = cmp.Or(failure, f.noteRemoved(t))
 		}
 	}
 	if failure == nil && which.ID != "" && len(all.Kept) > 0 {

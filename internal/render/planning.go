@@ -105,6 +105,9 @@ func (s *submission) register(ctx context.Context, planned *plannedJob) (bool, e
 	}
 	t := &ticket{ID: s.id, Project: s.project.Folder, ProjectID: s.project.ID, Base: s.Base}
 	t.OpenScene = s.Draft != nil || s.Copy != ""
+	if s.Copy != "" {
+		t.Copy = filepath.Join(s.snapshot.cache(), s.snapshot.scenes[s.scene.path].copied)
+	}
 	for _, d := range s.drafts {
 		t.Hosts = append(t.Hosts, nameOf(d.host))
 	}

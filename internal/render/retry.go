@@ -10,11 +10,17 @@ import (
 	"snail/internal/render/job"
 )
 
+// An Asker is who wants a job retried.
+type Asker bool
+
+// AsUser may repeat whatever the job did. AsClient is held to the rules for a new job of an MCP client's.
+const AsUser, AsClient Asker = true, false
+
 // Retry queues a new job for what a failed or cancelled one lacks, once the frames that it has are home. If its scene
 // or one of its files has changed since, the new job has all of its frames, so that no two versions are mixed.
 // Unless hosts were named, the earlier job's become the chosen ones.
-func (f *Farm) Retry(ctx context.Context, id string) (*Submitted, error) {
-	outcome, err := f.Follow(ctx, id, Following{Fetch: true})
+func (f *Farm) Retry(ctx context.Context, id string, asker Asker) (*Submitted, error) {
+	outcome, err := f.Follow(ctx, id, Following{Fetch: true, OnlyMine: asker == AsClient})
 	if outcome == nil && !bridge.Is(err, bridge.NotFound) {
 		return nil, err
 	}
@@ -34,8 +40,9 @@ func (f *Farm) Retry(ctx context.Context, id string) (*Submitted, error) {
 		f.Chosen = strings.Join(t.Hosts, ",")
 	}
 	request := Request{File: earlier.Header.File, Options: asGiven(earlier.Options), Base: t.Base, resumes: earlier}
+	request.Copy = t.Copy
 	// The options of an adopted job are a host's word.
-	request.Trusted = !t.Adopted
+	request.Trusted = asker == AsUser && !t.Adopted
 	submitted, err := f.Submit(ctx, request)
 	if err == nil && submitted.ID != "" {
 		if retried, _ := f.plan(submitted.ID); retried != nil && retried.Resumes == 0 { // It has just been stored.
@@ -60,8 +67,10 @@ func asGiven(options job.Options) job.Options {
 	return options
 }
 
-// isRepeatable reports whether a job's scene is a file on this machine.
-func isRepeatable(t *ticket, j *job.Job) bool { return !t.OpenScene && j.Snapshot != "" }
+// isRepeatable reports whether a job's scene is a file on this machine, or a copy that it still has.
+func isRepeatable(t *ticket, j *job.Job) bool {
+	return j.Snapshot != "" && (!t.OpenScene || isFile(t.Copy))
+}
 
 func (f *Farm) checkRetry(t *ticket, earlier *job.Job) error {
 	if !isRepeatable(t, earlier) {

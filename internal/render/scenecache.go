@@ -42,6 +42,9 @@ func copyScene(b *blend.File, cache, scene string) (name string, lock io.Closer,
 		stamp += rand.Text()
 	}
 	target := filepath.Join(folder, fmt.Sprintf("%.8x.blend", sha256.Sum256([]byte(stamp))))
+	if filepath.Dir(b.Disk.Name()) == folder { // A retry reads the copy itself.
+		target = b.Disk.Name()
+	}
 	config.RemoveOlder(cache, copyLife)
 	inUse, err := holdFolder(folder, target)
 	if err != nil {

@@ -28,6 +28,8 @@ type ticket struct {
 	// Base is as in its [Request], and OpenScene says that it was of a scene that is in no file. A retry needs them.
 	Base      string `json:"base,omitempty"`
 	OpenScene bool   `json:"open_scene,omitempty"`
+	// Copy is where the cache of scenes has such a scene, if this machine sent it. A later version removes it.
+	Copy string `json:"copy,omitempty"`
 	// Adopted says that its plan came from a host, and so is not trusted to lead out of the project.
 	Adopted bool `json:"adopted,omitempty"`
 	// Unconfirmed says that it was queued elsewhere, and that no host relies on this machine's copy of any frame.
@@ -39,6 +41,8 @@ type ticket struct {
 	Closed bool `json:"closed,omitempty"`
 	// Unreported says that it failed, or that a file could not take its place, and that no wait or fetch has said so.
 	Unreported bool `json:"unreported,omitempty"`
+	// Summary is what the hosts last said of a closed job, until it is pruned. See recent.go.
+	Summary *summary `json:"summary,omitempty"`
 	// OldHome has, by frame, the files that the first release had fetched of a shared job. See migration.go.
 	OldHome map[int][]string `json:"home,omitempty"`
 }
@@ -80,6 +84,12 @@ func onThisMachine(err error) error {
 
 func (f *Farm) saveTicket(t *ticket) error {
 	return config.WriteState(f.Config.State("jobs", t.ID+".json"), ticketVersion, t)
+}
+
+// noteRemoved closes the ticket of a job that its hosts no longer have.
+func (f *Farm) noteRemoved(t *ticket) error {
+	t.Closed, t.Unreported, t.Summary = true, false, nil
+	return f.saveTicket(t)
 }
 
 // openTickets returns those of the jobs that have something still to come.
@@ -147,8 +157,8 @@ func (f *Farm) forget(id string) {
 	}
 }
 
-// searched names the hosts on which jobs are looked for.
-func (f *Farm) searched() ([]string, error) {
+// searched opens the hosts on which jobs are looked for.
+func (f *Farm) searched() ([]*host.Host, error) {
 	var elsewhere []string
 	if project, err := f.Config.Project(); err == nil && f.Anywhere {
 		tickets, err := f.awaitedTickets()
@@ -163,9 +173,9 @@ func (f *Farm) searched() ([]string, error) {
 	}
 	// This machine is only a fallback, and may have no Blender.
 	if f.Chosen == "" && len(elsewhere) > 0 {
-		return elsewhere, nil
+		return f.hosts(elsewhere)
 	}
-	return append(strings.Split(f.Chosen, ","), elsewhere...), nil
+	return f.hosts(append(strings.Split(f.Chosen, ","), elsewhere...))
 }
 
 // belongsTo reports whether the job is of a project, or of a folder that has since become part of it.

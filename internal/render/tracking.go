@@ -250,6 +250,9 @@ func (j *tracked) updateTicket(fetched bool) error {
 	if !status.State.Active() && (allHeard || status.State == Finished) {
 		t.Waiting, t.Closed = waiting, t.Closed || waiting == nil
 	}
+	if t.Closed && !status.State.Active() {
+		t.Summary = &summary{status.State, status.Reason, status.Created, status.Ended, status.Bytes, rendered}
+	}
 	isNews := t.Closed && (status.State == Failed || slices.Contains(j.places, blocked))
 	if stored != nil && stored.Closed {
 		isNews = stored.Unreported

@@ -16,6 +16,7 @@ import (
 const (
 	farmSkill     = "farm"
 	statusCommand = "render_job_status"
+	retryCommand  = "render_job_retry"
 	// An overview shows this many jobs, and a status this many of the files that came home.
 	jobsShown, filesShown = 30, 20
 )
@@ -24,6 +25,10 @@ type jobStatusParams struct {
 	ID       string  `json:"id,omitempty" jsonschema:"The job. Without it, an overview of all."`
 	WaitS    float64 `json:"wait_s,omitempty" jsonschema:"First wait up to this long for the job to end; 30 at most."`
 	LogLines int     `json:"log_lines,omitempty" jsonschema:"Also give this many of the last lines that Blender printed."`
+}
+
+type jobRetryParams struct {
+	ID string `json:"id" jsonschema:"A failed or cancelled job of a file in the user's project."`
 }
 
 var jobHandle = regexp.MustCompile(`^[0-9a-f]{8}$`)
@@ -38,6 +43,14 @@ func farmTools() []*tool {
 				"why it failed, with a contact sheet of its frames.\n" +
 				"It also brings the finished frames home into the user's project, verified.",
 		}, jobStatus),
+		declare(addon.Command{
+			Name: retryCommand, Skill: farmSkill, Effect: addon.Find("render_job").Effect, Outside: true,
+			Description: "Render the frames that a failed or cancelled job lacks, as a new job with the same options.\n" +
+				"If the scene or one of its files has changed since, the new job has all of the frames.",
+		}, func(ctx context.Context, c *Client, p jobRetryParams) (answer, error) {
+			submitted, err := c.farm(ctx).Retry(ctx, p.ID, render.AsClient)
+			return answer{value: submitted}, err
+		}),
 	}
 }
 

@@ -28,6 +28,7 @@ var toolCalls = map[string]toolCall{
 	"jobs":          {name: statusCommand},
 	"jobs cancel":   {name: "render_job_cancel", argument: "id"},
 	"jobs log":      {name: statusCommand, argument: "id", always: []bridge.Action{bridge.Option("log_lines", 50)}},
+	"jobs retry":    {name: retryCommand, argument: "id"},
 	"jobs status":   {name: statusCommand, argument: "id"},
 	"jobs wait":     {name: waitCommand, argument: "handle"},
 	"program":       {name: "run_program"},

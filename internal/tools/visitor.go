@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,6 +69,7 @@ func NewForVisitors(c *config.Config, log *slog.Logger) (*Server, error) {
 	tracking := *status
 	summary, _, _ := strings.Cut(status.Description, "\n")
 	tracking.Description = summary + "\nThe frames are under files/, where blender_download finds them."
+	s.tools = slices.DeleteFunc(s.tools, func(t *tool) bool { return t.Name == retryCommand }) // It needs a project.
 	s.tools = replace(s.tools,
 		&tracking,
 		laptopTool(render.Describe(addon.Find("render_job"), false), forward("render_job")),

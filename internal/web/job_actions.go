@@ -135,7 +135,7 @@ func (s *server) retryJob(r *request) error {
 			WithHint("that takes a failed or cancelled job whose scene is a file on this server's machine")
 	}
 	return r.runOperation(detail.ID, "Sending the scene again", func(ctx context.Context) (outcome, error) {
-		submitted, err := farm.In(detail.Project).Retry(ctx, detail.ID)
+		submitted, err := farm.In(detail.Project).Retry(ctx, detail.ID, render.AsUser)
 		switch {
 		case err != nil:
 			return outcome{}, err
