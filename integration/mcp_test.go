@@ -395,11 +395,9 @@ func TestUploadAndDownload(t *testing.T) {
 	assert.FileExists(t, filepath.Join(r.Project, "ad/ad.blend"))
 
 	rig.Write(t, filepath.Join(r.Twin, "tex/a.png"), "theirs")
-	assert.Equal(
-		t,
-		"tex/a.png",
-		m.Fail("Conflict", "blender_upload", `{"local_path": "tex"}`).Get("details.summary.failed.0.path"),
-	)
+	rig.Write(t, filepath.Join(r.Project, "tex/a.png"), "ours")
+	conflict := m.Fail("Conflict", "blender_upload", `{"local_path": "tex"}`)
+	assert.Equal(t, "tex/a.png", conflict.Get("details.summary.failed.0.path"))
 	m.Call("blender_upload", `{"local_path": "tex", "overwrite": true}`)
 	m.Fail("NotFound", "blender_upload", `{"local_path": "nope"}`)
 	for _, params := range []string{`{"local_path": "../secret"}`, `{"local_path": "~/secret"}`, `{"remote_path": "../x"}`, `{"remote_path": "/etc/passwd"}`,

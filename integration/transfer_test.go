@@ -206,7 +206,7 @@ func TestConflictsKeepBothAndFinishTheRest(t *testing.T) {
 		}
 		rig.Write(t, w.from("kind/now a folder"), "source")
 
-		conflicts := map[string]any{"both": "Conflict", "there": "Conflict", "new": "Conflict", "kind": "Conflict"}
+		conflicts := map[string]any{"both": "Conflict", "new": "Conflict", "kind": "Conflict"}
 		assert.Equal(t, conflicts, w.failures())
 		assert.Equal(
 			t,
@@ -226,6 +226,46 @@ func TestConflictsKeepBothAndFinishTheRest(t *testing.T) {
 		w.copy("--delete", "--overwrite")
 		require.NoError(t, os.Remove(w.to(".env")), "an excluded file is never deleted")
 		sameTree(t, w.source, w.dest)
+	})
+}
+
+func TestAChangeOnlyAtTheDestinationIsListedAndNoFailure(t *testing.T) {
+	bothWays(t, func(t *testing.T, w way) {
+		const name = "tex/-wood.png"
+		sent, edited := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC), time.Date(2021, 6, 7, 8, 9, 10, 0, time.UTC)
+		w.Env = append(w.Env, "TZ=UTC")
+		rig.Write(t, w.from(name), "first")
+		w.copy()
+		require.NoError(t, os.Chtimes(w.from(name), sent, sent), "a new date is no change")
+		rig.Write(t, w.to(name), "retouched")
+		require.NoError(t, os.Chtimes(w.to(name), edited, edited))
+		machine := map[string]string{"push": "box", "pull": "this machine"}[w.verb]
+
+		assert.Equal(t, []any{map[string]any{
+			"path": name, "changed_on": machine,
+			"source_modified": "2020-01-02T03:04:05Z", "destination_modified": "2021-06-07T08:09:10Z",
+			"hint": "`snail transfer " + w.back + " tex/-wood.png` takes that change; --overwrite undoes it",
+		}}, w.copy("--dry-run")["changed_at_destination"])
+
+		tools := map[string]string{"push": "blender_upload", "pull": "blender_download"}
+		reply := w.MCP("test").Call(tools[w.verb], `{}`)
+		assert.Regexp(t, tools[w.back]+` with \w+_path: "tex/-wood.png" .* overwrite: true`,
+			reply.Get("changed_at_destination.0.hint"))
+
+		watch := w.Start("transfer", w.verb, "--watch")
+		rig.Eventually(t, "it watches", func() bool { return strings.Contains(watch.Stderr.String(), "watching") })
+		rig.Write(t, w.from("other"), "x")
+		rig.Eventually(t, "it goes on", func() bool { return strings.Contains(watch.Stdout.String(), "ed 1 file") })
+		require.NoError(t, watch.Cmd.Process.Signal(os.Interrupt))
+		assert.Equal(t, 1, strings.Count(watch.Expect(0).Stdout.String(), name+" changed only"), "it is said once")
+
+		// The command that is shown works in the folder that it is shown in.
+		w.Project = filepath.Join(w.Project, "tex")
+		said := w.Run("transfer", w.verb).Stdout.String()
+		assert.Contains(t, said, machine+": it is dated 2021-06-07 08:09:10, and the other copy 2020-01-02 03:04:05")
+		w.Run(strings.Fields(strings.Split(said, "`")[1])[1:]...)
+		assert.Equal(t, "retouched", rig.Read(t, w.from(name)))
+		assert.Nil(t, w.copy()["changed_at_destination"])
 	})
 }
 

@@ -90,7 +90,7 @@ func ReadRecord(ctx context.Context, path string) (map[string]Synced, error) {
 	files := map[string]Synced{}
 	for name, entry := range r.entries {
 		if entry.near.isFile() {
-			files[name] = Synced{entry.content(), entry.near.size(), time.Unix(0, entry.near.mtime())}
+			files[name] = Synced{entry.content(), entry.near.size(), entry.near.modified()}
 		}
 	}
 	return files, r.close()

@@ -80,5 +80,5 @@ func (s spot) setTimeAndMode(source stamp, like string) error {
 			return err
 		}
 	}
-	return s.folder.Chtimes(s.name, time.Time{}, time.Unix(0, source.mtime()))
+	return s.folder.Chtimes(s.name, time.Time{}, source.modified())
 }

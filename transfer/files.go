@@ -47,7 +47,7 @@ func (e Entry) IsFile() bool        { return e.stamp.isFile() }
 func (e Entry) IsFolder() bool      { return e.stamp == folder }
 func (e Entry) Executable() bool    { return e.stamp.executable() }
 func (e Entry) Size() int64         { return e.stamp.size() }
-func (e Entry) Modified() time.Time { return time.Unix(0, e.stamp.mtime()) }
+func (e Entry) Modified() time.Time { return e.stamp.modified() }
 
 // Version changes whenever the file does.
 func (e Entry) Version() string { return string(e.stamp) }

@@ -59,8 +59,8 @@ type change struct {
 type clash int
 
 const (
-	bothChanged clash = iota
-	onlyDestinationChanged
+	bothChanged            clash = iota
+	onlyDestinationChanged       // which is no conflict
 	neverSynced
 	refused // by a ruling
 	wouldDeleteUnsynced
@@ -190,11 +190,20 @@ func (p *planner) decideFile(name string, src, dst stamp, last past) {
 		p.send(name)
 	case last.id == digest{}:
 		p.clashes[name] = neverSynced
-	case src == last.src:
+	case p.sourceIsAsSynced(name, src, last):
 		p.clashes[name] = onlyDestinationChanged
 	default:
 		p.clashes[name] = bothChanged
 	}
+}
+
+// sourceIsAsSynced goes by content, since a file that was only touched has a new stamp.
+func (p *planner) sourceIsAsSynced(name string, src stamp, last past) bool {
+	if src.size() != last.src.size() {
+		return false
+	}
+	id, _ := p.srcID(name) // If it has to be read, the plan is made again.
+	return id == last.id
 }
 
 // replaceable reports whether nothing is lost with the destination's file: it is as last synced, or as last sent.

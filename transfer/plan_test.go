@@ -122,7 +122,9 @@ func TestAPlanLosesNothingAndLeavesNothingOut(t *testing.T) {
 				"a change to %s is lost",
 				name,
 			)
-			_, clash := p.clashes[name]
+			why, clash := p.clashes[name]
+			onlyThere := clash && synced[name] != "" && src.contents[name] == synced[name]
+			require.Equal(t, onlyThere, why == onlyDestinationChanged, name)
 			require.Equal(t, clash, after[name] != src.contents[name] && (del || src.contents[name] != ""), name)
 			require.False(t, clash && (overwrite || before == synced[name]), "%s is no conflict", name)
 		}

@@ -3,6 +3,8 @@ package transfer
 import (
 	"context"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"time"
 
@@ -244,14 +246,20 @@ func (r *run) note(name string, id digest, src, dst stamp) {
 
 // report puts what the plan leaves alone, or in a dry run everything, into the summary.
 func (r *run) report(p plan, src, dst *view) {
-	for name, why := range p.clashes {
-		r.fail(name, r.explain(why, dst.rulings[name]))
+	var changes []DestinationChange
+	for _, name := range slices.Sorted(maps.Keys(p.clashes)) {
+		// A caller that pins a file down needs it to be the same on both sides.
+		if _, pinned := r.Expect[name]; p.clashes[name] == onlyDestinationChanged && !pinned {
+			changes = append(changes, r.destinationChange(name, src, dst))
+		} else {
+			r.fail(name, r.explain(p.clashes[name], dst.rulings[name]))
+		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := &r.summary
 	s.Skipped = append(s.Skipped[:0], slices.Concat(src.skipped, p.skipped, p.passedOver)...)
-	s.passedOver = p.passedOver
+	s.passedOver, s.ChangedAtDestination = p.passedOver, changes
 	s.Unchanged = max(0, p.unchanged-len(r.copied))
 	if r.DryRun {
 		for _, file := range p.sends {
@@ -265,6 +273,28 @@ func (r *run) report(p plan, src, dst *view) {
 		for _, c := range slices.Concat(p.moves, p.removals) {
 			s.Deleted = append(s.Deleted, string(c.Name))
 		}
+	}
+}
+
+func (r *run) destinationChange(name string, src, dst *view) DestinationChange {
+	nearPath, farPath := r.near.path(escaped(name)), name
+	if r.Far.Area != "" {
+		farPath = path.Join(r.summary.FarFolder, name) // A relative one would be in the twin.
+	}
+	back, target := bridge.Command("transfer push", nearPath), bridge.Option("remote_path", farPath)
+	if r.push {
+		back, target = bridge.Command("transfer pull", farPath), bridge.Option("local_path", nearPath)
+	}
+	if nearPath != farPath {
+		back = back.With(target)
+	}
+	_, to := r.machines()
+	return DestinationChange{
+		Path:                name,
+		Machine:             to,
+		SourceModified:      src.tree[name].modified().Truncate(time.Second),
+		DestinationModified: dst.tree[name].modified().Truncate(time.Second),
+		Hint:                bridge.Hintf("%s takes that change; %s undoes it", back, bridge.Option("overwrite")),
 	}
 }
 

@@ -33,6 +33,8 @@ const (
 	PassOver
 	// Refuse makes it a conflict even if the destination's file is as last synced.
 	Refuse
+	// ChangedThere says that both sides once had the source's file, although the record may not know that.
+	ChangedThere
 )
 
 // arbitrate returns the plan as it is after the rulings on its differences.
@@ -89,6 +91,8 @@ func (p *planner) obey(name string) bool {
 		p.passedOver = append(p.passedOver, Remark{name, ruling.Reason})
 	case ruling.Decision == Refuse && !p.overwrite:
 		p.clashes[name] = refused
+	case ruling.Decision == ChangedThere && !p.overwrite:
+		p.clashes[name] = onlyDestinationChanged
 	default:
 		return false
 	}

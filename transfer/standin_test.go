@@ -4,6 +4,7 @@ package transfer
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -109,7 +110,8 @@ func (s *standIn) against(t *testing.T, home string, job Spec, push bool) (*Summ
 	s.place.Path, s.place.Exists, s.place.Free = "/twin", true, 1<<40
 	link := NewStreams(s)
 	defer link.Close()
-	job.Folder, job.Record, job.Far.Host = filepath.Join(home, "project"), filepath.Join(t.TempDir(), "record"), "box"
+	job.Folder, job.Far.Host = filepath.Join(home, "project"), "box"
+	job.Record = cmp.Or(job.Record, filepath.Join(t.TempDir(), "record"))
 	require.NoError(t, os.MkdirAll(job.Folder, 0o755))
 	return transfer(t.Context(), link, job, push)
 }
@@ -171,6 +173,23 @@ func TestAPullThatKnowsItsStampsListsNothing(t *testing.T) {
 		assert.FileExists(t, filepath.Join(home, "project/renders/1.png"))
 		assert.EqualValues(t, listings, host.listings.Load(), told)
 	}
+}
+
+// A render pins its files down, and must not go on with another version of one.
+func TestAPinnedFileThatChangedAtTheDestinationFails(t *testing.T) {
+	home, host := t.TempDir(), &standIn{listing: tree{"a": evil}}
+	spec := Spec{Record: filepath.Join(home, "record")}
+	_, err := host.against(t, home, spec, false)
+	require.NoError(t, err)
+	writeFiles(t, home, "retouched", "project/a")
+	summary, err := host.against(t, home, spec, false)
+	require.NoError(t, err)
+	assert.Len(t, summary.ChangedAtDestination, 1)
+
+	spec.Expect = map[string]Expectation{"a": {}}
+	summary, err = host.against(t, home, spec, false)
+	assert.True(t, bridge.Is(err, bridge.Conflict), err)
+	assert.Empty(t, summary.Contents)
 }
 
 func TestImpossibleNamesAreListedBeforeAnythingIsWritten(t *testing.T) {

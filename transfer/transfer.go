@@ -95,6 +95,8 @@ type Summary struct {
 	Skipped   []Remark  `json:"skipped"`
 	Notes     []Remark  `json:"notes,omitempty"`
 	Failed    []Failure `json:"failed"`
+	// ChangedAtDestination are left as they are, which is no failure.
+	ChangedAtDestination []DestinationChange `json:"changed_at_destination,omitempty"`
 	// Contents has those of the files in [Spec.Expect] that are now the same on both sides.
 	Contents map[string]Content `json:"-"`
 
@@ -106,6 +108,17 @@ type Summary struct {
 type Remark struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
+}
+
+// A DestinationChange is a file that has changed only at the destination since the last sync.
+type DestinationChange struct {
+	Path string `json:"path"`
+	// Machine is the destination.
+	Machine             string    `json:"changed_on"`
+	SourceModified      time.Time `json:"source_modified"`
+	DestinationModified time.Time `json:"destination_modified"`
+	// Hint has the command that brings the change to the source.
+	Hint bridge.Hint `json:"hint"`
 }
 
 // A Failure is one path that was not transferred.

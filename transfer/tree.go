@@ -62,6 +62,8 @@ func (s stamp) ctime() int64     { return s.field(3) }
 func (s stamp) inode() int64     { return s.field(4) }
 func (s stamp) blocks() int      { return max(1, int((s.size()+blockSize-1)/blockSize)) }
 
+func (s stamp) modified() time.Time { return time.Unix(0, s.mtime()) }
+
 // blockLen is the length of the file's block i.
 func (s stamp) blockLen(i int) int { return int(min(blockSize, s.size()-int64(i)*blockSize)) }
 

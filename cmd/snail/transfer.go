@@ -7,8 +7,11 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -53,73 +56,99 @@ func (a *app) directionCommand(push bool, cmd *cobra.Command) *cobra.Command {
 	cmd.Long = cmd.Short + `.
 
 Only what changed is sent, and an interrupted transfer resumes. A file is replaced only if the
-copy there is the one last synced; otherwise both are kept and it is reported as a conflict.
+copy there is the one last synced. One that changed only there is kept and listed, and one that
+changed on both machines is kept and reported as a conflict.
 .git, .env*, private keys, Blender's backups and what .snailignore lists stay where they are.`
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		options := a.hostOptions()
-		if flags.watch && flags.dryRun {
-			return usage("--watch and --dry-run cannot be combined")
-		}
-		if flags.deleteMost && !flags.delete {
-			return usage("--delete-most is a further yes to --delete, so it needs that too")
-		}
-		if flags.bwlimit != "" {
-			rate, err := parseRate(flags.bwlimit)
-			if err != nil {
-				return err
-			}
-			options.Throttle = transfer.NewThrottle(rate)
-		}
-		h, err := a.open(nil, options)
-		if err != nil {
-			return err
-		}
-		defer h.Close()
-		job, err := a.transferJob(h, flags, args)
-		if err != nil {
-			return err
-		}
-		hostForgotten := a.flags.Host == "" && h.Settings.SSH == "" && h.Settings.Address == ""
-		if hostForgotten {
-			a.out.notice("no --host was given, so the twin is on this machine")
-		}
-		bar := &meter{out: a.out, label: cmd.Name()}
-		defer bar.finish()
-		job.Progress = bar.update
-		job.Confirm = a.deletionPrompt(cmd.Context())
-		show := func(s *transfer.Summary) error {
-			bar.finish()
-			return a.out.result(s, func(w io.Writer) { writeSummary(w, s, push, h.Settings.Name) })
-		}
-		if flags.watch {
-			return transfer.Watch(cmd.Context(), h.Streams, job, push, a.watchReporter(show))
-		}
-		copyFiles := transfer.Pull
-		if push {
-			copyFiles = transfer.Push
-		}
-		summary, err := copyFiles(cmd.Context(), h.Streams, job)
-		if bridge.Is(err, bridge.NotFound) && len(args) > 0 && hostForgotten {
-			err = bridge.Explain(err).WithHint("the arguments are paths in the project; name a machine with --host")
-		}
-		if summary == nil || (err != nil && len(summary.Copied)+len(summary.Failed) == 0) {
-			return err
-		}
-		return cmp.Or(show(summary), err)
-	}
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error { return a.runTransfer(cmd, push, flags, paths) }
 	f := cmd.Flags()
 	f.BoolVarP(&flags.dryRun, "dry-run", "n", false, "only list what would happen")
 	f.BoolVar(&flags.overwrite, "overwrite", false, "also replace, or delete, files that changed at the destination")
 	f.BoolVar(&flags.delete, "delete", false, "delete synced files that the source no longer has")
 	f.BoolVar(&flags.deleteMost, "delete-most", false, "let --delete remove most of the project without asking")
 	f.BoolVar(&flags.watch, "watch", false, "keep going, and copy every change")
-	f.StringVar(
-		&flags.bwlimit,
-		"bwlimit",
-		"",
-		"at most this `rate` in bytes a second, such as 500kB or 2MB; a bare number is KiB",
-	)
+	f.StringVar(&flags.bwlimit, "bwlimit", "",
+		"at most this `rate` in bytes a second, such as 500kB or 2MB; a bare number is KiB")
 	return cmd
+}
+
+func (a *app) runTransfer(cmd *cobra.Command, push bool, flags transferFlags, paths []string) error {
+	options := a.hostOptions()
+	if flags.watch && flags.dryRun {
+		return usage("--watch and --dry-run cannot be combined")
+	}
+	if flags.deleteMost && !flags.delete {
+		return usage("--delete-most is a further yes to --delete, so it needs that too")
+	}
+	if flags.bwlimit != "" {
+		rate, err := parseRate(flags.bwlimit)
+		if err != nil {
+			return err
+		}
+		options.Throttle = transfer.NewThrottle(rate)
+	}
+	h, err := a.open(nil, options)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	spec, err := transferSpec(h, flags, paths)
+	if err != nil {
+		return err
+	}
+	hostForgotten := a.flags.Host == "" && h.Settings.SSH == "" && h.Settings.Address == ""
+	if hostForgotten {
+		a.out.notice("no --host was given, so the twin is on this machine")
+	}
+	bar := &meter{out: a.out, label: cmd.Name()}
+	defer bar.finish()
+	spec.Progress = bar.update
+	spec.Confirm = a.deletionPrompt(cmd.Context())
+	show := func(s *transfer.Summary) error {
+		bar.finish()
+		for i := range s.ChangedAtDestination {
+			change := &s.ChangedAtDestination[i]
+			change.Hint = change.Hint.Map(a.fromWorkingDirectory(spec.Folder))
+		}
+		return a.out.result(s, func(w io.Writer) { a.writeSummary(w, s, push, h.Settings.Name) })
+	}
+	if flags.watch {
+		return transfer.Watch(cmd.Context(), h.Streams, spec, push, a.watchReporter(show))
+	}
+	copyFiles := transfer.Pull
+	if push {
+		copyFiles = transfer.Push
+	}
+	summary, err := copyFiles(cmd.Context(), h.Streams, spec)
+	if bridge.Is(err, bridge.NotFound) && len(paths) > 0 && hostForgotten {
+		err = bridge.Explain(err).WithHint("the arguments are paths in the project; name a machine with --host")
+	}
+	if summary == nil || (err != nil && len(summary.Copied)+len(summary.Failed) == 0) {
+		return err
+	}
+	return cmp.Or(show(summary), err)
+}
+
+// fromWorkingDirectory adapts a command whose argument is a path in the project, so that it can be run as it is shown.
+func (a *app) fromWorkingDirectory(project string) func(bridge.Action) bridge.Action {
+	here, _ := filepath.Abs(".") // Without it, the path stays relative to the project.
+	here, _ = filepath.EvalSymlinks(here)
+	return func(action bridge.Action) bridge.Action {
+		if action.Command == "" {
+			return action
+		}
+		path := action.Args[0]
+		if relative, err := filepath.Rel(here, filepath.Join(project, path)); err == nil {
+			path = filepath.ToSlash(relative)
+		}
+		if strings.HasPrefix(path, "-") || strings.HasPrefix(path, "~") {
+			path = "./" + path
+		}
+		command := bridge.Command(action.Command, path)
+		if a.flags.Project != "" {
+			command = command.With(bridge.Option("project", a.flags.Project))
+		}
+		return command
+	}
 }
 
 // deletionPrompt returns nil if there is nobody to ask. Ctrl-C counts as no.
@@ -155,15 +184,20 @@ func parseRate(text string) (int, error) {
 	return int(min(rate, math.MaxInt32)), nil
 }
 
-func (a *app) transferJob(h *host.Host, flags transferFlags, paths []string) (transfer.Spec, error) {
-	job, err := h.Transfer(flags.dryRun)
-	job.Overwrite, job.Delete, job.DeleteMost = flags.overwrite, flags.delete, flags.deleteMost
-	for i := 0; err == nil && i < len(paths); i++ {
-		var name string
-		name, err = projectPath(h, paths[i])
-		job.Paths = append(job.Paths, transfer.Path{Near: name, Far: name})
+func transferSpec(h *host.Host, flags transferFlags, paths []string) (transfer.Spec, error) {
+	spec, err := h.Transfer(flags.dryRun)
+	if err != nil {
+		return spec, err
 	}
-	return job, err
+	spec.Overwrite, spec.Delete, spec.DeleteMost = flags.overwrite, flags.delete, flags.deleteMost
+	for _, path := range paths {
+		name, err := projectPath(h, path)
+		if err != nil {
+			return spec, err
+		}
+		spec.Paths = append(spec.Paths, transfer.Path{Near: name, Far: name})
+	}
+	return spec, nil
 }
 
 // projectPath resolves a path from the command line: in the working directory if that is in the project, or else in the project.
@@ -189,10 +223,18 @@ func pathInProject(project *config.Project, path string) (string, error) {
 // watchReporter shows the first result, and later ones only if they have news.
 func (a *app) watchReporter(show func(*transfer.Summary) error) func(*transfer.Summary, error) {
 	first, lastTrouble := true, ""
+	shown := map[string]time.Time{} // when each file that has been listed changed at the destination
 	return func(s *transfer.Summary, err error) {
+		s.ChangedAtDestination = slices.DeleteFunc(s.ChangedAtDestination, func(c transfer.DestinationChange) bool {
+			return shown[c.Path].Equal(c.DestinationModified)
+		})
+		for _, change := range s.ChangedAtDestination {
+			shown[change.Path] = change.DestinationModified
+		}
 		trouble := fmt.Sprint(err)
-		if first || len(s.Copied)+len(s.Deleted) > 0 || (err != nil && trouble != lastTrouble) {
-			if err = cmp.Or(show(s), err); err != nil {
+		hasNews := len(s.Copied)+len(s.Deleted)+len(s.ChangedAtDestination) > 0
+		if first || hasNews || (err != nil && trouble != lastTrouble) {
+			if err := cmp.Or(show(s), err); err != nil {
 				a.out.failure(bridge.Explain(err))
 			}
 		}
@@ -203,7 +245,7 @@ func (a *app) watchReporter(show func(*transfer.Summary) error) func(*transfer.S
 	}
 }
 
-func writeSummary(w io.Writer, s *transfer.Summary, push bool, hostName string) {
+func (a *app) writeSummary(w io.Writer, s *transfer.Summary, push bool, hostName string) {
 	list := func(label string, count int, line func(i int) string) {
 		for i := range count {
 			if i == pathsShown && !s.DryRun {
@@ -224,22 +266,20 @@ func writeSummary(w io.Writer, s *transfer.Summary, push bool, hostName string) 
 	list(deleted, len(s.Deleted), func(i int) string { return s.Deleted[i] })
 	list("skipped", len(s.Skipped), func(i int) string { return s.Skipped[i].Path + " (" + s.Skipped[i].Reason + ")" })
 	list("note", len(s.Notes), func(i int) string { return s.Notes[i].Path + ": " + s.Notes[i].Reason })
+	list("kept", len(s.ChangedAtDestination), func(i int) string {
+		c := s.ChangedAtDestination[i]
+		return fmt.Sprintf("%s changed only on %s: it is dated %s, and the other copy %s\n\t%s", c.Path, c.Machine,
+			c.DestinationModified.Format(time.DateTime), c.SourceModified.Format(time.DateTime), a.out.wording(c.Hint))
+	})
 	for _, failed := range s.Failed {
 		fmt.Fprintf(w, "%s\t%s: %s\n", failed.Type, failed.Path, failed.Message)
 	}
-	fmt.Fprintf(
-		w,
-		"%s %s (%s) %s %s:%s in %.1f s; %s on the wire, %d unchanged",
-		verb,
-		english.Plural(len(s.Copied), "file", ""),
-		bytes(s.Bytes),
-		way,
-		hostName,
-		s.FarFolder,
-		s.Seconds,
-		bytes(s.WireBytes),
-		s.Unchanged,
-	)
+	files := english.Plural(len(s.Copied), "file", "")
+	fmt.Fprintf(w, "%s %s (%s) %s %s:%s in %.1f s", verb, files, bytes(s.Bytes), way, hostName, s.FarFolder, s.Seconds)
+	fmt.Fprintf(w, "; %s on the wire, %d unchanged", bytes(s.WireBytes), s.Unchanged)
+	if len(s.ChangedAtDestination) > 0 {
+		fmt.Fprintf(w, ", %d changed only on %s", len(s.ChangedAtDestination), s.ChangedAtDestination[0].Machine)
+	}
 	if len(s.Failed) > 0 {
 		fmt.Fprintf(w, ", %d failed", len(s.Failed))
 	}

@@ -148,7 +148,8 @@ func (f *files) moveByMCP() {
 	pause(rng, time.Second)
 }
 
-// moved checks a transfer's failures. Only a file that both sides write may be a conflict.
+// moved checks a transfer's failures. Only a file that both sides write may be a conflict,
+// or have changed at the destination.
 func (f *files) moved(client string, from int, o outcome) {
 	f.count(fmt.Sprintf("files: %s by %s", verbs[from], client))
 	failed, _ := o.Get("failed").([]any)
@@ -157,6 +158,12 @@ func (f *files) moved(client string, from int, o outcome) {
 	}
 	if len(failed) == 0 {
 		f.expect(o)
+	}
+	changed, _ := o.Get("changed_at_destination").([]any)
+	for _, each := range changed {
+		if path := fmt.Sprint(each.(map[string]any)["path"]); !strings.HasPrefix(path, contested) {
+			f.fail("%s is said to have changed at the destination, where nobody writes it", path)
+		}
 	}
 	for _, each := range failed {
 		each := each.(map[string]any)

@@ -103,6 +103,9 @@ func rule(source, there ledger.Occupant, push bool, machine string) transfer.Rul
 		return transfer.Ruling{}
 	}
 	if !there.Untouched {
+		if there.Origin != nil && there.Origin.Job == source.Origin.Job {
+			return transfer.Ruling{Decision: transfer.ChangedThere}
+		}
 		if push {
 			return transfer.Ruling{} // What was last synced came from here, where the job was allowed to replace it.
 		}

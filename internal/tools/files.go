@@ -38,7 +38,7 @@ func fileTools() []*tool {
 			Effect:  "destructive",
 			Outside: true,
 			Description: "Send a file or folder from the user's project to Blender's machine, verified, so that tools can use it by the same relative path.\n" +
-				"Only what changed is sent. A file that changed there is kept and reported as a Conflict.",
+				"Only what changed is sent. A file that changed there is kept: in changed_at_destination, or as a Conflict if both copies changed.",
 		}, func(ctx context.Context, c *Client, p uploadParams) (answer, error) {
 			return c.copyFiles(ctx, true, p.LocalPath, p.RemotePath, p.copyOptions)
 		}),
@@ -48,7 +48,7 @@ func fileTools() []*tool {
 			Effect:  "destructive",
 			Outside: true,
 			Description: "Bring a file or folder, such as a render or a saved .blend, from Blender's machine into the user's project, verified.\n" +
-				"Only what changed is fetched. A file that the user changed is kept and reported as a Conflict.",
+				"Only what changed is fetched. A file that the user changed is kept: in changed_at_destination, or as a Conflict if both copies changed.",
 		}, func(ctx context.Context, c *Client, p downloadParams) (answer, error) {
 			return c.copyFiles(ctx, false, p.LocalPath, p.RemotePath, p.copyOptions)
 		}),
