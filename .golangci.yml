@@ -47,9 +47,9 @@ linters:
           deny: [{ pkg: snail/, desc: "blend, config and version import nothing of internal" }]
         settings:
           list-mode: lax
-          files: ["${base-path}/internal/install/**", "${base-path}/internal/keys/**", "!$test"]
+          files: ["${base-path}/internal/environment/**", "${base-path}/internal/install/**", "${base-path}/internal/keys/**", "!$test"]
           allow: [snail/bridge, snail/internal/config]
-          deny: [{ pkg: snail/, desc: "install and keys work on files, and reach no host" }]
+          deny: [{ pkg: snail/, desc: "environment, install and keys reach no host" }]
         host:
           list-mode: lax
           files: ["${base-path}/internal/host/**", "!$test"]

@@ -27,6 +27,10 @@ func TestInstallWritesAnEntryThatStarts(t *testing.T) {
 		assert.Equal(t, []any{"mcp", "--host", "local", "--project", r.Project}, result.Get("entry.args"))
 		assert.Equal(t, printed["text"], rig.Read(t, file))
 		assert.Equal(t, false, r.Run(args...).JSON()["changed"])
+		if client == "gemini" || client == "codex" {
+			assert.Contains(t, printed["text"], "SSH_AUTH_SOCK", "they pass on what the entry names")
+		}
+		require.NoError(t, os.Remove(file)) // Two names may be of one client.
 	}
 }
 

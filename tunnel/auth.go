@@ -124,8 +124,8 @@ func (a *authenticator) refusal(parting string) *Error {
 	hint := bridge.Hintf("add your public key to ~/.ssh/authorized_keys there, or name the right key with %s", keyFile)
 	prompts := slices.Contains(a.allowed, "password") || slices.Contains(a.allowed, "keyboard-interactive")
 	switch {
-	case ring.hint != "":
-		hint = bridge.Hintf("%s", ring.hint)
+	case !ring.hint.IsZero():
+		hint = ring.hint
 	case len(a.tries) > 0:
 		hint = bridge.Hintf("check the user name and the password or code, then run the command again")
 	case parting != "" && len(ring.keys) > 0:
@@ -133,11 +133,16 @@ func (a *authenticator) refusal(parting string) *Error {
 			"name the right key with %s, or with IdentityFile and IdentitiesOnly in the ssh configuration", keyFile)
 	case prompts && !a.attended() && a.kept:
 		hint = bridge.Hintf("type the password or code once at a terminal, with %s, and that login is kept; or %s",
-			bridge.Command("up", a.t.config.Target), hint)
+			bridge.Command("up", a.t.config.Name), hint)
 	case prompts && !a.attended():
 		hint = bridge.Hintf("a password or code can only be typed at a terminal; for unattended use, %s", hint)
 	}
-	if a.hop.user == a.t.machine.user && ring.hint == "" {
+	if a.ring != nil && len(ring.inAgent) == 0 && ring.hint.IsZero() && a.hop.settings.usesDefaultAgent() {
+		details = append(details, "no agent with a key was found")
+		hint = bridge.Hintf("%s; an MCP server finds a terminal's agent once you run %s there",
+			hint, bridge.Command("up", a.t.config.Name))
+	}
+	if a.hop.user == a.t.machine.user && ring.hint.IsZero() {
 		hint = bridge.Hintf("if the account there is not %s, write USER@HOST; otherwise %s", a.hop.user, hint)
 	}
 	e := failure(Unauthorized, nil, "",

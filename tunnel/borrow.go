@@ -66,7 +66,8 @@ func (t *Tunnel) borrow(route []*hop, mayLogIn bool) (*link, *Error) {
 
 func (t *Tunnel) loginRequest(route []*hop, mayLogIn bool) *loginRequest {
 	r := &loginRequest{
-		Target: t.config.Target, Key: route[len(route)-1].key, Fingerprint: t.config.Fingerprint,
+		Target: t.config.Target, Name: t.config.Name, Key: route[len(route)-1].key,
+		Fingerprint: t.config.Fingerprint, NewHostKey: t.config.NewHostKey,
 		Caller:   cmp.Or(t.config.Caller, ThisProcess()),
 		MayLogIn: mayLogIn, Attended: t.config.Prompt != nil, Background: t.config.Background,
 	}

@@ -59,7 +59,7 @@ func (t *Tunnel) dialChannel(ctx context.Context, n int, addr string) (*channel,
 		case refusal.Reason == ssh.ConnectionFailed:
 			return nil, failure(Unavailable, ErrPortClosed, "",
 				"nothing listens on %s at %s: %s", addr, t.config.Target, oneLine(refusal.Message)).
-				withHint("run %s to start the service there", bridge.Command("up", t.config.Target))
+				withHint("run %s to start the service there", bridge.Command("up", t.config.Name))
 		case refusal.Reason == ssh.ResourceShortage:
 			return nil, failure(Unavailable, ErrNoExtra, "try again when fewer transfers are running",
 				"%s has no room for another channel", t.config.Target)

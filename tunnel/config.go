@@ -51,6 +51,10 @@ func (s settings) off(keyword string) bool {
 	return value == "no" || value == "false" || value == "off"
 }
 
+func (s settings) usesDefaultAgent() bool {
+	return s.get("identityagent") == "" || s.get("identityagent") == "SSH_AUTH_SOCK"
+}
+
 func (t *Tunnel) settingsFor(to target) (settings, *Error) {
 	files, err := t.configFiles()
 	if err != nil {

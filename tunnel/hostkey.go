@@ -80,56 +80,39 @@ func (k *knownHost) algorithms() []string {
 		func(a, b string) int { return rankOf(a) - rankOf(b) })
 }
 
-// check reports whether key is trusted. It fails if key is changed or revoked.
-func (k *knownHost) check(key ssh.PublicKey) (bool, *Error) {
+// check reports whether key is trusted. If it is not, recorded has the lines with other keys for the host.
+// It fails if key is revoked.
+func (k *knownHost) check(key ssh.PublicKey) (trusted bool, recorded []xknownhosts.KnownKey, failed *Error) {
 	if k.db == nil {
-		return false, failure(BadConfig, nil, "try again", "cannot read the known hosts for %s", k.hop)
+		return false, nil, failure(BadConfig, nil, "try again", "cannot read the known hosts for %s", k.hop)
 	}
 	verify, plain := k.db.HostKeyCallback(), plainKey(key)
 	for i, name := range k.names {
 		if !sameKey(plain, key) && verify(name, &net.TCPAddr{}, key) == nil {
-			return true, nil
+			return true, nil, nil
 		}
-		var revoked *xknownhosts.RevokedError
-		var other *xknownhosts.KeyError
-		switch err := verify(name, &net.TCPAddr{}, plain); {
-		case err == nil:
-			return true, nil
-		case errors.As(err, &revoked):
-			return false, failure(ChangedHostKey, err, "do not connect; tell the machine's owner",
+		err := verify(name, &net.TCPAddr{}, plain)
+		if err == nil {
+			return true, nil, nil
+		}
+		if revoked, ok := errors.AsType[*xknownhosts.RevokedError](err); ok {
+			return false, nil, failure(ChangedHostKey, err, "do not connect; tell the machine's owner",
 				"the host key of %s is revoked in %s:%d", k.hop, revoked.Revoked.Filename, revoked.Revoked.Line)
-		case i == 0 && errors.As(err, &other):
-			if old, ok := k.recordedKey(other.Want); ok {
-				hint := fmt.Sprintf("someone may be intercepting the connection; "+
-					"if the machine's owner confirms the new key, run: ssh-keygen -R %q -f %q",
-					xknownhosts.Normalize(name), old.Filename)
-				return false, failure(
-					ChangedHostKey,
-					err,
-					hint,
-					"the host key of %s has changed: it is now %s, and %s:%d has %s",
-					k.hop,
-					describe(plain),
-					old.Filename,
-					old.Line,
-					describe(old.Key),
-				)
-			}
+		}
+		if other, ok := errors.AsType[*xknownhosts.KeyError](err); ok && i == 0 {
+			recorded = slices.DeleteFunc(other.Want, k.isAuthority)
+		}
+		if len(recorded) > 0 {
+			break
 		}
 	}
-	return false, nil
+	return false, recorded, nil
 }
 
-// recordedKey picks a line that holds a key of the host, not of an authority.
-func (k *knownHost) recordedKey(lines []xknownhosts.KnownKey) (xknownhosts.KnownKey, bool) {
-	for _, key := range k.db.HostKeys(k.names[0]) {
-		for _, line := range lines {
-			if !key.Cert && sameKey(line.Key, key) {
-				return line, true
-			}
-		}
-	}
-	return xknownhosts.KnownKey{}, false
+func (k *knownHost) isAuthority(line xknownhosts.KnownKey) bool {
+	return !slices.ContainsFunc(k.db.HostKeys(k.names[0]), func(key knownhosts.PublicKey) bool {
+		return !key.Cert && sameKey(line.Key, key)
+	})
 }
 
 // record appends key to the user's first known_hosts file.
@@ -162,47 +145,56 @@ func (s *handshake) trust(known *knownHost, key ssh.PublicKey) *Error {
 	if h.trustLocal && (h.host == "localhost" || net.ParseIP(h.host).IsLoopback()) {
 		return nil
 	}
-	if trusted, err := known.check(key); trusted || err != nil {
+	trusted, recorded, err := known.check(key)
+	if trusted || err != nil {
 		return err
 	}
 	key = plainKey(key)
-	fingerprint := ssh.FingerprintSHA256(key)
-	// It was accepted before, but there was no file to keep it in.
-	entry := known.names[0] + " " + fingerprint
+	if len(recorded) > 0 {
+		return s.replaceChangedKey(key, recorded[0])
+	}
+	// It may have been accepted before, with no file to keep it in.
+	entry := known.names[0] + " " + ssh.FingerprintSHA256(key)
 	if _, ok := t.secrets.hostKeys.Load(entry); ok {
 		return nil
 	}
-	unknown := failure(UnknownHostKey, nil, "", "the host key of %s is not known: %s", h, describe(key)).
-		withHint("check the fingerprint with the machine's owner, then run %s once in a terminal, or pass %s",
-			bridge.Command("up", t.config.Target), bridge.Option("accept_host_key", fingerprint))
-	switch given := t.config.Fingerprint; {
-	case given != "":
-		if !slices.Contains(strings.Fields(strings.ReplaceAll(given, ",", " ")), fingerprint) {
-			unknown.Message += ", which is not the fingerprint given"
-			return unknown
-		}
-	case h.strict == "no":
-	case h.strict == "yes" || !s.attended():
-		return unknown
-	default:
-		question := fmt.Sprintf(
-			"%s is new to this computer. Its host key is %s.\nTrust it (yes/no)? ",
-			h,
-			describe(key),
-		)
-		answer, err := s.ask(question, true)
-		if answer = strings.TrimSpace(
-			answer,
-		); err != nil ||
-			!strings.EqualFold(answer, "yes") && answer != fingerprint {
-			return unknown
-		}
+	if err := s.acceptUnknownKey(key); err != nil {
+		return err
 	}
 	t.secrets.hostKeys.Store(entry, true)
 	if err := known.record(key); err != nil {
 		t.notice(fmt.Sprintf("cannot record the host key of %s: %s", h, err))
 	}
 	return nil
+}
+
+func (s *handshake) acceptUnknownKey(key ssh.PublicKey) *Error {
+	h, config, fingerprint := s.hop, s.t.config, ssh.FingerprintSHA256(key)
+	unknown := failure(UnknownHostKey, nil, "", "the host key of %s is not known: %s", h, describe(key)).
+		withHint("check the fingerprint with the machine's owner, then run %s once in a terminal, or pass %s",
+			bridge.Command("up", config.Name), bridge.Option("accept_host_key", fingerprint))
+	switch {
+	case slices.Contains(strings.Fields(strings.ReplaceAll(config.Fingerprint, ",", " ")), fingerprint):
+		return nil
+	case config.Fingerprint != "":
+		unknown.Message += ", which is not the fingerprint given"
+		return unknown
+	case h.strict == "no":
+		return nil
+	case h.strict == "yes" || !s.attended():
+		return unknown
+	}
+	if !s.confirm(key, fmt.Sprintf("%s is new to this computer. Its host key is %s.", h, describe(key))) {
+		return unknown
+	}
+	return nil
+}
+
+// confirm asks a person whether to trust key. They may answer with its fingerprint, pasted from where they looked it up.
+func (s *handshake) confirm(key ssh.PublicKey, explanation string) bool {
+	answer, err := s.ask(explanation+"\nTrust it (yes/no/fingerprint)? ", true)
+	answer = strings.TrimSpace(answer)
+	return err == nil && (strings.EqualFold(answer, "yes") || answer == ssh.FingerprintSHA256(key))
 }
 
 // plainKey strips a certificate.

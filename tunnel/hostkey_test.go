@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
 
 	"snail/integration/sshd"
 )
@@ -77,14 +78,45 @@ func TestAChangedOrRevokedHostKeyAlwaysStops(t *testing.T) {
 	l.configure("StrictHostKeyChecking no")
 	willing := Config{Fingerprint: ssh.FingerprintSHA256(server.HostKey), Prompt: l.answering("yes")}
 	l.write("known_hosts", "@revoked * "+authorizedLine(server.HostKey), l.read("known_hosts"))
-	assert.Contains(t, requireFails(t, l.tunnel(willing), ChangedHostKey).Message, "revoked")
+	replacing := Config{NewHostKey: true, Prompt: willing.Prompt}
+	assert.Contains(t, requireFails(t, l.tunnel(replacing), ChangedHostKey).Message, "revoked")
 
 	l.write("known_hosts", "# comment", knownName(server)+" "+authorizedLine(signerOf(t, freshKey(t)).PublicKey()))
 	e := requireFails(t, l.tunnel(willing), ChangedHostKey)
 	assert.Contains(t, e.Message, l.path("known_hosts")+":2")
-	assert.Contains(t, e.Hint.String(), fmt.Sprintf("ssh-keygen -R %q", knownName(server)))
+	assert.Contains(t, e.Hint.String(), "`up box new_host_key`")
 	assert.Empty(t, l.asked())
 	assert.Zero(t, logins(server))
+}
+
+func TestAConfirmedNewHostKeyChangesOnlyThatHostsLines(t *testing.T) {
+	l, server := withBox(t)
+	name, fingerprint := knownName(server), ssh.FingerprintSHA256(server.HostKey)
+	old := " " + authorizedLine(signerOf(t, freshKey(t)).PublicKey())
+	wildcard := fmt.Sprintf("[127.0.0.*]:%d", server.Port)
+	untouched := []string{"# mine", "127.0.0.1" + old, "@cert-authority *" + old, wildcard + old}
+	l.write("kept", append(untouched, name+old, knownhosts.HashHostname(name)+old, "a,"+name+",b"+old+" note")...)
+	before := l.read("kept")
+	require.NoError(t, os.Chmod(l.path("kept"), 0o640))
+	require.NoError(t, os.Remove(l.path("known_hosts")))
+	require.NoError(t, os.Symlink("kept", l.path("known_hosts")))
+
+	unattended := l.tunnel(Config{NewHostKey: true, Fingerprint: fingerprint})
+	assert.Contains(t, requireFails(t, unattended, ChangedHostKey).Message, "only a person")
+	person := Config{NewHostKey: true, Prompt: l.answering("no", "SHA256:other", fingerprint)}
+	requireFails(t, l.tunnel(person), ChangedHostKey)
+	requireFails(t, l.tunnel(person), ChangedHostKey)
+	assert.Equal(t, before, l.read("kept"))
+	assert.Zero(t, logins(server))
+
+	requireWorks(t, l.tunnel(person))
+	assert.Contains(t, l.asked()[2], fingerprint)
+	after := append(untouched, "a,b"+old+" note", name+" "+authorizedLine(server.HostKey))
+	assert.Equal(t, strings.Join(after, "\n")+"\n", l.read("kept"))
+	info, err := os.Stat(l.path("kept"))
+	require.NoError(t, err)
+	assert.EqualValues(t, 0o640, info.Mode().Perm())
+	requireWorks(t, unattended)
 }
 
 func TestWhereHostKeysAreLookedUp(t *testing.T) {

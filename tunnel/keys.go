@@ -17,6 +17,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"snail/bridge"
 )
 
 const agentTimeout = 10 * time.Second
@@ -34,8 +36,8 @@ type keyring struct {
 	keys     []*key
 	inAgent  []*key
 	close    func()
-	troubles []string // keys that could not be used, and why
-	hint     string   // for the first of them
+	troubles []string    // keys that could not be used, and why
+	hint     bridge.Hint // for the first of them
 	unsigned bool
 }
 
@@ -125,11 +127,23 @@ func find(keys []*key, public ssh.PublicKey) *key {
 	return nil
 }
 
-func (r *keyring) trouble(hint, format string, args ...any) {
+func (r *keyring) trouble(hint bridge.Hint, format string, args ...any) {
 	r.troubles = append(r.troubles, fmt.Sprintf(format, args...))
-	if r.hint == "" {
+	if r.hint.IsZero() {
 		r.hint = hint
 	}
+}
+
+// addHint says how a key file gets into the agent that the next login will ask.
+func (r *keyring) addHint(file string) bridge.Hint {
+	switch {
+	case r.hop.settings.usesDefaultAgent():
+		return bridge.Hintf("run `ssh-add %s` at a terminal that has an agent, and try again; "+
+			"to show an MCP server that agent, also run %s there", file, bridge.Command("up", r.t.config.Name))
+	case r.hop.agent == "":
+		return bridge.Hintf("IdentityAgent in the ssh configuration names no agent: remove it, and run `ssh-add %s`", file)
+	}
+	return bridge.Hintf("load %s into the agent at %s, which IdentityAgent names, and try again", file, r.hop.agent)
 }
 
 // fromFile returns the key in file, after its certificate if it has one.
@@ -137,7 +151,7 @@ func (r *keyring) fromFile(file string, expected bool) []*key {
 	data, err := os.ReadFile(file)
 	if err != nil {
 		if expected || !errors.Is(err, fs.ErrNotExist) {
-			r.trouble("", "cannot read %s: %s", file, reason(err))
+			r.trouble(bridge.Hint{}, "cannot read %s: %s", file, reason(err))
 		}
 		return nil
 	}
@@ -145,7 +159,7 @@ func (r *keyring) fromFile(file string, expected bool) []*key {
 	signer, err := ssh.ParsePrivateKey(data)
 	_, encrypted := errors.AsType[*ssh.PassphraseMissingError](err)
 	unlocked, wasUnlocked := r.t.secrets.unlocked.Load(string(data))
-	held, addHint := find(r.inAgent, k.public), fmt.Sprintf("run `ssh-add %s`, then try again", file)
+	held := find(r.inAgent, k.public)
 	switch {
 	case err == nil:
 		k.public, k.signer = signer.PublicKey(), signer
@@ -155,18 +169,18 @@ func (r *keyring) fromFile(file string, expected bool) []*key {
 	case held != nil:
 		k.signer, k.agent = held.signer, true
 	case isHardware(k.public):
-		r.trouble(addHint, "%s is a hardware key and is not in the agent", file)
+		r.trouble(r.addHint(file), "%s is a hardware key and is not in the agent", file)
 		return nil
 	case encrypted && r.attended():
 		k.locked = data
 	case encrypted:
-		r.trouble(addHint, "%s needs a passphrase and is not in the agent", file)
+		r.trouble(r.addHint(file), "%s needs a passphrase and is not in the agent", file)
 		return nil
 	case k.public != nil:
-		r.trouble("load the key into the agent, or name its private file", "the agent does not hold %s", file)
+		r.trouble(r.addHint(strings.TrimSuffix(file, ".pub")), "the agent does not hold %s", file)
 		return nil
 	default:
-		r.trouble("", "%s is not a private key that can be read", file)
+		r.trouble(bridge.Hint{}, "%s is not a private key that can be read", file)
 		return nil
 	}
 	return append(r.certified([]*key{k}, file+"-cert.pub"), k)
@@ -262,7 +276,7 @@ func (k *key) unlock() error {
 		}
 	}
 	if err != nil {
-		r.trouble("run the command again with the right passphrase", "%s was not unlocked", k.name)
+		r.trouble(bridge.Hintf("run the command again with the right passphrase"), "%s was not unlocked", k.name)
 		return err
 	}
 	r.t.secrets.unlocked.Store(string(k.locked), k.signer)
@@ -306,7 +320,8 @@ func (k *key) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string) (
 	r.answered()
 	if err != nil {
 		r.unsigned = true
-		r.trouble("approve the agent's request or touch the key, then try again", "%s did not sign", k.name)
+		r.trouble(bridge.Hintf("approve the agent's request or touch the key, then try again"),
+			"%s did not sign", k.name)
 		return nil, err
 	}
 	r.signed[r.hop.String()] = append(r.signed[r.hop.String()], k.public)

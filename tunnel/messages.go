@@ -47,7 +47,8 @@ type request struct {
 }
 
 type loginRequest struct {
-	Target, Key, Fingerprint string
+	Target, Name, Key, Fingerprint string
+	NewHostKey                     bool
 	// Route is the ssh configuration as the tunnel has just read it, in its own environment and at its own terminal.
 	Route  []routeStep
 	Caller *Caller

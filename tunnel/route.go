@@ -96,6 +96,9 @@ func (t *Tunnel) routeTo(name string, first bool, depth int) ([]*hop, *Error) {
 		delete(s, "proxyjump")
 		delete(s, "proxycommand")
 	}
+	if t.config.FindAgent != nil && s.usesDefaultAgent() {
+		t.config.FindAgent()
+	}
 	h, err := t.machine.newHop(to.host, s)
 	if err != nil {
 		return nil, err
@@ -167,7 +170,7 @@ func (m *machine) newHop(alias string, s settings) (*hop, *Error) {
 	h.knownHosts = expand(splitPaths(s.get("userknownhostsfile")))
 	h.globalHosts = expand(splitPaths(s.get("globalknownhostsfile")))
 	switch agent := s.get("identityagent"); {
-	case agent == "" || agent == "SSH_AUTH_SOCK":
+	case s.usesDefaultAgent():
 		h.agent = cmp.Or(m.getenv("SSH_AUTH_SOCK"), defaultAgent)
 	case agent[0] == '$' && !strings.HasPrefix(agent, "${"):
 		h.agent = m.getenv(agent[1:])

@@ -113,7 +113,7 @@ func (t *Tunnel) Stream(ctx context.Context, n int, command string) (io.ReadWrit
 			if c.status > 0 {
 				return failure(Unavailable, nil, "",
 					"a command on %s ended with status %d: %s", t.config.Target, c.status, oneLine(string(<-stderr))).
-					withHint("run %s", bridge.Command("diagnose", t.config.Target))
+					withHint("run %s", bridge.Command("diagnose", t.config.Name))
 			}
 		case <-time.After(time.Second): // It closed its output and lives on.
 		}

@@ -9,6 +9,7 @@
 package tunnel
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"os"
@@ -24,6 +25,8 @@ import (
 type Config struct {
 	// Target is an ssh alias or [user@]host[:port].
 	Target string
+	// Name is what the user calls the host, for the commands in hints. It defaults to Target.
+	Name string
 	// Key is a key file to offer before any other.
 	Key string
 	// ConfigFile replaces ~/.ssh/config, as ssh -F does.
@@ -31,6 +34,10 @@ type Config struct {
 	// Fingerprint lists, with commas, the SHA256:... fingerprints of unknown
 	// host keys to accept and record. It never overrides a changed key.
 	Fingerprint string
+	// NewHostKey has Prompt asked whether a changed host key is to replace the recorded one.
+	NewHostKey bool
+	// FindAgent, if set, is called before SSH_AUTH_SOCK is read for a login, and may set it.
+	FindAgent func()
 	// Prompt asks a person to confirm a host key or for a passphrase, password
 	// or code. Nil means that there is nobody to ask. Calls do not overlap.
 	// Close does not wait for one that is still blocked.
@@ -128,6 +135,7 @@ func thisMachine() machine {
 
 // New returns a tunnel that connects on first use.
 func New(config Config) *Tunnel {
+	config.Name = cmp.Or(config.Name, config.Target)
 	t := &Tunnel{
 		config:  config,
 		machine: thisMachine().of(config.Caller),

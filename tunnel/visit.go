@@ -128,7 +128,7 @@ func (v *visit) findLogin(r *loginRequest) (*keptLogin, *Error) {
 
 // newTunnel returns one that has the borrower's environment and terminal, and dials nothing by itself.
 func (v *visit) newTunnel(r *loginRequest, m machine, a *account) *Tunnel {
-	config := Config{Target: r.Target, Fingerprint: r.Fingerprint}
+	config := Config{Target: r.Target, Name: r.Name, Fingerprint: r.Fingerprint, NewHostKey: r.NewHostKey}
 	config.Notice = func(text string) { v.tell(reply{Notice: text}) }
 	if r.Attended {
 		config.Prompt = v.ask

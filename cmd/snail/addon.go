@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"snail/internal/config"
+	"snail/internal/environment"
 	"snail/internal/host"
 	"snail/internal/install"
-	"snail/internal/panel"
 )
 
 func (a *app) addonCommand() *cobra.Command {
@@ -79,5 +79,5 @@ func (a *app) setUpPanel(h *host.Host) (params installParams, err error) {
 	if params.Program, err = install.Self(); err != nil {
 		return params, err
 	}
-	return params, panel.RememberShell(c)
+	return params, environment.RememberTerminal(c)
 }

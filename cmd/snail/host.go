@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"snail/bridge"
+	"snail/internal/config"
+	"snail/internal/environment"
 	"snail/internal/host"
 )
 
@@ -24,6 +27,7 @@ func (a *app) upCommand() *cobra.Command {
 		SuggestFor: []string{"init", "setup", "start", "connect"},
 		Args:       atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.rememberAgent()
 			return a.withHost(args, func(h *host.Host) error {
 				if cmd.Flags().Changed("blender") {
 					if err := h.InstallBlender(cmd.Context(), version, mirror); err != nil {
@@ -44,6 +48,8 @@ func (a *app) upCommand() *cobra.Command {
 	cmd.Flags().
 		StringVar(&version, "blender", "", "first install this official `version`, such as 4.5 or 4.5.3 (Linux)")
 	cmd.Flags().StringVar(&mirror, "mirror", host.OfficialMirror, "the `URL` that Blender's releases are under")
+	cmd.Flags().BoolVar(&a.flags.NewHostKey, "new-host-key", false,
+		"if the host's key has changed, show the new one and ask whether to record it")
 	return cmd
 }
 
@@ -59,6 +65,17 @@ func writeReady(w io.Writer, r *host.Report) {
 type downResult struct {
 	Host       string `json:"host"`
 	WasRunning bool   `json:"was_running"`
+}
+
+// rememberAgent tells MCP servers where this terminal's ssh agent is.
+func (a *app) rememberAgent() {
+	c, err := config.Load(a.flags, os.Environ())
+	if err != nil {
+		return // The command itself reports that.
+	}
+	if err := environment.RememberAgent(c); err != nil {
+		a.out.notice("MCP servers will not know of this terminal's ssh agent: " + err.Error())
+	}
 }
 
 func (a *app) downCommand() *cobra.Command {

@@ -17,6 +17,7 @@ import (
 	"snail/internal/cmdline"
 	"snail/internal/config"
 	"snail/internal/daemon"
+	"snail/internal/environment"
 	"snail/internal/host"
 )
 
@@ -28,6 +29,7 @@ const (
 func main() {
 	// Most of the heap is chunks and file names, which are cheap to collect, and a large transfer holds many.
 	debug.SetGCPercent(50)
+	environment.RestoreSystem()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second Ctrl-C ends snail at once.
 	context.AfterFunc(ctx, stop)

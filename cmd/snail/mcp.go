@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"snail/internal/config"
+	"snail/internal/environment"
 	"snail/internal/tools"
 	"snail/internal/web"
 )
@@ -39,6 +40,7 @@ serves files and pages.`,
 				c.MCP.Tools = flags.Tools
 			}
 			c.MCP.ReadOnly = c.MCP.ReadOnly || flags.ReadOnly
+			c.FindSSHAgent = environment.AgentFinder(c)
 			log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 			settings, err := c.HTTP(httpFlags)
 			if err != nil {

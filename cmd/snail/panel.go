@@ -8,6 +8,7 @@ import (
 
 	"snail/bridge"
 	"snail/internal/config"
+	"snail/internal/environment"
 	"snail/internal/host"
 	"snail/internal/panel"
 	"snail/internal/render"
@@ -73,7 +74,7 @@ func (a *app) panelConfig(version int) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, panel.RestoreShell(c)
+	return c, environment.RestoreTerminal(c)
 }
 
 // renderForPanel keeps no host open while the plan waits for the artist, which may be for hours.

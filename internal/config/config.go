@@ -33,6 +33,7 @@ const (
 type Flags struct {
 	Host, HostsFile, Project, Twin string
 	Key, SSHConfig, AcceptHostKey  string
+	NewHostKey                     bool
 }
 
 // Config is every setting, resolved.
@@ -57,6 +58,8 @@ type Config struct {
 	// DaemonOff says that the user wants no background process. Daemon is nil unless the command line has set one.
 	DaemonOff bool
 	Daemon    Daemon
+	// FindSSHAgent, if set, sets SSH_AUTH_SOCK before a login. An MCP server is often started without it.
+	FindSSHAgent func()
 
 	flags Flags
 	env   map[string]string
@@ -86,6 +89,7 @@ type Host struct {
 	Key           string `json:"key,omitempty"`
 	SSHConfig     string `json:"ssh_config,omitempty"`
 	AcceptHostKey string `json:"-"`
+	NewHostKey    bool   `json:"-"`
 	// Address is the host:port of a service that somebody else runs.
 	Address string `json:"address,omitempty"`
 	// Token, if set, is the only token that snail will use.
@@ -228,6 +232,7 @@ func (c *Config) Host(name string) (Host, error) {
 	h.Key = cmp.Or(c.flags.Key, c.env["BRIDGE__TUNNEL__KEY"], h.Key)
 	h.SSHConfig = cmp.Or(c.flags.SSHConfig, c.env["BRIDGE__TUNNEL__SSH_CONFIG"])
 	h.AcceptHostKey = c.flags.AcceptHostKey
+	h.NewHostKey = c.flags.NewHostKey
 	h.Blender = cmp.Or(c.env["BLENDER"], h.Blender)
 	h.Python = cmp.Or(c.env["PYTHON"], h.Python)
 	if h.SSH != "" {

@@ -46,8 +46,11 @@ var Clients = []Client{
 	// Codex hands a server only the variables that are named, and ssh-agent is found through one.
 	{"codex", "Codex", movable("CODEX_HOME", ".codex", "config.toml"), tomlFile{}, "mcp_servers",
 		[]field{{"env_vars", []string{"SSH_AUTH_SOCK"}}}},
-	{"gemini", "Gemini CLI", movable("GEMINI_CLI_HOME", "", ".gemini/settings.json"), jsonc{}, "mcpServers", nil},
-	{"windsurf", "Windsurf", inHome(".codeium/windsurf/mcp_config.json"), jsonc{}, "mcpServers", nil},
+	// Gemini CLI drops a variable with AUTH in its name, unless the entry names it.
+	{"gemini", "Gemini CLI", movable("GEMINI_CLI_HOME", "", ".gemini/settings.json"), jsonc{}, "mcpServers",
+		[]field{{"env", map[string]string{"SSH_AUTH_SOCK": "$SSH_AUTH_SOCK"}}}},
+	{"devin", "Devin Desktop", devinDesktop, jsonc{}, "mcpServers", nil},
+	{"windsurf", "Windsurf", windsurf, jsonc{}, "mcpServers", nil},
 	{"lmstudio", "LM Studio", inHome(".lmstudio/mcp.json"), jsonc{}, "mcpServers", nil},
 	{"kiro", "Kiro", inHome(".kiro/settings/mcp.json"), jsonc{}, "mcpServers", nil},
 }
@@ -111,4 +114,21 @@ func claudeDesktop(m Machine) string {
 		return packaged
 	}
 	return usual
+}
+
+func devinDesktop(m Machine) string {
+	const file = "devin/mcp_config.json"
+	if m.System == "windows" {
+		return inSettings(file)(m)
+	}
+	return filepath.Join(m.Home, ".config", file)
+}
+
+// windsurf is Devin Desktop's former name. Its old file is for a machine that has only the old program's folder.
+func windsurf(m Machine) string {
+	old := filepath.Join(m.Home, ".codeium/windsurf/mcp_config.json")
+	if exists(filepath.Dir(old)) && !exists(filepath.Dir(devinDesktop(m))) {
+		return old
+	}
+	return devinDesktop(m)
 }

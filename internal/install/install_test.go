@@ -129,6 +129,14 @@ func TestPlaces(t *testing.T) {
 	assert.Equal(t, "/x/Code/User/mcp.json", place("vscode", "linux", map[string]string{"XDG_CONFIG_HOME": "/x"}))
 	assert.Equal(t, "/x/config.toml", place("codex", "linux", map[string]string{"CODEX_HOME": "/x"}))
 	assert.Equal(t, "/AppData/Roaming/Claude/claude_desktop_config.json", place("claude-desktop", "windows", nil))
+	assert.Equal(t, "/AppData/Roaming/devin/mcp_config.json", place("Devin Desktop", "windows", nil))
+	const devin, windsurf = "/.config/devin/mcp_config.json", "/.codeium/windsurf/mcp_config.json"
+	assert.Equal(t, devin, place("windsurf", "darwin", nil))
+	for _, file := range []string{windsurf, devin} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(home+file), 0o700))
+		assert.Equal(t, file, place("windsurf", "linux", nil))
+		assert.Equal(t, devin, place("devin", "linux", nil))
+	}
 	const packaged = "/AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude"
 	require.NoError(t, os.MkdirAll(home+packaged, 0o700))
 	assert.Equal(t, packaged+"/claude_desktop_config.json", place("claude-desktop", "windows", nil))

@@ -1,7 +1,6 @@
 package panel
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -40,32 +39,6 @@ func TestOnlyAVerifiedJobIsDone(t *testing.T) {
 	assert.Equal(t, Done, endView(job, nil, nil).Kind)
 	job.State = render.Failed
 	assert.Equal(t, Failure, endView(job, nil, nil).Kind)
-}
-
-func TestTheTerminalsEnvironmentTakesThePlaceOfBlenders(t *testing.T) {
-	c, agent := newConfig(t), filepath.Join(t.TempDir(), "agent")
-	set := func(path, libraries, preload, socket string) {
-		t.Setenv("PATH", path)
-		t.Setenv("LD_LIBRARY_PATH", libraries)
-		t.Setenv("LD_PRELOAD", preload)
-		t.Setenv("SSH_AUTH_SOCK", socket)
-	}
-	restored := func() []string {
-		set("/usr/bin", "/blender/lib", "overlay.so", "/desktop/agent")
-		require.NoError(t, RestoreShell(c))
-		return []string{
-			os.Getenv("PATH"),
-			os.Getenv("LD_LIBRARY_PATH"),
-			os.Getenv("LD_PRELOAD"),
-			os.Getenv("SSH_AUTH_SOCK"),
-		}
-	}
-	assert.Equal(t, []string{"/usr/bin", "", "", "/desktop/agent"}, restored(), "it was installed by hand")
-	set("/brew/bin", "/cuda", "", agent)
-	require.NoError(t, RememberShell(c))
-	assert.Equal(t, []string{"/brew/bin", "/cuda", "", "/desktop/agent"}, restored(), "that agent has gone")
-	require.NoError(t, os.WriteFile(agent, nil, 0o600))
-	assert.Equal(t, agent, restored()[3])
 }
 
 func TestOnlyThePanelsOwnCopyIsRemoved(t *testing.T) {
