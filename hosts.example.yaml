@@ -34,7 +34,7 @@ hosts:
     # What `snail render --power-off` runs there, last of all.
     # power_off: sudo -n poweroff
 
-  # With slurm, the host is a login node and renders become sbatch arrays. docs/rendering.md has every setting.
+  # With slurm, the host is a login node and renders become sbatch arrays. docs/slurm.md has every setting.
   cluster:
     ssh: artist@login.example.org
     data_directory: /scratch/artist/snail

@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import shutil
+import socket
 import sys
 import time
 import zipfile
@@ -15,7 +16,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
-from . import datadir, system, wire
+from . import datadir, login_nodes, system, wire
 from .client import Client
 from .datadir import DataDir
 from .errors import Code, CommandError, explain
@@ -39,7 +40,7 @@ def main() -> None:
     print("\nSNAIL reply", json.dumps(reply), flush=True)
 
 
-def start(archive: Path, *, start: bool, unless_down: bool, accept: list[str], **chosen: Any) -> Json:
+def start(archive: Path, *, start: bool, unless_down: bool, over_ssh: bool, accept: list[str], **chosen: Any) -> Json:
     """Have a service running whose build has every word in accept, and say how to reach it. chosen are its settings.
 
     Without start it only looks, and says nothing if there is no service. With unless_down it does the same on a
@@ -47,9 +48,14 @@ def start(archive: Path, *, start: bool, unless_down: bool, accept: list[str], *
     """
     data = DataDir(archive.parent.parent)
     data.create()
+    is_cluster = bool(chosen.get("slurm"))
     with boot_lock(data):
-        running = find(data)
         may_start = start and not (unless_down and data.taken_down.exists())
+        if is_cluster:
+            relay = python_argv(_unpack(archive), "relay") if over_ssh else []
+            if elsewhere := login_nodes.reach(data, relay, set(accept), may_start):
+                return _way_to(data, relay, *elsewhere)
+        running = find(data)
         if may_start and not (running and set(accept) <= set(running.hello["build"].split())):
             if running:
                 with contextlib.suppress(OSError, EOFError):
@@ -58,10 +64,15 @@ def start(archive: Path, *, start: bool, unless_down: bool, accept: list[str], *
         if running is None:
             return {}
         running.sock.close()
-        relay = python_argv(_unpack(archive), "relay", str(running.hello["port"]))
+        node = socket.gethostname() if is_cluster else ""
+        return _way_to(data, python_argv(_unpack(archive), "relay"), node, running.hello["port"])
+
+
+def _way_to(data: DataDir, relay: list[str], node: str, port: int) -> Json:
+    """node is the login node that has the service, if the host is a cluster."""
     if sandbox := os.environ.get("FLATPAK_ID"):
         relay = ["flatpak", "run", f"--command={relay[0]}", sandbox, *relay[1:]]
-    return {"port": running.hello["port"], "token": data.token(), "relay": relay}
+    return {"port": port, "node": node, "token": data.token(), "relay": [*relay, str(port), *filter(None, [node])]}
 
 
 def boot_lock(data: DataDir) -> IO[bytes]:
@@ -107,6 +118,8 @@ def launch(data: DataDir, code: Path, **chosen: Any) -> Client:
 
     from .blender import ocio
 
+    if claim := login_nodes.take(data, is_cluster=bool(chosen.get("slurm"))):
+        chosen["claim"] = str(claim.path)
     free = system.wait_for_lock(data.service_lock, 10)
     if free is None:
         other = datadir.load(data.endpoint)

@@ -18,3 +18,5 @@ class Settings:
     python: str = "off"
     backend: str = ""
     slurm: Json | None = None
+    # On a cluster, the file by which the service holds the data directory: see `login_nodes`.
+    claim: str = ""

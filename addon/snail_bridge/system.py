@@ -50,6 +50,13 @@ def try_lock(path: Path) -> IO[bytes] | None:
     return file
 
 
+def is_unlocked(path: Path) -> bool:
+    lock = try_lock(path)
+    if lock:
+        lock.close()
+    return lock is not None
+
+
 def wait_for_lock(path: Path, timeout_s: float) -> IO[bytes] | None:
     deadline = time.monotonic() + timeout_s
     while (file := try_lock(path)) is None and time.monotonic() < deadline:

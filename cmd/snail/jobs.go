@@ -28,7 +28,9 @@ type farm struct {
 	// shown is the job whose progress is on show.
 	shown, lastLine string
 	baking          bool
-	hosts           *host.Pool
+	// waiting is why that job was last said to be queued.
+	waiting string
+	hosts   *host.Pool
 	// options are for the hosts that are still to be opened.
 	options host.Options
 }
@@ -92,6 +94,10 @@ func (f *farm) showProgress(s render.Status) {
 		f.Notice(bridge.Hintf("baking the simulations; the frames follow"))
 	}
 	f.baking = s.Baking
+	if s.State == render.Queued && s.Reason != "" && s.Reason != f.waiting && s.Hint.IsZero() {
+		f.waiting = s.Reason
+		f.Notice(bridge.Hintf("%s", s.Reason))
+	}
 	if isTerminal(os.Stderr) {
 		f.rendering.update(int64(s.Fetched), int64(s.Total))
 	} else if line := fmt.Sprintf("%s: %d of %s home", s.State, s.Fetched, frames(s)); line != f.lastLine {

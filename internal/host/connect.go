@@ -35,6 +35,8 @@ type endpoint struct {
 	Token string `json:"token"`
 	// Relay is the command that joins an SSH session to the port.
 	Relay []string `json:"relay"`
+	// Node is the login node that has the service, if the host is a cluster. A connection may land on any of them.
+	Node string `json:"node,omitempty"`
 	// Hello is the service's last, and is guarded by the host's mutex.
 	Hello bridge.Hello `json:"hello"`
 }
@@ -182,7 +184,7 @@ func (h *Host) accept(hello bridge.Hello, why intent) bool {
 
 // remember keeps a service's hello for next time. If its socket was just tried, the server does not allow that way.
 func (h *Host) remember(e *endpoint, hello, tried bridge.Hello) {
-	if hello.Run == tried.Run {
+	if hello.Run == tried.Run && e.Node == "" {
 		hello.Socket = ""
 	}
 	h.mu.Lock()

@@ -111,7 +111,7 @@ func (m *sshMachine) put(ctx context.Context, path string, content []byte) error
 }
 
 func (m *sshMachine) dial(ctx context.Context, n int, e *endpoint) (io.ReadWriteCloser, error) {
-	if !m.viaSession.Load() {
+	if !m.viaSession.Load() && e.Node == "" { // Only the relay finds its way to another login node.
 		stream, err := m.tunnel.Dial(ctx, n, e.address())
 		switch {
 		case errors.Is(err, tunnel.ErrPortClosed):

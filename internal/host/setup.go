@@ -22,6 +22,7 @@ const setUpTimeout = 3 * time.Minute
 type bootRequest struct {
 	Start      bool          `json:"start"`
 	UnlessDown bool          `json:"unless_down"`
+	OverSSH    bool          `json:"over_ssh"`
 	Accept     []string      `json:"accept"`
 	Build      string        `json:"build"`
 	Python     string        `json:"python"`
@@ -70,6 +71,7 @@ func (h *Host) boot(ctx context.Context, why intent) (scriptReport, error) {
 	request, _ := json.Marshal(bootRequest{ // It is plain data.
 		Start:      why == setUpIfNeeded,
 		UnlessDown: h.options.Background != nil,
+		OverSSH:    h.tunnel != nil,
 		Accept:     h.wanted(),
 		Build:      strings.Join(h.build(), " "),
 		Python:     cmp.Or(h.Settings.Python, "off"),

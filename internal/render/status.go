@@ -405,7 +405,7 @@ func (v *view) state(undone int, onlyMovieLeft bool) (State, string, bridge.Hint
 		}
 		return strings.Join(slices.DeleteFunc(all, func(reason string) bool { return reason == "" }), "; ")
 	}
-	troubles, none := reasons(Failed, Interrupted), bridge.Hint{}
+	troubles, none := reasons(Failed, Interrupted, Queued, Running), bridge.Hint{}
 	follow := bridge.Hintf("%s hands out what is left to do", bridge.Command("jobs wait", v.header.Job))
 	switch {
 	case end != nil:

@@ -6,6 +6,7 @@ progress.json  this host's part in it; a folder without it is a draft
 offer.json     the tasks that workers may take now, and the products that those are to read
 home.json      the tasks whose files a laptop has verified
 spoiled.json   the results whose files were damaged here afterwards
+submission.json  sbatch has been run, and what came of it is not known yet
 in/            the scene and its files, frozen, laid out as on the sender's disk so that relative paths hold
 out/           finished files, under the names that the plan gives them
 supplied/      frames from elsewhere, for a movie

@@ -1,10 +1,11 @@
 """This host's part in one job. What has been done is read from the workers' events, never kept only here."""
 
+import contextlib
 import secrets
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from enum import Enum
 
@@ -14,10 +15,13 @@ from ..hints import Command, Hint, Option, hintf
 from ..wire import Json
 from .folder import Folder, below
 from .model import Kind, Task, pack_set, unpack_set
+from .workers import WORDS, Cause, Worker
 
 # With less than this free, a worker that fails is taken to have run out of room, whatever it said.
 FULL_BYTES = 1 << 20
 _MAX_COMPLAINTS = 20
+# One node may have been slow, but each try at a task that is too long costs a whole time limit.
+_MAX_OVERRUNS = 2
 # If a laptop is going to follow a job, it begins within this time of the job's or the service's start.
 _FOLLOWER_DUE_S = 15
 
@@ -66,29 +70,6 @@ class Progress:
     created: float = field(default_factory=time.time)
     started: float | None = None
     ended: float | None = None
-
-
-@dataclass
-class Worker:
-    """What a worker's events have said so far."""
-
-    name: str
-    offset: int = 0
-    pid: int = 0
-    slot: int = 0
-    device: str = ""
-    task: int | None = None
-    error: Json | None = None
-    left: bool = False
-    alive: bool = True
-    # It ended without a word of why, and is known to have been killed from outside.
-    died: bool = False
-    killed: bool = False
-
-    @property
-    def failed_for_good(self) -> bool:
-        """Its task would fail in the same way again, as for a file that is missing."""
-        return bool(self.error and self.error.get("details", {}).get("final"))
 
 
 @dataclass
@@ -156,6 +137,8 @@ class Job:
         # Since when its workers have been asked to stop, and whether all have and the folder is tidied.
         self.stopping = 0.0
         self.settled = False
+        # Why Slurm is not running it.
+        self.waiting = ""
 
     @property
     def state(self) -> State:
@@ -262,26 +245,37 @@ class Job:
         paths = ((below(self.folder.out, file["name"]), file["id"]) for file in result["files"])
         return all(path.is_file() and content.identify(path) == known for path, known in paths)
 
-    def read_events(self, alive: set[str]) -> bool:
-        """Catch up, given who was alive just before. True if a worker has gone since the last time."""
-        gone = False
+    def read_events(self, gone: Mapping[str, Cause | None]) -> bool:
+        """Catch up, given who had gone just before, and why. True if a worker has gone since the last time."""
+        has_lost = False
         for name in self.folder.worker_names():
             worker = self.workers.setdefault(name, Worker(name))
+            if worker.cause:
+                continue
             events, worker.offset = self.folder.events(name, worker.offset)
             for event in events:
                 self._hear(worker, event)
-            if worker.alive and name not in alive:
-                gone = True
+            if gone.get(name) and not worker.cause:
+                worker.cause = gone[name]
+                with contextlib.suppress(OSError):  # Slurm soon forgets it, but a full disk must not stop the queue.
+                    self.folder.note(name, cause=worker.cause, left=worker.left)
+            was_alive, worker.alive = worker.alive, name not in gone and not worker.cause
+            if was_alive and not worker.alive:
+                has_lost = True
                 self._explain_end(worker)
-            worker.alive = name in alive
-        return gone
+        return has_lost
 
     def _hear(self, worker: Worker, event: Json) -> None:
-        if "result" not in event:
+        if "cause" in event:
+            worker.cause, worker.left = Cause(event["cause"]), event["left"]
+        elif "result" in event:
+            self._hear_result(worker, event["result"])
+        else:
+            worker.tasks_begun += "task" in event
             for name in ("pid", "slot", "device", "task", "error", "left"):
                 setattr(worker, name, event.get(name, getattr(worker, name)))
-            return
-        result = event["result"]
+
+    def _hear_result(self, worker: Worker, result: Json) -> None:
         task = result["task"]
         # It may have begun its next task already.
         worker.task = None if worker.task == task else worker.task
@@ -307,11 +301,13 @@ class Job:
             return
         if self.state.active and shutil.disk_usage(self.folder.path).free < FULL_BYTES:
             worker.error = CommandError(Code.DISK_FULL, "no space is left").to_json()
+        elif worker.overran:
+            worker.error = CommandError(Code.FAILED, "it does not fit in Slurm's time limit").to_json()
         elif worker.error is None:
             last_words = system.tail(self.folder.of_worker(worker.name, "log"), 3) or "it printed nothing"
-            why = "something killed it" if worker.killed else last_words
-            worker.error = CommandError(Code.FAILED, f"Blender died: {why}").to_json()
-            worker.died = True
+            words = WORDS.get(worker.cause or Cause.EXITED, f"Blender died: {last_words}")
+            worker.error = CommandError(Code.FAILED, words).to_json()
+            worker.died = worker.cause in (None, Cause.EXITED, Cause.KILLED)
 
     def living(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if worker.alive]
@@ -319,13 +315,18 @@ class Job:
     def casualties(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if not worker.alive and not worker.left]
 
+    def _failed(self) -> list[Worker]:
+        return [worker for worker in self.casualties() if not worker.was_evicted]
+
     def failures(self) -> Counter[int | None]:
         """How often each task has cost a worker. None counts those lost between tasks."""
-        return Counter(worker.task for worker in self.casualties())
+        return Counter(worker.task for worker in self._failed())
 
     def given_up(self) -> list[int]:
         lost = {task for task, count in self.failures().items() if count > self.retries}
         lost |= {worker.task for worker in self.casualties() if worker.failed_for_good}
+        overruns = Counter(worker.task for worker in self.casualties() if worker.overran)
+        lost |= {task for task, count in overruns.items() if count >= _MAX_OVERRUNS}
         return sorted(task for task in lost if task is not None and task in self.left)
 
     def way_out(self) -> Hint:
@@ -333,6 +334,12 @@ class Job:
         for worker in self.casualties():
             if worker.failed_for_good and worker.error:
                 return worker.error["hint"]
+        causes = {worker.cause for worker in self._failed() if worker.task is None or worker.task in self.left}
+        for cause, setting in ((Cause.TIME_LIMIT, "time"), (Cause.OUT_OF_MEMORY, "memory")):
+            if cause in causes:
+                return hintf(
+                    "raise `{}` under `slurm:` in hosts.yaml, and run {}", setting, Command("jobs retry", self.id)
+                )
         if not any(worker.died for worker in self._culprits()):
             return ""
         return hintf(
@@ -347,7 +354,7 @@ class Job:
     def _culprits(self) -> list[Worker]:
         """The workers that were lost on the tasks which have been given up."""
         given_up = self.given_up()
-        return [worker for worker in self.casualties() if worker.task in given_up]
+        return [worker for worker in self._failed() if worker.task in given_up]
 
     def held_back(self) -> set[int]:
         """The tasks that are left and that no worker is to take: given up, or in need of one that is left too."""
@@ -363,11 +370,12 @@ class Job:
         return ""
 
     def why_lost(self, task: int | None) -> str:
-        return self.describe_loss(next(worker for worker in reversed(self.casualties()) if worker.task == task))
+        return self.describe_loss(next(worker for worker in reversed(self._failed()) if worker.task == task))
 
     def describe_loss(self, worker: Worker) -> str:
         what = "a worker" if worker.task is None else self.tasks[worker.task]
-        return f"{what} failed: {(worker.error or {}).get('message', '')}"
+        verb = "was interrupted" if worker.was_evicted else "failed"
+        return f"{what} {verb}: {(worker.error or {}).get('message', '')}"
 
     def log(self, lines: int) -> str:
         """The end of the log of a worker that failed the job, or else of the latest one."""

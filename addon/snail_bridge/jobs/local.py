@@ -22,9 +22,10 @@ from ..errors import Code, CommandError
 from ..wire import Json
 from .activity import Watchdog
 from .folder import Folder, below
-from .job import Job, Worker
+from .job import Job, State
 from .model import Source
 from .overlap import Overlap
+from .workers import Cause, Worker
 
 _SPARE_LIFE_S = 600
 # The exit status after SIGKILL, with which the system ends a process when memory runs out.
@@ -185,13 +186,15 @@ class Local:
         per_device = self._overlaps[job].workers_per_device if job in self._overlaps else 1
         return job.options.get("chunks") or max(1, job.source.gpus) * per_device
 
-    def measure(self, job: Job) -> None:
-        """Find out, bit by bit, whether a job would gain from more workers."""
+    def review(self, job: Job) -> None:
+        """End the workers that hang, and find out bit by bit whether the job would gain from more."""
+        if job.state.active:
+            self._end_hung(job)
         if job.may_overlap:
             self._overlaps.setdefault(job, Overlap()).review(job)
 
-    def start(self, job: Job, count: int) -> list[str]:
-        taken, names = {worker.slot for worker in job.living()}, []
+    def start(self, job: Job, count: int) -> None:
+        taken = {worker.slot for worker in job.living()}
         for slot in [slot for slot in range(len(taken) + count) if slot not in taken][:count]:
             with self._lock:
                 blender = self.loader(job.folder, job.source)
@@ -199,26 +202,23 @@ class Local:
             job.folder.note(blender.name, slot=slot)
             blender.tell(job.folder, "work", slot=slot)
             blender.dismiss()
-            names.append(blender.name)
-        return names
+            job.workers[blender.name] = Worker(blender.name, slot=slot)
+        if job.living():
+            job.become(State.RUNNING)
 
-    def alive(self, job: Job) -> set[str]:
+    def gone(self, job: Job) -> dict[str, Cause | None]:
         """A worker of an earlier service is known by the lock that it holds: its pid may be another process's now."""
-        names = set()
+        gone: dict[str, Cause | None] = {}
         for name in job.folder.worker_names():
-            if name in self._rendering:
-                if self._rendering[name].alive:
-                    names.add(name)
-                else:
-                    status = self._rendering.pop(name).process.returncode
-                    job.workers.setdefault(name, Worker(name)).killed = status == _KILLED
-            elif lock := system.try_lock(job.folder.of_worker(name, "lock")):
-                lock.close()
-            else:
-                names.add(name)
-        return names
+            own = self._rendering.get(name)
+            if own is None and system.is_unlocked(job.folder.of_worker(name, "lock")):
+                gone[name] = None
+            elif own and not own.alive:
+                gone[name] = Cause.KILLED if own.process.returncode == _KILLED else None
+                del self._rendering[name]
+        return gone
 
-    def end_hung(self, job: Job) -> None:
+    def _end_hung(self, job: Job) -> None:
         for worker in job.living():
             own = self._rendering.get(worker.name)
             pid = worker.pid or (own.process.pid if own else 0)

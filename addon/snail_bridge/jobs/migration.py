@@ -17,9 +17,8 @@ from pathlib import Path
 
 from .. import content, rendered, system
 from ..datadir import DataDir
-from ..errors import CommandError
 from ..wire import Json
-from . import slurm
+from . import slurm_commands
 from .complete import is_complete
 from .folder import Folder, below, original_path
 from .job import Progress, State
@@ -97,12 +96,11 @@ def _stop_workers(folder: Folder, spec: Json) -> None:
     """They know only the old files. Each loses the frame that it is in, which a new worker renders again."""
     folder.file("tasks").unlink(missing_ok=True)  # One that is only starting then finds nothing to take.
     if spec["slurm"]:
-        with contextlib.suppress(CommandError):
-            slurm.run(["scancel", f"--name=snail-{folder.path.name}"])
+        with contextlib.suppress(slurm_commands.SlurmError):
+            slurm_commands.cancel(folder.path.name, slurm_commands.clusters_of(spec["slurm"].get("options") or []))
     for journal in folder.workers.glob("*.journal"):
         lock = journal.with_suffix(".lock")
-        if free := system.try_lock(lock):
-            free.close()
+        if system.is_unlocked(lock):
             continue
         for pid in (event["pid"] for event in _events(journal) if "pid" in event):
             with contextlib.suppress(OSError):

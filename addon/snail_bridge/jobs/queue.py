@@ -19,6 +19,7 @@ from .folder import LIST_JOBS, STORE, Folder
 from .job import Job, State
 from .local import Local
 from .slurm import Slurm
+from .workers import Cause
 
 _DAY_S = 86400
 _KEEP_FETCHED_S, _KEEP_INPUTS_S, _KEEP_DRAFT_S = 7 * _DAY_S, 30 * _DAY_S, _DAY_S
@@ -30,18 +31,19 @@ _AREAS = ("jobs", "batches")
 
 
 class Runner(Protocol):
-    """Where a job's workers run."""
+    """Where a job's workers run. It is called under the queue's lock, so it never waits."""
 
     def width(self, job: Job) -> int:
         """How many workers the job should have."""
 
-    def start(self, job: Job, count: int) -> list[str]:
-        """Start more workers, each with a file of events, and name them."""
+    def start(self, job: Job, count: int) -> None:
+        """The job lacks this many workers, or none. Each gets a file of events, now or later."""
 
-    def alive(self, job: Job) -> set[str]: ...
+    def gone(self, job: Job) -> dict[str, Cause | None]:
+        """The workers that have ended, with why if that is known."""
 
-    def end_hung(self, job: Job) -> None:
-        """End the workers that will never finish their task. They then count as lost."""
+    def review(self, job: Job) -> None:
+        """Called after each look at the workers' events."""
 
     def stop(self, job: Job, waited_s: float) -> None:
         """Called with 0, and then again and again until the workers have gone."""
@@ -50,15 +52,16 @@ class Runner(Protocol):
 class Queue:
     """Hold `changed` to use a job. It is notified after every look at the workers."""
 
-    def __init__(self, data: DataDir, worker_argv: list[str]) -> None:
-        self.data, self.jobs = data, dict[str, Job]()
+    def __init__(self, data: DataDir, worker_argv: list[str], confirm_owner: Callable[[], None] = lambda: None) -> None:
+        """confirm_owner does not return if another login node has taken the data directory over."""
+        self.data, self.jobs, self._confirm_owner = data, dict[str, Job](), confirm_owner
         # The jobs whose files cannot be read, each with why. Their frames are kept.
         self.damaged: dict[Path, CommandError] = {}
         self.changed = threading.Condition()
         self.loaded = threading.Event()
         self._news = threading.Event()
         self.local = Local(worker_argv, data.state / "temp" / "workers", self._news.set)
-        self._slurm = Slurm(worker_argv)
+        self._slurm = Slurm(worker_argv, self._news.set, confirm_owner)
         # What does OpenGL here, once it has rendered a test picture.
         self.renderer = ""
 
@@ -146,6 +149,7 @@ class Queue:
         self._news.set()
 
     def advance(self) -> None:
+        self._confirm_owner()
         settled = False
         for job in list(self.jobs.values()):
             if not job.folder.path.exists():
@@ -185,15 +189,13 @@ class Queue:
 
     def _review(self, job: Job) -> None:
         """Read the workers' events, and draw the conclusions."""
-        alive = self._runner(job).alive(job)
-        gone = job.read_events(alive)
+        runner = self._runner(job)
+        has_lost = job.read_events(runner.gone(job))
         if job.state.active:
-            if gone:
-                job.folder.release(job.left - set(job.given_up()), alive)
-            self._runner(job).end_hung(job)
+            if has_lost:
+                job.folder.release(job.left - set(job.given_up()), {worker.name for worker in job.living()})
             job.become(*self._conclusion(job))
-        if not job.source.slurm:
-            self.local.measure(job)
+        runner.review(job)
         if not job.state.active:
             self._wind_up(job)
 
@@ -219,12 +221,8 @@ class Queue:
         if job.offered != offer:
             job.folder.save("offer", {"tasks": sorted(job.left - held_back), "products": job.products()})
             job.offered = offer
-        living = {worker.name for worker in job.living()}
-        count = min(self._runner(job).width(job), len(job.left) - len(held_back)) - len(living)
-        if count > 0:
-            job.read_events(living | set(self._runner(job).start(job, count)))
-        if job.living() and not job.source.slurm:
-            job.become(State.RUNNING)
+        wanted = min(self._runner(job).width(job), len(job.left) - len(held_back))
+        self._runner(job).start(job, max(0, wanted - len(job.living())))
 
     def _wind_up(self, job: Job) -> None:
         """Stop an ended job's workers, and then drop its copy of the scene."""

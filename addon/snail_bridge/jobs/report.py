@@ -21,6 +21,7 @@ def summary(job: Job) -> Json:
     lost = [worker for worker in job.casualties() if worker.task is not None and job.state is not State.CANCELLED]
     return {
         **progress,
+        "reason": job.progress.reason or job.waiting,
         "header": job.header,
         "full": bool(job.full_disk()),
         "left": len(job.left) - len(job.intermediates & job.left),

@@ -27,6 +27,8 @@ from .state import Call, WithBytes
 
 MAX_ACTIVE, _MAX_BATCHES = 1000, 8
 _PROBE_LIMIT_S = 120
+# The user hears of a refusal at once if sbatch answers within this time.
+_SBATCH_WAIT_S = 10
 
 IsBatch = Annotated[bool, "The job is a batch."]
 
@@ -190,6 +192,8 @@ def job_start(
             queue.jobs[id] = Job(folder, order["job"])
             queue.act()
         job = queue.jobs[id]
+        if job.source.slurm:
+            queue.changed.wait_for(lambda: job.workers or job.waiting or not job.state.active, _SBATCH_WAIT_S)
         afterwards.power.note_queued(job)
         call.service.usage.end_submission(id)
         return {**report.summary(job), **afterwards.reporter()(job), "callers_twin": twin_of(call)}

@@ -17,7 +17,7 @@ TaskSet = Annotated[str, "Tasks by their place in the job, one bit each, in base
 
 
 def _start(service: Service) -> Queue:
-    queue = Queue(service.data, blender_argv(service.settings.blender, CODE, "worker.main"))
+    queue = Queue(service.data, blender_argv(service.settings.blender, CODE, "worker.main"), service.confirm_owner)
     threading.Thread(target=queue.run, daemon=True).start()
     return queue
 

@@ -87,7 +87,8 @@ def job_report(
 
         def position() -> Json:
             doing = [[worker.name, worker.task] for worker in job.living()][:64]
-            return {"run": call.service.run, "seen": len(job.history), "state": job.state.value, "doing": doing}
+            state = [job.state.value, job.waiting]
+            return {"run": call.service.run, "seen": len(job.history), "state": state, "doing": doing}
 
         queue.changed.wait_for(lambda: position() != since or call.request.cancelled.is_set(), wait_s)
         page, seen = _page(job, int(since.get("seen", 0)), _tasks(job, skip)) if results else ([], len(job.history))

@@ -31,14 +31,18 @@ def main() -> None:
     service.start()
     if private := _listen_privately(service):
         threading.Thread(target=_accept, args=(private, service), daemon=True).start()
-    datadir.save(service.data.endpoint, {"port": service.port, "pid": os.getpid(), "machine": socket.gethostname()})
+    endpoint = {"port": service.port, "pid": os.getpid(), "machine": socket.gethostname(), "build": settings.build}
+    datadir.save(service.data.endpoint, endpoint)
     threading.Thread(target=_accept, args=(listener, service), daemon=True).start()
     while not service.stopping.wait(60):
         if service.idle_s() > _IDLE_EXIT_S:
             service.blender.stop(keep=True)
             break
+    service.confirm_owner()
     service.data.endpoint.unlink(missing_ok=True)
     _remove_sockets(service)
+    if service.claim:
+        service.claim.release()
     os._exit(0)
 
 

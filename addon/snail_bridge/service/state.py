@@ -1,6 +1,7 @@
 """What the service's commands share."""
 
 import json
+import os
 import secrets
 import threading
 import time
@@ -13,6 +14,7 @@ from .. import datadir
 from ..datadir import DataDir
 from ..errors import Code, CommandError
 from ..hints import Command, hintf
+from ..login_nodes import Claim
 from ..settings import Settings
 from ..wire import Bytes, Json, Reader
 from .blenders import HEADLESS, Blender
@@ -52,6 +54,7 @@ class Service:
     def __init__(self, settings: Settings, port: int) -> None:
         self.settings, self.port = settings, port
         self.data = DataDir(Path(settings.data))
+        self.claim = Claim(Path(settings.claim)) if settings.claim else None
         self.token = self.data.token()
         self.run = secrets.token_hex(8)
         self.started = self.last_used = time.monotonic()
@@ -67,6 +70,12 @@ class Service:
 
     def start(self) -> None:
         self.work.extend(filter(None, (starter(self) for starter in STARTERS)))
+
+    def confirm_owner(self) -> None:
+        """Exit without touching anything if another login node has taken the data directory over."""
+        if self.claim and not self.claim.renew():
+            self.blender.kill()
+            os._exit(1)
 
     def running(self) -> dict[Path, str]:
         return {path: user for work in self.work for path, user in work.running().items()}

@@ -195,6 +195,11 @@ class Supervisor(Blender):
             for name in ("scene.json", "scene.blend", "loading"):
                 (self._data.recovery / name).unlink(missing_ok=True)
 
+    def kill(self) -> None:
+        """End Blender before it can write a recovery copy."""
+        if run := self._run:
+            run.process.kill()
+
     def _end(self, reason: str, gently: bool) -> bool:
         with self._lock:
             run, outbox, idle = self._run, self._outbox, self._current is None

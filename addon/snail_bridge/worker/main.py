@@ -12,6 +12,7 @@ from pathlib import Path
 from .. import system, wire
 from ..blender import checks, printed
 from ..errors import explain
+from ..jobs import slurm
 from ..jobs.folder import Folder
 from ..jobs.model import Kind, Take, Task
 from ..wire import Json
@@ -177,7 +178,8 @@ def main() -> None:
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_IGN)
     if arguments := sys.argv[sys.argv.index("--") + 1 :]:
-        name = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
+        task_id = f"{os.environ['SLURM_ARRAY_JOB_ID']}_{os.environ['SLURM_ARRAY_TASK_ID']}"
+        name = slurm.worker_name(task_id, int(os.environ.get("SLURM_RESTART_COUNT", 0)))
         Worker(Folder(Path(arguments[0])), name, None).work(slot=0)
         return
     channel, worker = os.dup(1), None
