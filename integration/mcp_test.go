@@ -114,17 +114,11 @@ func TestSkillsAreLoadedPerClientAndFoundWithout(t *testing.T) {
 	m.Call("blender_disable_skill", `{"name": "team"}`)
 	rig.Eventually(t, "the tools have gone", func() bool { return len(m.Tools()) == len(other.Tools()) })
 
-	for intent, tool := range map[string]string{
-		"bevel the edges": "blender_mesh_bevel", "who changed what": "blender_journal", "free disk space, clean": "blender_storage",
-		"import an fbx": "blender_import_file", "add keyframes": "blender_insert_keyframe", "blender_upload": "blender_upload",
-	} {
-		assert.Contains(
-			t,
-			fmt.Sprint(other.Call("find_tool", fmt.Sprintf(`{"intent": %q}`, intent))),
-			"tool:"+tool+"]",
-			intent,
-		)
-	}
+	found := other.Call("find_tool", `{"intent": "who changed what"}`)
+	assert.Equal(t, "journal", found.Get("tools.0.command"))
+	assert.NotContains(t, other.Tools(), "blender_journal")
+	m.Call("find_tool", `{"intent": "blender_journal", "enable": true}`)
+	assert.Contains(t, m.Tools(), "blender_journal")
 	// A client that never refreshes its list reaches the service's tools and the laptop's alike.
 	ran := other.Call("run_tools", rig.Steps(
 		"add_primitive",

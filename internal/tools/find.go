@@ -3,118 +3,143 @@ package tools
 import (
 	"cmp"
 	"context"
-	"math"
-	"regexp"
-	"slices"
 	"strings"
-	"sync"
-
-	"github.com/kljensen/snowball/english"
 
 	"snail/addon"
 	"snail/bridge"
 )
 
-const maxHits = 25
+const (
+	usualHits, maxHits = 5, 25
+	maxIntentBytes     = 2000
+	// A reply has this much room for every five tools that were asked for.
+	findReplyBytes = 2000
+	// The parameters of this many hits are given, as far as there is room.
+	detailedHits = 3
+)
 
 type findParams struct {
-	Intent string `json:"intent" jsonschema:"What you want to do, in a few words, or a tool's name."`
+	Intent string `json:"intent" jsonschema:"What you want, in an artist's words. A tool's name gives all about that tool."`
 	Limit  int    `json:"limit,omitempty" jsonschema:"How many tools to return: 5 by default, 25 at most."`
 	Enable bool   `json:"enable,omitempty" jsonschema:"Also add their skills to your tool list."`
+}
+
+type findResult struct {
+	Tools []hit  `json:"tools"`
+	Hint  string `json:"hint,omitempty"`
+}
+
+type hit struct {
+	Command string `json:"command"`
+	// Listed is the tool's name if it is in the client's list, which has its parameters. Otherwise Skill is set.
+	Listed string `json:"listed_as,omitempty"`
+	Skill  string `json:"skill,omitempty"`
+	Does   string `json:"does"`
+	// Params is one line for all parameters, and Explained one for each.
+	Params    string   `json:"params,omitempty"`
+	Explained []string `json:"params_explained,omitempty"`
 }
 
 func findTool() *tool {
 	return declare(addon.Command{
 		Name: "find_tool", Tool: "find_tool", Skill: baseSkill, Effect: "read",
-		Description: "Search all tools, listed or not, by what they do, and get their commands and parameters.\n" +
-			"Run what you find as a step of run_tools, or from run_program.",
+		Description: "Search all tools, listed or not, by what you want or what is wrong, and get their commands and " +
+			"parameters (* marks a required one).\nRun what you find as a step of run_tools, or from run_program.",
 	}, find)
 }
 
 func find(_ context.Context, c *Client, p findParams) (answer, error) {
-	if p.Limit < 0 || p.Limit > maxHits || len(p.Intent) > 2000 {
+	if p.Limit < 0 || p.Limit > maxHits || len(p.Intent) > maxIntentBytes {
 		return answer{}, bridge.Errorf(bridge.BadRequest, "limit is at most %d, and intent a few words", maxHits)
 	}
-	allowed := slices.DeleteFunc(slices.Clone(c.server.tools), func(t *tool) bool { return c.permit(t, nil) != nil })
-	found := rank(allowed, p.Intent)
-	hits := []any{}
-	for _, t := range found[:min(len(found), cmp.Or(p.Limit, 5))] {
-		if p.Enable {
+	allowed := func(t *tool) bool { return c.permit(t, nil) == nil }
+	named := c.server.toolNamed(strings.TrimSpace(p.Intent))
+	limit := cmp.Or(p.Limit, usualHits)
+	var found []*tool
+	if named != nil && allowed(named) {
+		found = []*tool{named}
+	} else {
+		found = c.server.index().rank(p.Intent, allowed)
+		found = found[:min(len(found), limit)]
+	}
+	if p.Enable {
+		for _, t := range found {
 			c.load(t.Skill, false)
 		}
-		hits = append(hits, map[string]any{
-			"tool": t.Tool, "command": t.Name, "skill": t.Skill, "listed": c.skills.has(t.Skill),
-			"description": t.Description, "params": listedSchema(t.Command),
-		})
 	}
-	result := map[string]any{"matches": len(found), "tools": hits}
+	if len(found) > 0 && found[0] == named {
+		return answer{value: findResult{Tools: []hit{explained(c.hitFor(named), named)}}}, nil
+	}
+	return answer{value: c.describe(found, findReplyBytes*max(limit, usualHits)/usualHits)}, nil
+}
+
+// describe says as much of the tools as fits into room bytes, and most of the first.
+func (c *Client) describe(found []*tool, room int) findResult {
+	result := findResult{Tools: []hit{}, Hint: "a command as intent explains its parameters"}
 	if len(found) == 0 {
-		result["hint"] = "try Blender's own word for it, or browse with blender_skills"
+		result.Hint = "no tool fits. search_api finds Blender's own settings for blender_set_properties, " +
+			"and its operators for run_operator; blender_skills lists all tools"
 	}
-	return answer{value: result}, nil
+	for _, t := range found {
+		result.Tools = append(result.Tools, c.hitFor(t))
+	}
+	expand := func(i int, longer func(hit, *tool) hit) {
+		shorter := result.Tools[i]
+		if shorter.Listed != "" {
+			return
+		}
+		result.Tools[i] = longer(shorter, found[i])
+		if len(encode(result)) > room {
+			result.Tools[i] = shorter
+		}
+	}
+	for i := range min(len(found), detailedHits) {
+		expand(i, withParams)
+	}
+	if len(found) > 0 {
+		expand(0, withDescription)
+		expand(0, explained)
+	}
+	return result
 }
 
-var word = regexp.MustCompile(`[\pL\pN]+`)
-
-var filler = strings.Fields("a an and blender do for how i in is it my of on some the to want with")
-
-// stems returns the distinct words of text, less their endings and the words that say nothing.
-func stems(text string) map[string]bool {
-	found := map[string]bool{}
-	for _, w := range word.FindAllString(strings.ToLower(text), -1) {
-		if !slices.Contains(filler, w) {
-			found[english.Stem(strings.ReplaceAll(w, "colour", "color"), false)] = true
-		}
+func (c *Client) hitFor(t *tool) hit {
+	if c.skills.has(t.Skill) {
+		return hit{Command: t.Name, Listed: t.Tool, Does: t.summary()}
 	}
-	return found
+	return hit{Command: t.Name, Skill: t.Skill, Does: t.summary()}
 }
 
-// indexed holds each tool's stems once a search has needed them.
-var indexed sync.Map
-
-func (t *tool) words() (name, description, params map[string]bool) {
-	known, ok := indexed.Load(t.Tool)
-	if !ok {
-		known, _ = indexed.LoadOrStore(
-			t.Tool,
-			[3]map[string]bool{stems(t.Tool), stems(t.Description), stems(string(t.Params))},
-		)
-	}
-	fields := known.([3]map[string]bool)
-	return fields[0], fields[1], fields[2]
+func withDescription(h hit, t *tool) hit {
+	h.Does = strings.ReplaceAll(t.Description, "\n", " ")
+	return h
 }
 
-// rank orders the tools that share a word with intent. A rare word counts more, and so does one in a tool's name.
-func rank(tools []*tool, intent string) []*tool {
-	wanted := stems(intent)
-	weights, toolsWith := make([]map[string]float64, len(tools)), map[string]float64{}
-	for i, t := range tools {
-		weights[i] = map[string]float64{}
-		name, description, params := t.words()
-		for _, field := range []struct {
-			words  map[string]bool
-			weight float64
-		}{{name, 2 + 2/float64(max(len(name), 1))}, {description, 1.5}, {params, 0.6}} {
-			for w := range wanted {
-				if field.words[w] {
-					weights[i][w] += field.weight
-				}
-			}
-		}
-		for w := range weights[i] {
-			toolsWith[w]++
-		}
+func withParams(h hit, t *tool) hit {
+	var all []string
+	for _, p := range Parameters(t.Command) {
+		all = append(all, p.label()+": "+p.Takes)
 	}
-	scores := map[*tool]float64{}
-	for i, t := range tools {
-		for w, weight := range weights[i] {
-			scores[t] += math.Sqrt(weight) * math.Log(1+float64(len(tools))/toolsWith[w])
+	h.Params = strings.Join(all, "; ")
+	return h
+}
+
+func explained(h hit, t *tool) hit {
+	h = withDescription(h, t)
+	h.Params = ""
+	for _, p := range Parameters(t.Command) {
+		takes := p.Takes
+		if p.Default != "" {
+			takes += "; default " + strings.Trim(p.Default, `"`)
 		}
-		if exact := strings.TrimSpace(intent); exact == t.Tool || exact == t.Name {
-			scores[t] = math.Inf(1)
-		}
+		h.Explained = append(h.Explained, strings.TrimSpace(p.label()+" ("+takes+") "+p.Meaning))
 	}
-	found := slices.DeleteFunc(slices.Clone(tools), func(t *tool) bool { return scores[t] == 0 })
-	slices.SortStableFunc(found, func(a, b *tool) int { return cmp.Compare(scores[b], scores[a]) })
-	return found
+	return h
+}
+
+func (p Parameter) label() string {
+	if p.Required {
+		return p.Name + "*"
+	}
+	return p.Name
 }

@@ -29,6 +29,8 @@ const instructions = `These tools drive Blender on a render host. Lengths are me
 
 The order of work:
 1. blender_scene_info, to see what is there. blender_open_project or blender_open_file if it is the wrong scene.
+   In someone's file, blender_scene_report says what renders and what is wrong. blender_get_properties and
+   blender_set_properties reach any setting by its path.
 2. Build. Send many edits as one run_tools call, or as run_program when later steps depend on earlier results.
    Only some tools are listed: find_tool finds the others (modeling, materials, animation, rendering, video...),
    and run_tools runs any of them without loading anything. Put a risky stage in a blender_transaction.
@@ -45,6 +47,8 @@ type Server struct {
 	config *config.Config
 	log    *slog.Logger
 	tools  []*tool
+	// index is built for the first search.
+	index func() *index
 	// first is the host that a client starts with.
 	first *host.Host
 	hosts *host.Pool
@@ -58,6 +62,7 @@ func New(c *config.Config, log *slog.Logger) (*Server, error) {
 		notice := func(hint bridge.Hint) { log.Info(cmdline.Wording(name)(hint)) }
 		return host.Options{Interactive: true, Notice: notice}
 	})
+	s.index = sync.OnceValue(func() *index { return newIndex(s.tools) })
 	if err := s.checkSettings(); err != nil {
 		return nil, err
 	}
