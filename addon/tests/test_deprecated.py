@@ -21,6 +21,7 @@ OLDER_SPELLINGS = {
     "blender/compat.py": {"blend_method"},
     # Only after asking nodes.py.
     "commands/texture_baking.py": {"use_nodes"},
+    "blender/passing_nodes.py": {"use_nodes"},
     # A parameter of a command has this name.
     "commands/materials.py": {"blend_method"},
     # Callers may not set it.

@@ -41,11 +41,11 @@ def selection(objects: Sequence[Any], active: Any = None) -> Iterator[None]:
     """Select just these objects, for an operator that works on the selection. The first is active by default."""
     require_visible(objects)
     before, was_active = selected(), bpy.context.view_layer.objects.active
-    _select(objects, active or (objects[0] if objects else None))
+    select(objects, active or (objects[0] if objects else None))
     try:
         yield
     finally:
-        _select(before, was_active)
+        select(before, was_active)
 
 
 def acting_on(objects: Sequence[Any], **more: Any) -> Any:
@@ -63,7 +63,7 @@ def require_visible(objects: Sequence[Any]) -> None:
             raise CommandError(Code.POLL_FAILED, f"{item.name} is hidden or not in this view layer", hint)
 
 
-def _select(objects: Sequence[Any], active: Any) -> None:
+def select(objects: Sequence[Any], active: Any) -> None:
     layer = bpy.context.view_layer.objects
     for item in selected():
         item.select_set(False)

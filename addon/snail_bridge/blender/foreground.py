@@ -12,7 +12,7 @@ import bpy
 
 from ..errors import Code, CommandError
 from ..wire import Json
-from . import checks, compositing, context, devices, engines, opengl, pictures, printed, reach, rendering
+from . import checks, compositing, context, devices, engines, opengl, pictures, printed, reach, rendering, unkeyed
 from .caller import caller
 from .rendering import Render
 
@@ -148,15 +148,21 @@ def _interruptible() -> Iterator[None]:
 def at_frame(scene: Any, frame: int | None) -> Iterator[None]:
     """Go to a frame, if one is given, and come back afterwards. Rigid bodies follow only the real scene's playhead."""
     before, subframe, camera = scene.frame_current, scene.frame_subframe, scene.camera
-    try:
-        if frame not in (None, before):
-            scene.frame_set(frame)
-        yield
-    finally:
-        if scene.frame_current != before:
-            scene.frame_set(before, subframe=subframe)
-        # A marker may have cut to another.
-        scene.camera = camera
+    with unkeyed.kept():
+        try:
+            go_to(scene, frame)
+            yield
+        finally:
+            if (scene.frame_current, scene.frame_subframe) != (before, subframe):
+                scene.frame_set(before, subframe=subframe)
+            # A marker may have cut to another.
+            scene.camera = camera
+
+
+def go_to(scene: Any, frame: int | None) -> None:
+    """Go on to another frame inside `at_frame`."""
+    if frame not in (None, scene.frame_current):
+        scene.frame_set(frame)
 
 
 @contextlib.contextmanager

@@ -34,9 +34,17 @@ def attach(result: Json, path: str, size: int = 512, scene: Any = None) -> WithP
     """
     with scratch_folder() as folder:
         (width, height), pixels = displayed(path, scene or bpy.context.scene, folder)
+    reply = attach_pixels(result, pixels, size)
+    reply.result["picture"].update(width=width, height=height)
+    return reply
+
+
+def attach_pixels(result: Json, pixels: Any, size: int = LONGEST_SIDE, measured: Any = None) -> WithPicture:
+    """As attach, for rows of RGBA as a screen shows them. The figures are those of measured, if that is given."""
+    with scratch_folder() as folder:
         jpeg, shown = _jpeg(_over_checks(pixels), size, os.path.join(folder, "thumbnail.jpg"))
-    figures = {"width": width, "height": height, "thumbnail": shown, **_exposure(pixels)}
-    return WithPicture({**result, "picture": figures}, jpeg)
+    figures = {"width": pixels.shape[1], "height": pixels.shape[0], "thumbnail": shown}
+    return WithPicture({**result, "picture": {**figures, **exposure(pixels if measured is None else measured)}}, jpeg)
 
 
 def scratch_folder() -> tempfile.TemporaryDirectory[str]:
@@ -104,9 +112,14 @@ def displayed(path: str, scene: Any, folder: str) -> tuple[tuple[int, int], Any]
             image.colorspace_settings.is_data = True
             image.buffers_free()
         _shrink(image, LONGEST_SIDE)
-        pixels = np.empty(len(image.pixels), np.float32)
-        image.pixels.foreach_get(pixels)
-        return (width, height), pixels.reshape(image.size[1], image.size[0], 4).clip(0, 1)
+        return (width, height), pixels_of(image).clip(0, 1)
+
+
+def pixels_of(image: Any) -> Any:
+    """Rows of RGBA, the bottom one first."""
+    pixels = np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(pixels)
+    return pixels.reshape(image.size[1], image.size[0], 4)
 
 
 def _shrink(image: Any, side: int) -> None:
@@ -144,7 +157,7 @@ def _jpeg(pixels: Any, side: int, path: str) -> tuple[bytes, list[int]]:
             side = int(max(shown) * 0.95 / excess**0.5)
 
 
-def _exposure(pixels: Any) -> Json:
+def exposure(pixels: Any) -> Json:
     """Figures from 0 to 1 in display values, of the pixels that are not transparent."""
     opaque = pixels[..., 3] >= 0.5
     colours = pixels[..., :3].reshape(-1, 3) if opaque.all() else pixels[opaque][:, :3]

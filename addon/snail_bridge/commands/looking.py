@@ -1,23 +1,24 @@
 """Quick pictures to judge a scene or a file by. None of them changes the scene."""
 
-import contextlib
 import os
-from typing import Annotated, Any
+from typing import Annotated
 
 import bpy
 
-from ..blender import context, devices, engines, foreground, formats, framing, lookup, opengl, pictures, templates
+from ..blender import context, engines, formats, lookup, opengl, pictures, previews, templates, viewpoints
 from ..blender.caller import WithPicture
-from ..blender.pictures import PreviewSize
+from ..blender.pictures import LONGEST_SIDE, PreviewSize
+from ..blender.viewpoints import View
 from ..declare import Effect, command
-from ..errors import CommandError
+from ..errors import Code, CommandError
 from ..jobs.model import LAST_FRAME
-from ..schema import ObjectRef, Range, ReadPath
+from ..schema import Length, ObjectRef, Range, ReadPath, Vector
 from ..wire import Json
 
 Frame = Annotated[int | None, "The frame. Without it, the current one.", Range(0, LAST_FRAME)]
+FrameNumber = Annotated[int, Range(0, LAST_FRAME)]
 
-_PREVIEW_LIMIT_S = 20
+_MOST_ON_A_SHEET = 16
 
 
 @command(skill="rendering", effect=Effect.READ, outside=True)
@@ -34,24 +35,65 @@ def inspect_image(
 
 @command(skill="base", effect=Effect.READ)
 def render_preview(
-    size: PreviewSize = 512,
+    size: Annotated[int | None, "Longest side in pixels: 512, or 1024 for a sheet.", Range(16, LONGEST_SIDE)] = None,
     samples: Annotated[int, "More is cleaner and slower.", Range(1, 4096)] = 16,
     camera: Annotated[ObjectRef | None, "The camera to look through. Without it, the active one."] = None,
     frame: Frame = None,
     engine: Annotated[engines.Engine | None, "Without it the scene's, but Cycles for EEVEE with no window."] = None,
+    views: Annotated[list[viewpoints.Name] | None, "Where to look from. Sides are orthographic.", Length(1, 8)] = None,
+    names: Annotated[list[ObjectRef] | None, "Frame these objects, not everything.", Length(min=1)] = None,
+    position: Annotated[Vector | None, "Look from this point."] = None,
+    target: Annotated[Vector | None, "What position looks at. Without it, the middle of what is framed."] = None,
+    frames: Annotated[list[FrameNumber] | None, "Several frames.", Length(1, _MOST_ON_A_SHEET)] = None,
+    shading: Annotated[previews.Shading, "clay and wireframe show shapes, and need no light."] = "rendered",
 ) -> WithPicture:
-    """See the scene now: a small, quick render with exposure figures. It writes no file and changes no setting.
+    """See the scene from any viewpoint: a small, quick render with exposure figures. It changes nothing.
 
-    The reply says what it used, which may differ from a real render. With no camera, it frames everything.
+    Several views or frames come on one labelled sheet. The reply says what it used, which may differ from a real
+    render. With no camera, it frames everything.
     """
-    scene, notes = bpy.context.scene, []
-    chosen: str = engine or engines.name_of(scene)
-    if engine is None and chosen == "eevee" and bpy.app.background:
-        chosen = "cycles"
+    if frames and frame is not None:
+        raise CommandError(Code.BAD_REQUEST, "frame and frames are both given", "put them all in frames")
+    if target and not position:
+        raise CommandError(Code.BAD_REQUEST, "target needs a position", "give one, or frame objects with names")
+    chosen = [View(name) for name in views or ()]
+    if position:
+        chosen.append(View("position", position, target, zooms=bool(names)))
+    if names and all(view.name == "camera" for view in chosen):
+        chosen.append(View("corner"))
+    if (camera or not chosen) and View("camera") not in chosen:
+        chosen.insert(0, View("camera"))
+    count = len(chosen) * len(frames or [frame])
+    if count > _MOST_ON_A_SHEET:
+        message = f"that makes {count} pictures, and a sheet holds {_MOST_ON_A_SHEET}"
+        raise CommandError(Code.TOO_LARGE, message, "ask for fewer views or frames")
+    notes: list[str] = []
+    preview = previews.Preview(
+        engine=_engine(engine, shading, notes),
+        size=size or (512 if count == 1 else 1024),
+        samples=samples,
+        notes=notes,
+        shading=shading,
+        views=chosen,
+        frames=frames or [bpy.context.scene.frame_current if frame is None else frame],
+        camera=camera and lookup.require_type(camera, "CAMERA"),
+        subject=names or (),
+    )
+    return previews.take(preview)
+
+
+def _engine(wanted: str | None, shading: str, notes: list[str]) -> str:
+    if shading != "rendered":
+        if wanted not in (None, "cycles"):
+            raise CommandError(Code.BAD_REQUEST, f"{shading} is drawn by Cycles", "leave engine out")
+        return "cycles"
+    if wanted:
+        return wanted
+    own = engines.name_of(bpy.context.scene)
+    if own == "eevee" and bpy.app.background:
         notes.append("Cycles stands in for the scene's EEVEE, which is slow to start or absent without a window")
-    elif engine is None and chosen == "workbench":
-        chosen = _workbench_or_cycles(notes)
-    return _quick_render(chosen, size, samples, camera and lookup.require_type(camera, "CAMERA"), frame, notes)
+        return "cycles"
+    return _workbench_or_cycles(notes) if own == "workbench" else own
 
 
 @command(skill="rendering", effect=Effect.READ)
@@ -64,18 +106,19 @@ def viewport_capture(size: PreviewSize = 800) -> WithPicture:
         editor = context.area("VIEW_3D")
     except CommandError as error:
         notes = [f"it is a render, not the viewport: {error}"]
-        return _quick_render(_workbench_or_cycles(notes), size, 8, None, None, notes)
+        return previews.take(previews.Preview(_workbench_or_cycles(notes), size, 8, notes))
     with editor, pictures.scratch_folder() as folder:
         render, path, region = bpy.context.scene.render, os.path.join(folder, "view.png"), bpy.context.region
         through_camera = bpy.context.region_data.view_perspective == "CAMERA"
         shape = (render.resolution_x, render.resolution_y) if through_camera else (region.width, region.height)
-        plain = {
+        plain: Json = {
             "filepath": templates.literal(path),
             "use_multiview": False,
             "use_stamp": False,
             "film_transparent": False,
         }
-        with context.temporarily(render, **_sized(*shape, size), **plain), formats.using(render.image_settings, "PNG"):
+        plain.update(previews.sized(*shape, size))
+        with context.temporarily(render, **plain), formats.using(render.image_settings, "PNG"):
             context.operate(bpy.ops.render.opengl, write_still=True, view_context=True)
         return pictures.attach({"source": "viewport", "shading": bpy.context.space_data.shading.type}, path, size)
 
@@ -85,52 +128,3 @@ def _workbench_or_cycles(notes: list[str]) -> str:
         notes.append("Cycles stands in for Workbench, which needs a display or a working EGL driver")
         return "cycles"
     return "workbench"
-
-
-def _sized(width: int, height: int, side: int) -> Json:
-    x, y = (max(4, round(length * side / max(width, height))) for length in (width, height))
-    return {"resolution_x": x, "resolution_y": y, "resolution_percentage": 100}
-
-
-def _quick_render(
-    engine: str, size: int, samples: int, camera: Any, frame: int | None, notes: list[str]
-) -> WithPicture:
-    scene = bpy.context.scene
-    with foreground.at_frame(scene, frame), contextlib.ExitStack() as stack:
-        copy = stack.enter_context(foreground.stand_in(scene, composite=engine != "workbench"))
-        for name, value in _sized(scene.render.resolution_x, scene.render.resolution_y, size).items():
-            setattr(copy.render, name, value)
-        copy.render.engine = engines.identifier(copy, engine)
-        _economise(copy, samples, notes)
-        copy.camera = camera or _camera_at(scene, copy.frame_current)
-        if copy.camera is None:
-            notes.append("the scene has no camera, so the picture frames everything")
-            passing = stack.enter_context(foreground.passing_camera(copy))
-            if len(cloud := framing.points(framing.rendered(bpy.context.view_layer))):
-                framing.fit(passing, copy, cloud, azimuth=35, elevation=25, margin=0.08)
-        path = os.path.join(stack.enter_context(pictures.scratch_folder()), "preview.png")
-        used = foreground.run(foreground.checked(copy), templates.literal(path))
-        used["notes"] = [*notes, *used["notes"]]
-        return pictures.attach({"source": "render", **used, "frame": copy.frame_current}, path, size)
-
-
-def _camera_at(scene: Any, frame: int) -> Any:
-    """The camera that the timeline's cuts choose for a frame."""
-    cuts = sorted((marker for marker in scene.timeline_markers if marker.camera), key=lambda marker: marker.frame)
-    begun = [marker for marker in cuts if marker.frame <= frame] or cuts[:1]
-    return begun[-1].camera if begun else scene.camera
-
-
-def _economise(copy: Any, samples: int, notes: list[str]) -> None:
-    if setting := engines.samples_setting(copy):
-        setattr(*setting, samples)
-    for layer in copy.view_layers:
-        layer.samples = 0
-    if engines.name_of(copy) == "cycles":
-        cycles, available = copy.cycles, engines.denoisers(copy)
-        cycles.time_limit, cycles.use_denoising = _PREVIEW_LIMIT_S, bool(available)
-        if available and cycles.denoiser not in available:
-            cycles.denoiser = available[0]
-        if cycles.device == "GPU" and not devices.gpus():
-            cycles.device = "CPU"
-            notes.append("the scene asks for a GPU and there is none, so a real render would be refused")
