@@ -26,8 +26,8 @@ const (
 type skill struct{ name, purpose string }
 
 var skills = []skill{
-	{"modeling", "Edit meshes, modifiers, curves and geometry nodes."},
-	{"materials", "Materials, shader nodes, textures and UVs."},
+	{"modeling", "Make and edit meshes, modifiers, curves and geometry nodes, and scatter objects."},
+	{"materials", "Materials, textures, UVs, and node trees of every kind."},
 	{"animation", "Keyframes, rigs, constraints, drivers and shape keys."},
 	{"physics", "Rigid bodies, cloth, fluids and particles, and baking them."},
 	{"rendering", "Render settings, the world, camera optics, light rigs, stills and animations."},

@@ -86,10 +86,22 @@ def boolean_solver(modifier: Any, name: Any) -> Any:
     return "FLOAT" if "FLOAT" in modifier.bl_rna.properties["solver"].enum_items else "FAST"
 
 
-def group_inputs(tree: Any) -> list[Any]:
+def group_sockets(tree: Any, side: str) -> list[Any]:
+    """The declarations of a node group's INPUT or OUTPUT sockets."""
     if not hasattr(tree, "interface"):
-        return list(tree.inputs)
-    return [item for item in tree.interface.items_tree if getattr(item, "in_out", "") == "INPUT"]
+        return list(tree.inputs if side == "INPUT" else tree.outputs)
+    return [item for item in tree.interface.items_tree if getattr(item, "in_out", "") == side]
+
+
+def group_inputs(tree: Any) -> list[Any]:
+    return group_sockets(tree, "INPUT")
+
+
+def remove_group_socket(tree: Any, socket: Any) -> None:
+    if hasattr(tree, "interface"):
+        tree.interface.remove(socket)
+    else:
+        (tree.outputs if socket.is_output else tree.inputs).remove(socket)
 
 
 def new_group_socket(tree: Any, side: str, kind: str, name: str) -> tuple[Any, Any]:

@@ -93,7 +93,7 @@ def output_type() -> str:
 
 def ensure_output(tree: Any) -> None:
     """Let a picture leave a node group. One that only writes files may have no socket for it."""
-    if tree.is_embedded_data or any(getattr(item, "in_out", "") == "OUTPUT" for item in tree.interface.items_tree):
+    if tree.is_embedded_data or compat.group_sockets(tree, "OUTPUT"):
         return
     sockets, added = compat.new_group_socket(tree, "OUTPUT", "NodeSocketColor", "Image")
     on_failure(lambda: sockets.remove(added))

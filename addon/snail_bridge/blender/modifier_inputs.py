@@ -140,6 +140,10 @@ def published(modifier: Any) -> dict[str, Input]:
     return {name: Input(modifier, socket, name) for name, socket in zip(names, sockets, strict=True)}
 
 
+def values(modifier: Any) -> dict[str, Any]:
+    return {name: found.read() for name, found in published(modifier).items()}
+
+
 def require(modifier: Any, name: str) -> Input:
     """The input with this name or identifier."""
     inputs = published(modifier)

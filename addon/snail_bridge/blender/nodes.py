@@ -1,4 +1,4 @@
-"""The one builder of node graphs: shaders, geometry nodes and the compositor.
+"""The one builder of node graphs: shaders, geometry nodes and the compositor. node_trees.py finds a graph.
 
 Whatever is added or linked here is undone if the command goes on to fail.
 """
@@ -24,7 +24,7 @@ Inputs = Annotated[Settings, "Values by socket name or number. Colours are linea
 Properties = Annotated[
     Settings,
     "Such as operation or data_type. color_ramp takes a list of {position, color}. "
-    "A zone's input takes paired_output, the name of its output, declared before it.",
+    "A Group takes node_tree. A zone's input takes paired_output, the name of its output, declared before it.",
 ]
 Position = Annotated[list[float], "X, Y in the editor.", Length(2, 2)]
 NodeName = Annotated[str, "A node's exact name."]
@@ -61,6 +61,7 @@ LinkSpecs = Annotated[list[LinkSpec] | None, "Wires between new or existing node
 
 _FAMILY = re.compile(r"^(Shader|Geometry|Function|Compositor)?Node")
 _COLUMN, _ROW = 280, 320
+_NAMES_LISTED = 50
 
 
 @functools.lru_cache(4096)
@@ -76,25 +77,34 @@ def _types() -> dict[str, str]:
     return {name: kind.bl_rna.name for name, kind in classes.items() if issubclass(kind, bpy.types.Node)}
 
 
+def short_type(name: str) -> str:
+    """A node class without its family: TexNoise for ShaderNodeTexNoise."""
+    return _FAMILY.sub("", name)
+
+
 def classes(wanted: str) -> list[str]:
     """The node classes that a caller may mean. The family is left open, since Blender moves nodes between them."""
-    short = plain(_FAMILY.sub("", wanted))
+    short = plain(short_type(wanted))
     if short == "composite":
-        short = plain(_FAMILY.sub("", compositing.output_type()))
+        short = plain(short_type(compositing.output_type()))
     return [name for name, known in _spelled().items() if short in known]
 
 
 @functools.cache
 def _spelled() -> dict[str, tuple[str, str]]:
-    return {name: (plain(_FAMILY.sub("", name)), plain(label)) for name, label in _types().items()}
+    return {name: (plain(short_type(name)), plain(label)) for name, label in _types().items()}
+
+
+def _refuse_script(kind: str) -> None:
+    if kind == "ShaderNodeScript" and caller().python == "off":
+        hint = "see the host's `python` setting"
+        raise CommandError(Code.FORBIDDEN, "a Script node runs code, and Python is off", hint)
 
 
 def _new(tree: Any, wanted: str) -> Any:
     family = tree.bl_idname.removesuffix("Tree")
     for name in sorted(classes(wanted), key=lambda name: (name != wanted, not name.startswith(family))):
-        if name == "ShaderNodeScript" and caller().python == "off":
-            hint = "see the host's `python` setting"
-            raise CommandError(Code.FORBIDDEN, "a Script node runs code, and Python is off", hint)
+        _refuse_script(name)
         with contextlib.suppress(RuntimeError):
             return tree.nodes.new(name)
     own = [name for name in _types() if name.startswith(family)]
@@ -244,7 +254,8 @@ def set_input(target: Any, value: Any) -> Any:
         raise CommandError(Code.BAD_REQUEST, f"{where} takes a link, not a value")
     if target.is_linked and not target.is_output:
         feeder = source(target).node.name
-        raise CommandError(Code.BAD_REQUEST, f"{where} is fed by {feeder}", "change or remove that node instead")
+        hint = "change that node instead, or cut the wire with unlink in set_node"
+        raise CommandError(Code.BAD_REQUEST, f"{where} is fed by {feeder}", hint)
     if target.type == "MENU":
         value = node_options.choice(value, [(label, label) for label in rna.choices(target, "default_value")])
     with called(where):
@@ -340,26 +351,44 @@ def arrange(tree: Any, placed: Sequence[Any]) -> None:
         rows[column] += 1
 
 
-def refuse_file_output(node: Any) -> None:
+def _refuse_file_output(node: Any) -> None:
     """Only file_output makes and changes such a node, because it checks each part of the paths."""
     if node.bl_idname == "CompositorNodeOutputFile":
         raise CommandError(Code.BAD_REQUEST, "a File Output node has a tool of its own", "use file_output")
 
 
+def changeable(tree: Any, name: str) -> Any:
+    """A node that a caller may configure."""
+    node = find(tree, name)
+    _refuse_script(node.bl_idname)
+    _refuse_file_output(node)
+    return node
+
+
+def remove(tree: Any, name: str) -> Json:
+    """Remove a caller's node, and name the first of the others. Nothing may fail after it."""
+    tree.nodes.remove(find(tree, name))
+    left = tree.nodes.keys()
+    more = len(left[_NAMES_LISTED:])
+    return {"nodes": left[:_NAMES_LISTED], **({"more_nodes": more} if more else {})}
+
+
 def _add_declared(tree: Any, spec: NodeSpec) -> Any:
     node = add(tree, spec["type"], spec.get("name"))
-    refuse_file_output(node)
+    _refuse_file_output(node)
     configure(node, spec.get("inputs"), spec.get("properties"))
     rna.put(node, label=spec.get("label"), location=spec.get("location"))
     return node
 
 
-def build(tree: Any, specs: list[NodeSpec] | None, links: list[LinkSpec] | None) -> Json:
+def build(
+    tree: Any, specs: list[NodeSpec] | None, links: list[LinkSpec] | None, also_arrange: Sequence[Any] = ()
+) -> Json:
     """Add a caller's nodes and links."""
     made = [(_add_declared(tree, spec), spec) for spec in specs or ()]
     for wire in links or ():
         connect(tree, **wire)
-    arrange(tree, [node for node, spec in made if "location" not in spec])
+    arrange(tree, [*also_arrange, *(node for node, spec in made if "location" not in spec)])
     return {"added": [node.name for node, _ in made], "linked": len(links or ())}
 
 

@@ -82,14 +82,12 @@ def compositor(
     if action == "link":
         return nodes.connect(tree, str(from_node), str(from_socket), str(to_node), str(to_socket))
     if action == "set_node":
-        node = nodes.find(tree, str(name))
-        nodes.refuse_file_output(node)
+        node = nodes.changeable(tree, str(name))
         nodes.configure(node, inputs, properties)
         return nodes.describe(node)
-    if action == "clear":
-        compositing.reset(tree, scene)
-    else:
-        tree.nodes.remove(nodes.find(tree, str(name)))
+    if action == "remove_node":
+        return nodes.remove(tree, str(name))
+    compositing.reset(tree, scene)
     return {"nodes": tree.nodes.keys()}
 
 

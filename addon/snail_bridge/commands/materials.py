@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import bpy
 import numpy as np
 
-from ..blender import compat, context, elements, lookup, nodes, rna
+from ..blender import compat, context, elements, lookup, node_trees, nodes, rna
 from ..blender.caller import created, on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -47,20 +47,6 @@ CHANNELS = {
 }
 
 
-def wearers(material: Any) -> list[Any]:
-    # A slot goes by its material's name, which is the quick test; a linked material may share the name.
-    name = material.name
-    likely = [item for item in bpy.data.objects if name in item.material_slots] if material.users else []
-    return [item for item in likely if any(slot.material == material for slot in item.material_slots)]
-
-
-def editable_tree(material: Any) -> Any:
-    """A material's graph, to change. The objects that wear it change too, so each passes the lease guard."""
-    lookup.require_editable(material)
-    lookup.address(*wearers(material))
-    return nodes.switched_on(material)
-
-
 def _principled(tree: Any) -> Any:
     """The Principled BSDF nearest to the output, or None."""
     end = tree and nodes.first(tree, "ShaderNodeOutputMaterial")
@@ -70,7 +56,7 @@ def _principled(tree: Any) -> Any:
 
 def surface(material: Any) -> Any:
     """The Principled BSDF of a material, to change."""
-    found = _principled(editable_tree(material))
+    found = _principled(node_trees.editable(material))
     if found is None:
         message = f"no Principled BSDF feeds the output of {material.name}"
         raise CommandError(Code.NOT_FOUND, message, "material_info shows its nodes, and set_node changes them")
@@ -133,7 +119,7 @@ def cover(item: Any, material: Any) -> None:
 def new_material(name: str) -> Any:
     """A material with the nodes "Principled BSDF" and "Material Output". Blender numbers a name that is taken."""
     material = created(bpy.data.materials, bpy.data.materials.new(name))
-    tree = editable_tree(material)
+    tree = node_trees.editable(material)
     # Blender's own nodes are named in the user's language.
     tree.nodes.clear()
     shader = nodes.add(tree, "ShaderNodeBsdfPrincipled", "Principled BSDF")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import bpy
 import numpy as np
 
-from ..blender import context, elements, lookup, nodes, rna, texture_images
+from ..blender import context, elements, lookup, node_trees, nodes, rna, texture_images
 from ..blender.caller import on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -97,7 +97,7 @@ def load_image_texture(
     start = nodes.output(texture, "Alpha" if channel == "alpha" and texture_images.has_transparency(image) else "Color")
     about = {"image": image.name, "size": list(image.size), "colorspace": image.colorspace_settings.name}
     reply = {**_feed(material, shader, channel, start, bump_strength, before), "node": texture.name, **about}
-    notes = materials.notes_on_uvs(material, materials.wearers(material))
+    notes = materials.notes_on_uvs(material, node_trees.wearers(material))
     return {**reply, "notes": notes} if notes else reply
 
 
