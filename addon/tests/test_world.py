@@ -36,6 +36,28 @@ class World(LightingCase):
         self.assertClose(self.seen()[13, 24], [0, 0, 1], 0.04)
         self.refused("BadRequest", "set_world", fog_color=[1, 1, 1])
 
+    def test_a_sky_exposes_well_all_day_and_its_lamp_follows(self):
+        self.call("delete_objects", names=["Cube", "Light"])
+        self.call("add_primitive", kind="plane", size=1000)
+        self.call("create_material", name="Grey", base_color=[0.3] * 3, roughness=1, assign_to="Plane")
+        self.call("set_camera", location=[0, 0, 2], look_at=[0, 9, 2], lens=24)
+        for elevation in (60, 4, -3):
+            self.call("set_sky", sun_elevation=elevation, sun_rotation=90)
+            picture = self.seen(samples=2)
+            for half in (picture[:10], picture[-10:]):
+                self.assertTrue(0.15 < half.mean() < 0.8, (elevation, half.mean()))
+        state = self.call("set_sky", sun_elevation=4, brightness=2, haze=2)
+        lamp = bpy.data.objects[state["sun"]]
+        self.assertClose(lamp.rotation_euler.to_matrix().col[2], [0.998, 0, 0.07], 0.001)
+        self.assertGreater(lamp.data.color.r, 5 * lamp.data.color.b)
+        self.assertEqual(self.call("set_sky", sun_rotation=0), {**state, "sun_rotation": 0})
+        energy = lamp.data.energy
+        self.call("set_world", strength=self.call("set_world")["strength"] / 2)
+        self.assertAlmostEqual(lamp.data.energy, energy / 2, 3)
+        flat = self.call("set_world", color=[1, 1, 1])
+        self.assertEqual((flat["removed"], flat["strength"]), (state["sun"], 1))
+        self.assertNotIn(state["sun"], bpy.data.objects)
+
     def test_colour_management(self):
         self.call("set_world", color=[0.107] * 3)
         state = self.call("set_color_management", view_transform="standard", exposure=1)
