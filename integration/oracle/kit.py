@@ -1,4 +1,4 @@
-"""What the scenes are built with. `case` declares one, and `Shot` is what it is given."""
+"""What the scenes are built with, here and in integration/render. `case` declares one, and `Shot` is what it gets."""
 
 import os
 from collections.abc import Callable
@@ -142,6 +142,13 @@ def geometry_nodes(item):
     return tree, tree.nodes.new("NodeGroupInput").outputs[0], tree.nodes.new("NodeGroupOutput").inputs[0]
 
 
+def compositor_group():
+    tree = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
+    tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+    tree.nodes.new("NodeGroupOutput")
+    return tree
+
+
 def compositor(scene):
     """Switch on a compositor that passes the picture through. Returns its tree, the picture, and where that goes."""
     if BEFORE_5:
@@ -149,9 +156,8 @@ def compositor(scene):
         tree = scene.node_tree
         tree.nodes["Render Layers"].scene = scene
         return tree, tree.nodes["Render Layers"].outputs[0], tree.nodes["Composite"].inputs[0]
-    tree = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
-    tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-    layers, result = tree.nodes.new("CompositorNodeRLayers"), tree.nodes.new("NodeGroupOutput")
+    tree = compositor_group()
+    layers, result = tree.nodes.new("CompositorNodeRLayers"), tree.nodes["Group Output"]
     layers.scene = scene
     tree.links.new(layers.outputs[0], result.inputs[0])
     if bpy.app.version < (5, 3):

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import bpy
-from scenes import BEFORE_5, compositor, compositor_group, outside, panel, project, save, set_format, start
+from kit import BEFORE_5, compositor, compositor_group, set_format
+from scenes import outside, panel, project, save, start
 
 
 def _writer(tree, path, file_format, inputs):
@@ -50,9 +51,9 @@ def writers():
     scene.render.filepath = "//out/picture_"
     layer = scene.view_layers[0]
     layer.use_pass_normal = layer.use_pass_mist = True
-    tree = compositor(scene)
-    passes = tree.nodes["Render Layers"].outputs
-    image, normal = passes["Image"], passes["Normal"]
+    tree, image, _ = compositor(scene)
+    passes = image.node.outputs
+    normal = passes["Normal"]
     _writer(tree, "//out/single/", "PNG", {"a_##_z": image})
     layers = _writer(
         tree, "//out/layers_", "OPEN_EXR_MULTILAYER", {"colour": image, "unlinked": None, "normal": normal}

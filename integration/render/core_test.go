@@ -15,32 +15,35 @@ import (
 	"snail/integration/rig"
 )
 
-// coreScenes runs one function of core.py.
-const coreScenes = `import sys; sys.dont_write_bytecode = True; sys.path.insert(0, ".")
-import core, scenes; vars(core)[scenes.name]()`
-
-func (s *studio) buildCore(scene string) {
-	s.Build.Script(s.T, coreScenes, scene, s.Project, s.outside)
-}
-
-// digests lists the pictures below a folder, each with a hash of its channels and pixels.
-func digests(t *testing.T, folder string) []string {
-	printed := rig.Build("5.2").Script(t, coreScenes, "digest", folder, folder)
-	return regexp.MustCompile(`(?m)^PICTURE .*`).FindAllString(printed, -1)
+// digests lists the pictures below each subfolder of a folder, each with a hash of its channels and pixels.
+func digests(t *testing.T, folder string) map[string][]string {
+	printed := rig.Build("5.2").Script(t, scenes, "digest", folder, folder)
+	found := map[string][]string{}
+	for _, line := range regexp.MustCompile(`(?m)^PICTURE (\w+)/(.*)`).FindAllStringSubmatch(printed, -1) {
+		found[line[1]] = append(found[line[1]], line[2])
+	}
+	return found
 }
 
 func TestFileOutputsEqualPlainBlenders(t *testing.T) {
-	onEveryBlender(t, "plain", func(t *testing.T, s *studio) {
-		s.buildCore("writers")
+	onEveryBlender(t, "writers", func(t *testing.T, s *studio) {
 		s.Run("transfer", "push")
-		plain, job, foreground := t.TempDir(), t.TempDir(), t.TempDir()
-		for _, file := range []string{"scene.blend", "eyes.blend", "eyes_apart.blend", "unavailable.blend"} {
-			blender := exec.Command(s.Build.Program(t), "-b", "--factory-startup", s.path(file), "-a")
-			blender.Env = s.Env
-			output, err := blender.CombinedOutput()
-			require.NoError(t, err, "%s", output)
-			require.NoError(t, os.Rename(s.path("out"), filepath.Join(plain, file)))
+		all := t.TempDir()
+		plain, job, foreground := filepath.Join(all, "plain"), filepath.Join(all, "job"), filepath.Join(all, "open")
+		for _, folder := range []string{plain, job, foreground} {
+			require.NoError(t, os.Mkdir(folder, 0o755))
+		}
+		files := []string{"scene.blend", "eyes.blend", "eyes_apart.blend", "unavailable.blend"}
+		blender := exec.Command(s.Build.Program(t), "-b", "--factory-startup", "--python-exit-code", "1")
+		for _, file := range files {
+			keep := fmt.Sprintf("import os; os.rename(%q, %q)", s.path("out"), filepath.Join(plain, file))
+			blender.Args = append(blender.Args, s.path(file), "-a", "--python-expr", keep)
+		}
+		blender.Env = s.Env
+		output, err := blender.CombinedOutput()
+		require.NoError(t, err, "%s", output)
 
+		for _, file := range files {
 			complaints := s.render(file)["blender_errors"]
 			if file != "unavailable.blend" {
 				assert.Nil(t, complaints, file)
@@ -51,16 +54,15 @@ func TestFileOutputsEqualPlainBlenders(t *testing.T) {
 			s.Call("render_animation", `{"background": false}`)
 			require.NoError(t, os.Rename(filepath.Join(s.Twin, "out"), filepath.Join(foreground, file)))
 		}
-		want := digests(t, plain)
-		require.Greater(t, len(want), 30)
-		assert.Equal(t, want, digests(t, job), "of a job")
-		assert.Equal(t, want, digests(t, foreground), "of the open Blender")
+		got := digests(t, all)
+		require.Greater(t, len(got["plain"]), 30)
+		assert.Equal(t, got["plain"], got["job"], "of a job")
+		assert.Equal(t, got["plain"], got["open"], "of the open Blender")
 	})
 }
 
 func TestBlendersOwnErrorsReachTheResult(t *testing.T) {
-	onEveryBlender(t, "plain", func(t *testing.T, s *studio) {
-		s.buildCore("talkative")
+	onEveryBlender(t, "talkative", func(t *testing.T, s *studio) {
 		job := s.render("scene.blend")
 		assert.Equal(t, []any{nil, 0}, []any{job["blender_errors"], job.Int("retried")})
 		s.open("scene.blend")
@@ -77,8 +79,7 @@ func TestBlendersOwnErrorsReachTheResult(t *testing.T) {
 }
 
 func TestOpenBlenderAndJobRefuseAlikeAndTheirHintsWork(t *testing.T) {
-	s := newStudioWith(t, rig.Default, "plain", withoutEGL)
-	s.buildCore("refused")
+	s := newStudioWith(t, rig.Default, "refused", withoutEGL)
 	m := s.MCP("artist", "--skills", "rendering")
 	for _, c := range []struct{ file, kind, hint, settings string }{
 		{"gpu", "Unavailable", `device: "cpu"`, `{"device": "cpu"}`},

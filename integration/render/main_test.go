@@ -21,9 +21,11 @@ import (
 	"snail/integration/sshd"
 )
 
-// scenes runs one function of scenes.py or recent.py. A test starts in its package's folder.
-const scenes = `import sys; sys.dont_write_bytecode = True; sys.path.insert(0, ".")
-import recent, scenes; (vars(scenes) | vars(recent))[scenes.name]()`
+// findScenes lets Python import this package's files and the oracle's kit.py. A test starts in its package's folder.
+const findScenes = `import sys; sys.dont_write_bytecode = True; sys.path[:0] = [".", "../oracle"]; `
+
+// scenes runs one function of scenes.py, recent.py or core.py.
+const scenes = findScenes + `import core, recent, scenes; (vars(scenes) | vars(recent) | vars(core))[scenes.name]()`
 
 func TestMain(m *testing.M) { os.Exit(rig.Main(m)) }
 

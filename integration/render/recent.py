@@ -5,20 +5,8 @@ import random
 from pathlib import Path
 
 import bpy
-from scenes import (
-    colour_strip,
-    compositor,
-    compositor_group,
-    file_output,
-    link,
-    outside,
-    panel,
-    picture,
-    project,
-    save,
-    start,
-    strips_of,
-)
+from kit import compositor, compositor_group, file_output, picture, strips_of
+from scenes import colour_strip, link, outside, panel, project, save, start
 
 ESSENTIALS = Path(bpy.utils.system_resource("DATAFILES", path="assets"))
 ON_WINDOWS = "C:\\Program Files\\Blender Foundation\\Blender\\datafiles\\assets\\"
@@ -62,7 +50,8 @@ def ordinary():
         mesh.from_pydata([[random.random() for _ in "xyz"] for _ in range(600)], [], [])
         scene.collection.objects.link(bpy.data.objects.new(mesh.name, mesh))
     scene.view_layers[0].use_pass_normal = True
-    file_output(compositor(scene), "Normal", "//passes", "PNG")
+    tree, image, _ = compositor(scene)
+    file_output(tree, image.node.outputs["Normal"], "//passes")
     assert scene.render.compositor_device == "GPU"
     save()
 
@@ -145,7 +134,7 @@ def _invert(tree, source):
 def compositors():
     """Each place where a graph runs on the GPU: in a scene, in a scene strip's scene, and on a strip."""
     shot = start(frames=2)
-    tree = compositor(shot)
+    tree, _, _ = compositor(shot)
     _invert(tree, tree.nodes["Render Layers"])
     save()
     _edit_of(shot)

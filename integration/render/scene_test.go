@@ -209,13 +209,8 @@ func passesAndOverrides(t *testing.T, s *studio) {
 
 	job = s.render("scene.blend", "--frames", "2", "--camera", "Camera", "--camera", "Side", "--layer", "ViewLayer",
 		"--size", "20x10", "--samples", "1", "--output", "out/{scene}_{layer}_{camera}_##")
-	front, side := pixels(
-		t,
-		s.path("out/Scene_ViewLayer_Camera_02.png"),
-	), pixels(
-		t,
-		s.path("out/Scene_ViewLayer_Side_02.png"),
-	)
+	front := pixels(t, s.path("out/Scene_ViewLayer_Camera_02.png"))
+	side := pixels(t, s.path("out/Scene_ViewLayer_Side_02.png"))
 	assert.Equal(t, "(20,10)", side.Bounds().Size().String())
 	assert.NotEqual(t, front, side)
 	assert.Contains(t, job["arrived"], "out/Side/Image0002.exr")

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 import random
 import shutil
 import struct
@@ -11,11 +10,11 @@ import wave
 from pathlib import Path
 
 import bpy
+from kit import BEFORE_5, compositor, effect_strip, file_output, nodes_of, picture, set_format, strips_of
 
 name, project, outside = sys.argv[sys.argv.index("--") + 1 :]
 project, outside = Path(project), Path(outside)
 outside.mkdir(exist_ok=True)
-BEFORE_5 = bpy.app.version < (5, 0)
 
 # Runs with --allow-scripts. The test steers it with files in OUTSIDE.
 HOOKS = """
@@ -96,72 +95,11 @@ def still():
     save()
 
 
-def picture(path, *colour):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    image = bpy.data.images.new("new", 4, 4)
-    image.pixels = [*colour, 1] * 16
-    image.filepath_raw, image.file_format = str(path), "PNG"
-    image.save()
-    bpy.data.images.remove(image)
-
-
-def use_nodes(block):
-    if block.node_tree is None:
-        block.use_nodes = True
-
-
-def strips_of(scene):
-    editor = scene.sequence_editor_create()
-    return editor.sequences if bpy.app.version < (4, 4) else editor.strips
-
-
 def colour_strip(scene, colour):
     """It lasts from frame 1 to 3."""
-    extent = {"frame_end": 4} if BEFORE_5 else {"length": 3}
-    strip = strips_of(scene).new_effect("Colour", "COLOR", 1, 1, **extent)
+    strip = effect_strip(scene, "COLOR")
     strip.color = colour
     return strip
-
-
-def set_format(settings, file_format):
-    if not BEFORE_5:
-        settings.media_type = {"FFMPEG": "VIDEO", "OPEN_EXR_MULTILAYER": "MULTI_LAYER_IMAGE"}.get(file_format, "IMAGE")
-    settings.file_format = file_format
-
-
-def compositor_group():
-    tree = bpy.data.node_groups.new("Compositor", "CompositorNodeTree")
-    tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
-    tree.nodes.new("NodeGroupOutput")
-    return tree
-
-
-def compositor(scene):
-    """The graph that a new compositor starts with, on the device that this Blender chooses."""
-    if BEFORE_5:
-        scene.use_nodes = True
-        return scene.node_tree
-    tree = compositor_group()
-    layers = tree.nodes.new("CompositorNodeRLayers")
-    layers.scene = scene
-    tree.links.new(layers.outputs["Image"], tree.nodes["Group Output"].inputs[0])
-    if bpy.app.version < (5, 3):
-        scene.compositing_node_group = tree
-    else:
-        scene.compositor_effects.new("Compositor").node_group = tree
-    return tree
-
-
-def file_output(tree, source, path, file_format):
-    """path is a folder, whose files are named Image, or the start of a multilayer file's name."""
-    node = tree.nodes.new("CompositorNodeOutputFile")
-    set_format(node.format, file_format)
-    if BEFORE_5:
-        node.base_path = path
-    else:
-        node.directory, node.file_name = os.path.split(path) if file_format == "OPEN_EXR_MULTILAYER" else (path, "")
-        node.file_output_items.new("RGBA", "Image")
-    tree.links.new(tree.nodes["Render Layers"].outputs[source], node.inputs[0])
 
 
 def panel(name, x, y, path, source="FILE"):
@@ -169,7 +107,7 @@ def panel(name, x, y, path, source="FILE"):
     bpy.ops.mesh.primitive_plane_add(location=(x, y, 1.2), size=1.5)
     item, material = bpy.context.object, bpy.data.materials.new(name)
     item.name = name
-    use_nodes(material)
+    nodes_of(material)
     item.data.materials.append(material)
     node = material.node_tree.nodes.new("ShaderNodeTexImage")
     node.image = bpy.data.images.new(name, 1, 1, tiled=source == "TILED")
@@ -308,8 +246,7 @@ def extras():
     profile = "IESNA91\nTILT=NONE\n1 1000 1 3 1 1 2 0 0 0\n1 1 100\n0 45 90\n0\n20 900 0\n"
     (outside / "lamp.ies").write_text(profile)
     light = bpy.data.lights["Light"]
-    use_nodes(light)
-    node = light.node_tree.nodes.new("ShaderNodeTexIES")
+    node = nodes_of(light).nodes.new("ShaderNodeTexIES")
     node.mode, node.filepath = "EXTERNAL", str(outside / "lamp.ies")
     light.node_tree.links.new(node.outputs[0], light.node_tree.nodes["Emission"].inputs["Strength"])
 
@@ -407,9 +344,9 @@ def passes():
     scene = start(frames=2)
     scene.render.filepath = "/tmp/elsewhere/shot_"
     scene.view_layers[0].use_pass_z = True
-    tree = compositor(scene)
-    file_output(tree, "Depth", "//passes", "OPEN_EXR")
-    file_output(tree, "Depth", str(outside / "layers_"), "OPEN_EXR_MULTILAYER")
+    tree, image, _ = compositor(scene)
+    file_output(tree, image.node.outputs["Depth"], "//passes", "OPEN_EXR")
+    file_output(tree, image.node.outputs["Depth"], str(outside / "layers_"), "OPEN_EXR_MULTILAYER")
     side = bpy.data.objects.new("Side", bpy.data.cameras["Camera"])
     side.location, side.rotation_euler = (0, -9, 0), (math.pi / 2, 0, 0)
     scene.collection.objects.link(side)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import bpy
 import scenes
+from kit import compositor, file_output, nodes_of, picture, strips_of
 
 COLOURS = {"red": (1, 0, 0), "green": (0, 1, 0), "blue": (0, 0, 1)}
 # By the name of a scene, which starts with its colour: the picture's path, and then File Output nodes'.
@@ -23,17 +24,16 @@ PATHS = {
 }
 
 
-def start(colour, picture="//renders/", *passes):
+def start(colour, output="//renders/", *passes):
     scene = scenes.start()
-    scene.render.filepath = picture
-    scenes.use_nodes(scene.world)
-    scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (*COLOURS[colour], 1)
+    scene.render.filepath = output
+    nodes_of(scene.world).nodes["Background"].inputs["Color"].default_value = (*COLOURS[colour], 1)
     scenes.hooks()
     if passes:
-        tree = scenes.compositor(scene)
+        tree, image, _ = compositor(scene)
         scene.render.compositor_device = "CPU"
     for path in passes:
-        scenes.file_output(tree, "Image", path, "PNG")
+        file_output(tree, image, path)
     return scene
 
 
@@ -65,8 +65,8 @@ def keyed_versions():
     for frame, height in {1: 0, 2: 0.5, 4: 0.5, 5: 1, 6: 1.5}.items():
         cube.location.z = height
         cube.keyframe_insert("location", frame=frame)
-    scenes.picture(scenes.project / "poster.png", 1, 0, 0)
-    scenes.picture(scenes.project / "green.png", 0, 1, 0)
+    picture(scenes.project / "poster.png", 1, 0, 0)
+    picture(scenes.project / "green.png", 0, 1, 0)
     scenes.save(scenes.project / "first.blend")
     # The artist selects something else, goes to a key, changes it, and makes the shot longer.
     scene.frame_set(5)
@@ -82,7 +82,7 @@ def keyed_versions():
 def movie_colours():
     """Prints the colour of each frame of the movie that stands in the project's place."""
     scene = bpy.context.scene
-    strip = scenes.strips_of(scene).new_movie("Movie", str(scenes.project), 1, 1, fit_method="STRETCH")
+    strip = strips_of(scene).new_movie("Movie", str(scenes.project), 1, 1, fit_method="STRETCH")
     scene.render.resolution_x, scene.render.resolution_y = 48, 32
     scene.frame_end, scene.render.filepath = strip.content_duration, f"{scenes.outside}/"
     bpy.ops.render.render(animation=True)

@@ -22,8 +22,7 @@ import (
 )
 
 // shotsScript runs one function of shots.py.
-const shotsScript = `import sys; sys.dont_write_bytecode = True; sys.path.insert(0, ".")
-import scenes, shots; vars(shots)[scenes.name]()`
+const shotsScript = findScenes + `import scenes, shots; vars(shots)[scenes.name]()`
 
 // shotsBuilt guards the folder of shots.py's scenes and pictures. It lies beside the binary, and goes with it.
 var shotsBuilt sync.Once

@@ -146,11 +146,15 @@ func Kill(t testing.TB, pid int) {
 	Eventually(t, "the process ends", func() bool { return !Alive(pid) })
 }
 
-// Eventually waits until a condition holds, and fails the test if it never does.
+// Eventually waits until a condition holds, and fails the test if it never does. A condition that costs much, such as
+// one that runs snail, is asked less often, which leaves the processors to what it waits for.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !condition(); time.Sleep(10 * time.Millisecond) {
+	const shortestPause, longestPause = 10 * time.Millisecond, 200 * time.Millisecond
+	deadline := time.Now().Add(2 * time.Minute)
+	for asked := time.Now(); !condition(); asked = time.Now() {
 		require.True(t, time.Now().Before(deadline), "still waiting until %s", what)
+		time.Sleep(min(max(3*time.Since(asked), shortestPause), longestPause))
 	}
 }
 

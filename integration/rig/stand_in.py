@@ -6,6 +6,7 @@ snail, its tests and its benchmark use, and runs them in order, as Blender does.
 
 import atexit
 import ctypes
+import gc
 import importlib.abc
 import importlib.machinery
 import itertools
@@ -18,7 +19,17 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import NoReturn
 
-import bpy
+# The tests start thousands of these. Collecting during the import, and the threads that numpy's OpenBLAS starts and
+# spins, would each time add a fifth to the cost. Programs that Blender starts get the environment as it was.
+BLAS_THREADS = "OPENBLAS_NUM_THREADS"
+limits_blas = BLAS_THREADS not in os.environ
+os.environ.setdefault(BLAS_THREADS, "1")
+gc.disable()
+import bpy  # noqa: E402
+
+gc.enable()
+if limits_blas:
+    del os.environ[BLAS_THREADS]
 
 LIBC = ctypes.CDLL(None)
 MEDIA_TYPES = {"FFMPEG": "VIDEO", "OPEN_EXR_MULTILAYER": "MULTI_LAYER_IMAGE"}

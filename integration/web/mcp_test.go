@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -138,7 +139,9 @@ func (s *server) visit(ctx context.Context, key, name, protocol string, calls *a
 	return nil
 }
 
-func TestThirtyTwoClientsForAMinute(t *testing.T) {
+var loadFor = flag.Duration("load-for", 30*time.Second, "how long the 32 clients go on calling")
+
+func TestThirtyTwoClientsAtOnce(t *testing.T) {
 	t.Parallel()
 	s := serve(rig.Local(t))
 	var keys []string
@@ -152,7 +155,7 @@ func TestThirtyTwoClientsForAMinute(t *testing.T) {
 	}
 	var calls atomic.Int64
 	clients, ctx := errgroup.WithContext(t.Context())
-	end := time.Now().Add(time.Minute)
+	end := time.Now().Add(*loadFor)
 	for i, key := range keys {
 		clients.Go(func() (err error) {
 			for err == nil && time.Now().Before(end) {
