@@ -41,6 +41,8 @@ class World(LightingCase):
         self.call("add_primitive", kind="plane", size=1000)
         self.call("create_material", name="Grey", base_color=[0.3] * 3, roughness=1, assign_to="Plane")
         self.call("set_camera", location=[0, 0, 2], look_at=[0, 9, 2], lens=24)
+        # Mapping the sky's brightness would take most of each render.
+        bpy.context.scene.world.cycles.sampling_method = "NONE"
         for elevation in (60, 4, -3):
             self.call("set_sky", sun_elevation=elevation, sun_rotation=90)
             picture = self.seen(samples=2)

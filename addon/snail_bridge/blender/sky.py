@@ -1,6 +1,7 @@
 """A physical sky: Blender's Sky Texture, and a sun lamp that matches it.
 
-The lamp gives the sunlight, because EEVEE draws no sun in the sky. The sky keeps a faint disc for Cycles to show.
+The lamp gives the sunlight, because EEVEE draws no sun in the sky. The sky's own disc is off, so that Cycles
+has one sun too.
 """
 
 import math
@@ -13,8 +14,6 @@ from mathutils import Color, Vector
 from . import compat, lookup, rna
 from .caller import created
 
-# The share of the sunlight that the disc gives. It is still far brighter than white.
-DISC = 0.02
 LOWEST_SUN = -6
 # The custom property that marks the lamp.
 _MARK = "sky_sun"
@@ -64,6 +63,8 @@ def new_lamp(scene: Any) -> Any:
     light = created(bpy.data.lights, bpy.data.lights.new("Sky Sun", "SUN"))
     light[_MARK] = True
     lamp = created(bpy.data.objects, bpy.data.objects.new("Sky Sun", light))
+    # Since 4.0, Cycles then draws the sun's disc.
+    lamp.visible_camera = True
     scene.collection.objects.link(lamp)
     return lamp
 
@@ -79,4 +80,4 @@ def match(lamp: Any, sky: Any, strength: float) -> None:
     light = [max(0.0, channel) for channel in Color(_sunlight(sky)).from_rec709_linear_to_scene_linear()]
     peak = max(light)
     tint = [channel / peak for channel in light] if peak else None
-    rna.put(lamp.data, color=tint, energy=peak * strength * (1 - DISC), angle=math.degrees(sky.sun_size))
+    rna.put(lamp.data, color=tint, energy=peak * strength, angle=math.degrees(sky.sun_size))

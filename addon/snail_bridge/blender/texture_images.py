@@ -108,6 +108,8 @@ def converted(picture: Picture, suffix: str, change: Callable[[Any], None]) -> A
         image.pack()
     # Where Unpack will write it.
     image.filepath_raw = os.path.join(folder, os.path.basename(image.filepath_raw))
+    for packed in image.packed_files:
+        packed.filepath = os.path.join(folder, os.path.basename(packed.filepath))
     return image
 
 

@@ -23,6 +23,7 @@ from .text_and_empties import free_name
 MOST_INSTANCES = 1_000_000
 # Each takes two nodes.
 MOST_PARTS = 200
+_NAMES_LISTED = 10
 _Factor = Annotated[float, Range(1e-6, 1e6)]
 
 
@@ -185,4 +186,6 @@ def scatter(
         lookup.require_editable(part)
         rna.put(part, hide_render=True)
     bounds = [rounded(corner.round(2).tolist()) for corner in (places.positions.min(0), places.positions.max(0))]
-    return {"name": item.name, "instances": count, "of": [source.name for source in sources], "bounds": bounds}
+    names = [source.name for source in sources[:_NAMES_LISTED]]
+    more = {"and_more": len(sources) - len(names)} if len(sources) > len(names) else {}
+    return {"name": item.name, "instances": count, "of": names, **more, "bounds": bounds}

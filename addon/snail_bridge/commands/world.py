@@ -92,7 +92,7 @@ def set_sky(
 ) -> Json:
     """Light the scene with a physical sky and its sun, from noon to sunset and dusk.
 
-    It adds a matching sun lamp. What is left out stays as it is. Below the horizon the sky is black, so add a ground.
+    It adds a matching sun lamp. What is left out stays as it is. Below the horizon the sky is dark, so add a ground.
     """
     scene = editable_scene(scene)
     tree = _editable_tree(scene)
@@ -114,7 +114,7 @@ def set_sky(
         "altitude": altitude,
         "sun_size": sun_size,
     }
-    rna.put(sky, sky_type=physical.model(sky), sun_disc=True, sun_intensity=physical.DISC, **given)
+    rna.put(sky, sky_type=physical.model(sky), sun_disc=False, **given)
     strength = brightness * physical.usual_strength(sky)
     nodes.unlink(background.inputs["Strength"])
     nodes.set_input(background.inputs["Strength"], strength)
