@@ -67,7 +67,7 @@ func TestAForestAtSunset(t *testing.T) {
 		"join_objects", `{"names":["Trunk","Crown","Top"]}`,
 		"scatter", `{"surface":"Hills","objects":["Trunk"],"count":2000,"spacing":4,"scale":[0.7,1.5],"tilt":4}`,
 		"set_sky", `{"sun_elevation":4,"sun_rotation":78,"haze":2,"brightness":1.3}`,
-		"set_camera", `{"location":[-150,-130,62],"look_at":[0,-10,42],"lens":30}`,
+		"set_camera", `{"location":[-150,-130,62],"look_at":[0,-10,42],"lens":30,"clip_end":1000}`,
 	))
 	work.call("blender_render_preview", `{"size": 320, "samples": 4}`)
 
