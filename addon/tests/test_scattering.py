@@ -51,7 +51,8 @@ class Scatter(Rendered):
         slope = bpy.data.objects["Slope"]
         slope.vertex_groups.new(name="Bare")
         slope.vertex_groups.new(name="Right").add([v.index for v in slope.data.vertices if v.co.x > 0], 1, "REPLACE")
-        self.call("add_modifier", name="Slope", type="DISPLACE", settings={"strength": 2})
+        self.call("add_modifier", name="Slope", type="DISPLACE", settings={"strength": 2, "show_viewport": False})
+        slope.hide_viewport = True
         self.scatter(surface="Slope", count=4000, vertex_group="Right")
         # A density that rises evenly from -1 to 1 has its mean at a third.
         self.assertClose(positions().mean(axis=0), [1 / 3, 0, 1], 0.04)
@@ -78,6 +79,8 @@ class Scatter(Rendered):
         self.call("add_primitive", kind="cylinder", name="Trunk", location=[30, 0, 0], scale=[1, 1, 2])
         self.call("add_primitive", kind="cone", name="Crown", location=[30, 0, 5])
         self.call("update_object", name="Crown", parent="Trunk")
+        self.call("add_primitive", kind="cube", name="Cutter")
+        self.call("update_object", name="Cutter", parent="Trunk", hide_render=True)
         self.call("create_collection", name="Wood")
         self.call("move_to_collection", names=["Trunk", "Crown", "Cube"], collection="Wood")
         made = self.call("scatter", surface="Ground", collection="Wood", count=10, scale=[1, 1])
@@ -87,6 +90,17 @@ class Scatter(Rendered):
         self.refused("BadRequest", "scatter", surface="Ground", count=1)
         self.refused("BadRequest", "scatter", surface="Ground", objects=["Camera"], count=1)
         self.refused("WrongType", "scatter", surface="Camera", objects=["Cube"], count=1)
+
+    def test_a_collection_inside_comes_whole(self):
+        self.call("add_primitive", kind="cone", name="Hat", location=[0, 0, 2])
+        self.call("create_collection", name="Props")
+        self.call("create_collection", name="Hut", parent="Props")
+        self.call("move_to_collection", names=["Cube", "Hat"], collection="Hut")
+        self.assertEqual(
+            self.call("scatter", surface="Ground", collection="Props", count=3, scale=[1, 1])["of"], ["Hut"]
+        )
+        found = [(name, round(matrix.translation.z, 3)) for name, matrix in instances()]
+        self.assertCountEqual(found, [("Cube", -3), ("Hat", -1)] * 3)
 
     def test_hidden_originals_still_show_as_copies(self):
         self.call("create_material", name="Glow", emission_color=[0, 1, 0], assign_to="Cube")

@@ -8,7 +8,7 @@ import numpy as np
 from mathutils.kdtree import KDTree
 
 from ..errors import Code, CommandError
-from . import elements, evaluation, lookup
+from . import as_rendered, elements, evaluation, lookup
 
 # To keep a spacing, it draws places in up to this many rounds of at least this many, and keeps those that fit.
 _ROUNDS, _FEWEST_DRAWN = 10, 5000
@@ -41,11 +41,11 @@ def _weights(mesh: Any, group: int) -> Any:
 
 
 def surface_of(item: Any, vertex_group: str | None) -> Surface:
-    """An object's faces as its modifiers leave them."""
+    """An object's faces as a render would show them, even if it is hidden."""
     lookup.require_type(item, "MESH", "CURVE", "SURFACE", "FONT", "META")
     group = None if vertex_group is None else lookup.named(item.vertex_groups, vertex_group, "vertex group").index
     matrix = np.array(evaluation.world_matrix(item))
-    with evaluation.focused_on(item):
+    with as_rendered.showing({item}), evaluation.focused_on(item):
         graph = bpy.context.evaluated_depsgraph_get()
         shown = item.evaluated_get(graph)
         mesh = shown.to_mesh(preserve_all_data_layers=group is not None, depsgraph=graph)

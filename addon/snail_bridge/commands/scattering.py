@@ -3,6 +3,7 @@
 The result is one object: a vertex for each instance, and a Geometry Nodes modifier that puts the instances there.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -43,9 +44,14 @@ def _shows(item: Any) -> bool:
     )
 
 
+def _parts(members: Iterable[Any]) -> list[Any]:
+    """A hidden member, such as a boolean's cutter, is left out, unless the whole thing has been hidden."""
+    parts = [item for item in members if _shows(item)]
+    return [item for item in parts if not item.hide_render] or parts
+
+
 def _of_object(item: Any) -> _Source:
-    parts = [part for part in (item, *item.children_recursive) if _shows(part)]
-    return _Source(item.name, evaluation.world_matrix(item).translation, parts)
+    return _Source(item.name, evaluation.world_matrix(item).translation, _parts((item, *item.children_recursive)))
 
 
 def _of_collection(collection: Any) -> _Source:
@@ -53,7 +59,7 @@ def _of_collection(collection: Any) -> _Source:
     origins = [evaluation.world_matrix(item).translation for item in collection.all_objects]
     offset = collection.instance_offset
     origin = offset if any(offset) or not origins else min(origins, key=lambda point: point.z)
-    return _Source(collection.name, origin, [item for item in collection.all_objects if _shows(item)])
+    return _Source(collection.name, origin, _parts(collection.all_objects))
 
 
 def _sources(objects: list[Any] | None, collection: Any) -> list[_Source]:

@@ -45,8 +45,8 @@ def set_world(
     before = set(tree.nodes)
     output = nodes.first(tree, "ShaderNodeOutputWorld") or nodes.add(tree, "ShaderNodeOutputWorld")
     background = _background(output, replace=bool(color or hdri))
-    if (color or hdri) and strength is None and _feeder(background, "Color", "TEX_SKY"):
-        # A sky's strength is far too low for anything else.
+    if (color or hdri) and strength is None and physical.lamp_of(scene):
+        # The strength that set_sky chose suits nothing else.
         strength = 1
     if color:
         nodes.unlink(background.inputs["Color"])
