@@ -6,7 +6,7 @@ import socket
 
 from . import datadir, wire
 from .datadir import DataDir
-from .errors import Code, CommandError
+from .errors import CommandError
 from .wire import Json
 
 
@@ -43,6 +43,6 @@ class Client:
         self.sock.sendall(wire.encode(request))
         reply = self.reader.line()
         if not reply["ok"]:
-            raise CommandError(Code(reply["error"]["type"]), reply["error"]["message"], reply["error"]["hint"])
+            raise CommandError.read(reply["error"])
         result: Json = reply["result"]
         return result

@@ -47,6 +47,10 @@ class CommandError(Exception):
         super().__init__(message)
         self.code, self.hint, self.details = code, hint, details
 
+    @classmethod
+    def read(cls, sent: dict[str, Any]) -> "CommandError":
+        return cls(Code(sent["type"]), sent["message"], sent["hint"], **sent.get("details", {}))
+
     def to_json(self) -> dict[str, Any]:
         return {"type": self.code.value, "message": str(self), "hint": self.hint, "details": self.details}
 

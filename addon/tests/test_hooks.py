@@ -105,7 +105,7 @@ class Notices(WithServer):
             closed = f"http://127.0.0.1:{deaf.getsockname()[1]}/secret"
             for url in (closed, self.url.replace("http", "https"), self.url + " x"):
                 refusal = notice.post(url, OUTCOME)
-                self.assertTrue(refusal.passing)
+                self.assertTrue(refusal.may_retry)
                 self.assertNotRegex(refusal.reason, "secret|127")
 
 

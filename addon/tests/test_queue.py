@@ -68,7 +68,8 @@ class Retention(Case):
         self.assertFalse(left.parent.exists())
 
     def test_a_frame_that_came_home_from_another_host_is_not_waited_for(self):
-        job = Job(self.ended_job("shared", 0, fetched=False))
+        folder = self.ended_job("shared", 0, fetched=False)
+        job = Job(folder, folder.description())
         job.confirm(home={0}, missing=set())
         job.read_events({"worker": None})
         self.assertEqual((len(job.results), job.unfetched), (1, set()))

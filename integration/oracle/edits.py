@@ -217,7 +217,7 @@ def try_edit(original, number):
     file, edit = edited(original)
     (root / "latest").write_text(edit)
     folder, results = render_with_worker(file, number)
-    ways = {FRAMES[each["task"]]: each.get("copy", "kept" if each.get("kept_data") else "") for each in results}
+    ways = {FRAMES[each["task"]]: each["copy"] or ("kept" if each["kept_data"] else "") for each in results}
     shortened = [frame for frame, way in ways.items() if way]
     stale = stale_frames(file, folder, shortened) if shortened else []
     shutil.rmtree(folder.path)

@@ -12,7 +12,7 @@ from ..jobs.queue import Queue
 from ..wire import Json
 from . import notice, on_finish, settings
 from .outcome import Event, Outcome, event_of, is_notifier, outcome_of
-from .settings import REMOVED, Settings, Stage, told
+from .settings import REMOVED, HookState, Settings, for_report
 
 NOTIFY, ON_FINISH = "notify", "on_finish"
 _LONGEST_PAUSE_S, _GIVE_UP_AFTER_S = 300, 24 * 3600
@@ -22,7 +22,7 @@ _LONGEST_PAUSE_S, _GIVE_UP_AFTER_S = 300, 24 * 3600
 class Step:
     """One hook's part in an announcement."""
 
-    stage: str = Stage.WAITING.value
+    stage: str = HookState.WAITING.value
     detail: str = ""
     tries: int = 0
     # By the monotonic clock. A new service tries again at once.
@@ -42,7 +42,7 @@ class Announcement:
         return cls(stored["owner"], Outcome(**stored["outcome"]), steps, stored["made"])
 
     def waits_for(self, hook: str) -> bool:
-        return hook in self.steps and self.steps[hook].stage == Stage.WAITING
+        return hook in self.steps and self.steps[hook].stage == HookState.WAITING
 
 
 class Announcer:
@@ -64,7 +64,7 @@ class Announcer:
     def report(self, job: Job) -> Iterator[Json]:
         for event in Event:
             if announcement := self._all.get((job.id, event.value)):
-                yield from (told(name, step.stage, step.detail) for name, step in announcement.steps.items())
+                yield from (for_report(name, step.stage, step.detail) for name, step in announcement.steps.items())
 
     def advance(self) -> None:
         for job in self._queue.jobs.values():
@@ -91,9 +91,9 @@ class Announcer:
         self, announcement: Announcement, hook: str, setting: str, act: Callable[[Announcement, str], Step]
     ) -> None:
         def work() -> None:
-            step = Step(Stage.FAILED.value, "snail failed: see state/service.log")
+            step = Step(HookState.FAILED.value, "snail failed: see state/service.log")
             try:
-                step = act(announcement, setting) if setting else Step(Stage.CALLED_OFF.value, REMOVED)
+                step = act(announcement, setting) if setting else Step(HookState.CALLED_OFF.value, REMOVED)
             finally:
                 with self._queue.changed:
                     announcement.steps[hook] = step
@@ -108,15 +108,15 @@ class Announcer:
     def _post(self, announcement: Announcement, url: str) -> Step:
         refusal, tries = notice.post(url, announcement.outcome), announcement.steps[NOTIFY].tries + 1
         if refusal is None:
-            return Step(Stage.DONE.value, tries=tries)
-        if not refusal.passing or time.time() - announcement.made > _GIVE_UP_AFTER_S:
-            return Step(Stage.FAILED.value, refusal.reason, tries)
+            return Step(HookState.DONE.value, tries=tries)
+        if not refusal.may_retry or time.time() - announcement.made > _GIVE_UP_AFTER_S:
+            return Step(HookState.FAILED.value, refusal.reason, tries)
         pause_s = min(max(2 ** min(tries, 10), refusal.retry_after_s), _LONGEST_PAUSE_S)
-        return Step(Stage.WAITING.value, refusal.reason, tries, time.monotonic() + pause_s)
+        return Step(HookState.WAITING.value, refusal.reason, tries, time.monotonic() + pause_s)
 
     def _run(self, announcement: Announcement, command: str) -> Step:
         failure = on_finish.run(command, announcement.outcome, self._stem(announcement))
-        return Step((Stage.FAILED if failure else Stage.DONE).value, failure)
+        return Step((HookState.FAILED if failure else HookState.DONE).value, failure)
 
     def _forget_removed(self) -> None:
         for key, each in list(self._all.items()):

@@ -36,7 +36,7 @@ class Refusal:
     """Why a post was not taken. It never has any part of the URL."""
 
     reason: str
-    passing: bool = True
+    may_retry: bool = True
     retry_after_s: float = 0
 
 
@@ -76,8 +76,8 @@ def post(url: str, outcome: Outcome) -> Refusal | None:
     except urllib.error.HTTPError as error:
         with error:
             after = error.headers.get("Retry-After", "")
-        passing = error.code in (408, 429) or error.code >= 500
-        return Refusal(f"the server answered {error.code}", passing, int(after) if after.isdecimal() else 0)
+        may_retry = error.code in (408, 429) or error.code >= 500
+        return Refusal(f"the server answered {error.code}", may_retry, int(after) if after.isdecimal() else 0)
     except urllib.error.URLError as error:
         return Refusal(_without_names(error.reason))
     except (OSError, ValueError, http.client.HTTPException) as error:

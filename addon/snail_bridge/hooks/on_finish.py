@@ -31,8 +31,8 @@ def run(command: str, outcome: Outcome, stem: Path) -> str:
 def main() -> None:
     order = json.load(sys.stdin)
     lock, log, result = (Path(f"{order['stem']}.{kind}") for kind in ("lock", "log", "result"))
-    turn = system.wait_for_lock(lock, LIMIT_S + 60)
-    if turn and not log.exists():
+    held = system.wait_for_lock(lock, LIMIT_S + 60)
+    if held and not log.exists():
         failure = shell.run(order["command"], log, LIMIT_S, Outcome(**order["outcome"])).failure
         settings.write(result, {"failure": failure})
     else:

@@ -14,7 +14,7 @@ from ..wire import Json
 from . import settings, shell
 from .announcer import NOTIFY, ON_FINISH, Announcer
 from .outcome import Event, is_shared, outcome_of
-from .settings import REMOVED, Settings, Stage, told
+from .settings import REMOVED, HookState, Settings, for_report
 
 HOME, RENDERED = "home", "rendered"
 _LIMIT_S = 120
@@ -32,7 +32,7 @@ class Request:
 
     owner: str
     when: str
-    stage: str = Stage.WAITING.value
+    stage: str = HookState.WAITING.value
     detail: str = ""
 
 
@@ -52,10 +52,10 @@ class Power:
         if boot != self._boot:
             # Somebody has switched it on again. Only a job that is still to be rendered keeps its wish.
             ended = [job for job in self._waiting() if job not in queue.jobs or not queue.jobs[job].state.active]
-            self._end(ended, Stage.CALLED_OFF, "the machine was restarted")
+            self._end(ended, HookState.CALLED_OFF, "the machine was restarted")
 
     def _waiting(self) -> dict[str, Request]:
-        return {job: request for job, request in self._requests.items() if request.stage == Stage.WAITING}
+        return {job: request for job, request in self._requests.items() if request.stage == HookState.WAITING}
 
     @property
     def when(self) -> str:
@@ -87,24 +87,24 @@ class Power:
             return
         others = (other for other in self._queue.jobs.values() if other.id in waiting and other is not job)
         goes_on = any(other.state.active or other.progress.held for other in others)
-        self._end([job.id] if goes_on else list(waiting), Stage.CALLED_OFF, f"job {job.id} was cancelled")
+        self._end([job.id] if goes_on else list(waiting), HookState.CALLED_OFF, f"job {job.id} was cancelled")
 
     def call_off(self, reason: str) -> None:
         if waiting := list(self._waiting()):
-            self._end(waiting, Stage.CALLED_OFF, reason)
+            self._end(waiting, HookState.CALLED_OFF, reason)
 
     def drop_unset(self) -> None:
         if unset := [job for job, request in self._waiting().items() if not self._hooks.of(request.owner).power_off]:
-            self._end(unset, Stage.CALLED_OFF, REMOVED)
+            self._end(unset, HookState.CALLED_OFF, REMOVED)
 
     def report(self, job: Job, waits: list[str]) -> Iterator[Json]:
         """Every job says that its host is going to power off, and the job that asked also what came of it."""
         own = self._requests.get(job.id)
         if self.when:
             more = [f"{len(waits) - 3} more"] if len(waits) > 3 else []
-            yield told("power_off", Stage.WAITING.value, "; ".join(waits[:3] + more))
+            yield for_report("power_off", HookState.WAITING.value, "; ".join(waits[:3] + more))
         elif own:
-            yield told("power_off", own.stage, own.detail)
+            yield for_report("power_off", own.stage, own.detail)
 
     def waits(self) -> list[str]:
         """What keeps the host on."""
@@ -127,7 +127,7 @@ class Power:
             return
         self.is_running, self._last_run = True, (self.when, time.monotonic() + _GOING_S)
         # It is stored first, because there may be no afterwards.
-        self._end(list(waiting), Stage.DONE, "")
+        self._end(list(waiting), HookState.DONE, "")
         self._queue.data.mark_taken_down()
         command = self._hooks.of(list(waiting.values())[-1].owner).power_off
         threading.Thread(target=self._run, args=(command, list(waiting)), daemon=True).start()
@@ -144,13 +144,13 @@ class Power:
 
     def _fail(self, jobs: list[str], reason: str) -> None:
         self._stay_on()
-        self._end(jobs, Stage.FAILED, reason)
+        self._end(jobs, HookState.FAILED, reason)
         last = next((self._queue.jobs[job] for job in reversed(jobs) if job in self._queue.jobs), None)
         if last and self._hooks.of(last.owner).notify:
             outcome = replace(outcome_of(last, Event.POWER_OFF), state=State.FAILED.value, reason=reason)
             self._announcer.announce(last.owner, outcome, [NOTIFY])
 
-    def _end(self, jobs: list[str], stage: Stage, detail: str) -> None:
+    def _end(self, jobs: list[str], stage: HookState, detail: str) -> None:
         for job in self._requests.keys() & jobs:
             self._requests[job].stage, self._requests[job].detail = stage.value, detail
         self._save()

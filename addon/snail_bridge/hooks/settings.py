@@ -24,7 +24,7 @@ class Hooks:
     since: float = field(default=0, compare=False)
 
 
-class Stage(str, Enum):
+class HookState(str, Enum):
     """How far one run of a hook has come."""
 
     WAITING = "waiting"
@@ -36,7 +36,7 @@ class Stage(str, Enum):
 REMOVED = "it was removed from hosts.yaml"
 
 
-def told(name: str, stage: str, detail: str) -> Json:
+def for_report(name: str, stage: str, detail: str) -> Json:
     """A hook as a job's report has it: see `Hook` in internal/render/hooks.go."""
     return {"name": name, "state": stage, "detail": detail}
 

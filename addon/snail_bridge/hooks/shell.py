@@ -48,8 +48,8 @@ def run(command: str, log: Path, limit_s: float, outcome: Outcome | None = None)
         return Exit(None, f"it was ended after {limit_s / 60:g} minutes")
     if process.returncode == 0:
         return Exit(0, "")
-    last_words = " ".join(system.tail(log, 2).split())[-300:] or "it printed nothing"
-    return Exit(process.returncode, f"it exited with status {process.returncode}: {last_words}")
+    printed = " ".join(system.tail(log, 2).split())[-300:] or "it printed nothing"
+    return Exit(process.returncode, f"it exited with status {process.returncode}: {printed}")
 
 
 def _end_with_children(process: "subprocess.Popen[bytes]") -> None:

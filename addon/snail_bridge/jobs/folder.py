@@ -32,7 +32,7 @@ from ..datadir import DataDir
 from ..errors import Code, CommandError
 from ..hints import Command, hintf
 from ..wire import Json
-from .model import Source
+from .model import Description, Source
 
 # Under jobs/: the last version of every file that was sent, by project. Jobs link to these.
 STORE = ".inputs"
@@ -129,6 +129,9 @@ class Folder:
     def source(self) -> Source:
         return Source(**self.load("source"))
 
+    def description(self) -> Description:
+        return Description.read(self.load("job"))
+
     def save_source(self, source: Source) -> None:
         self.save("source", asdict(source))
 
@@ -165,8 +168,12 @@ class Folder:
         with self.of_worker(worker, "events").open("rb") as file:
             file.seek(offset)
             whole, newline, _ = file.read().rpartition(b"\n")
-        events = []
-        for line in whole.splitlines():
-            with contextlib.suppress(ValueError):  # A power cut can tear a line; its frame is rendered again.
-                events.append(json.loads(line))
-        return events, offset + len(whole) + len(newline)
+        return events_in(whole), offset + len(whole) + len(newline)
+
+
+def events_in(lines: bytes) -> list[Json]:
+    events = []
+    for line in lines.splitlines():
+        with contextlib.suppress(ValueError):  # A power cut can tear a line; its frame is rendered again.
+            events.append(json.loads(line))
+    return events

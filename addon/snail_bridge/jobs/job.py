@@ -14,7 +14,7 @@ from ..errors import Code, CommandError
 from ..hints import Command, Hint, Option, hintf
 from ..wire import Json
 from .folder import Folder, below
-from .model import Kind, Task, pack_set, unpack_set
+from .model import Description, Kind, Result, Task, pack_set, unpack_set
 from .workers import WORDS, Cause, Worker
 
 # With less than this free, a worker that fails is taken to have run out of room, whatever it said.
@@ -81,32 +81,27 @@ class Savings:
     kept_data_frames: int = 0
     saved_s: float = 0
 
-    def add(self, result: Json, times: int = 1) -> None:
-        self.held_frames += times * (result.get("copy") == "held")
-        self.reused_frames += times * (result.get("copy") == "reused")
-        self.kept_data_frames += times * result.get("kept_data", False)
-        self.saved_s = round(self.saved_s + times * result.get("saved_s", 0), 3)
+    def add(self, result: Result, times: int = 1) -> None:
+        self.held_frames += times * (result.copy == "held")
+        self.reused_frames += times * (result.copy == "reused")
+        self.kept_data_frames += times * result.kept_data
+        self.saved_s = round(self.saved_s + times * result.saved_s, 3)
 
 
-def _bytes_of(result: Json) -> int:
-    return sum(file["size"] for file in result["files"])
+def _bytes_of(result: Result) -> int:
+    return sum(file["size"] for file in result.files)
 
 
 class Job:
     """Hearing of a frame, and reporting, take the same time however many frames there are."""
 
-    def __init__(self, folder: Folder, description: Json | None = None) -> None:
-        """description is the content of job.json, if the caller has it."""
+    def __init__(self, folder: Folder, description: Description) -> None:
         self.folder, self.id = folder, folder.path.name
         self.source, self.progress = folder.source(), Progress(**folder.load("progress"))
-        description = description or folder.load("job")
-        self.header: Json = description["header"]
-        self.options: Json = description["options"]
-        # Whose hooks it follows.
-        self.owner: str = description.get("owner", "")
+        self.header, self.options, self.owner = description.header, description.options, description.owner
         self.followed_until = time.monotonic() + _FOLLOWER_DUE_S
         # Only the workers need the outputs.
-        self.tasks = [Task.read({**task, "outputs": ()}) for task in description["tasks"]]
+        self.tasks = [Task.read({**task, "outputs": ()}) for task in description.tasks]
         self.intermediates = {place for place, task in enumerate(self.tasks) if task.kind.is_intermediate}
         # The tasks that need others, by those others.
         self._dependent: dict[frozenset[int], list[int]] = defaultdict(list)
@@ -118,8 +113,8 @@ class Job:
         self._spoiled = {(worker, task) for worker, task in folder.load("spoiled").get("results", ())}
         self.workers: dict[str, Worker] = {}
         # The results by task, and in the order in which they were heard of.
-        self.results: dict[int, Json] = {}
-        self.history: list[Json] = []
+        self.results: dict[int, Result] = {}
+        self.history: list[Result] = []
         self.unfetched: set[int] = set()
         # The finished tasks that are neither home nor in the twin.
         self.only_here: set[int] = set()
@@ -131,8 +126,8 @@ class Job:
         # How many frames each worker has really rendered.
         self.rendered = Counter[str]()
         # Without a setup a job takes no shortcut, and one that names its workers has just those.
-        self.may_overlap = bool(description.get("setup")) and "chunks" not in self.options
-        # What the workers were last told to take: the revision, the tasks that were held back, and the products.
+        self.may_overlap = bool(description.setup) and "chunks" not in self.options
+        # What the workers were last told to take: the revision, the tasks that were blocked, and the products.
         self.offered: tuple[int, set[int], dict[str, str]] | None = None
         # Since when its workers have been asked to stop, and whether all have and the folder is tidied.
         self.stopping = 0.0
@@ -151,6 +146,11 @@ class Job:
     @property
     def is_followed(self) -> bool:
         return time.monotonic() < self.followed_until
+
+    @property
+    def takes_more(self) -> bool:
+        """Whether a laptop may still give this host other hosts' tasks."""
+        return self.progress.held and self.state not in (State.FAILED, State.CANCELLED)
 
     @property
     def retries(self) -> int:
@@ -173,7 +173,7 @@ class Job:
         except OSError as error:
             print(f"the state of job {self.id} was not stored: {error}")
 
-    def fail_in_the_end(self, reason: str) -> None:
+    def fail_when_done(self, reason: str) -> None:
         """The tasks that are left are still run."""
         self.progress.setback = reason
         if self.state is State.FINISHED:
@@ -192,7 +192,7 @@ class Job:
         """Note which tasks' files a laptop has verified, even if another host made them, and which it has lost."""
         self.home = (self.home | home) - missing
         self.unfetched = (self.unfetched - home) | (missing & self.results.keys())
-        self.only_here = {task for task in self.unfetched if not self.results[task].get("published")}
+        self.only_here = {task for task in self.unfetched if not self.results[task].published}
         self.folder.save("home", {"tasks": pack_set(self.home)})
         # A follower that was killed may have moved a task to another host, and not have taken it from this one.
         if self.progress.held and (needless := home & self.left):
@@ -200,49 +200,44 @@ class Job:
 
     def products(self) -> dict[str, str]:
         """What the finished intermediates have made, by task."""
-        return {str(task): self.results[task]["product"] for task in self.intermediates if task in self.results}
+        return {str(task): self.results[task].product for task in self.intermediates if task in self.results}
 
     def take_product(self, task: int, product: str) -> None:
         """Count a product from another host as the task's result here. Read the events afterwards."""
         self.progress.supplied[str(task)] = product
         self.save()
         stale = {other for other, result in self.results.items() if self._is_stale(result)}
-        for other in stale:
-            self._forget(other)
-        self.unfetched -= stale
-        self.only_here -= stale
-        self.folder.release(stale, set())
-        self.assign((), stale)
-        result = {"task": task, "key": self.tasks[task].key, "product": product, "files": []}
-        costs = {"complaints": [], "seconds": 0, "memory_mb": 0}
+        self._forget(stale)
         name = f"supplied-{secrets.token_hex(4)}"
         self.folder.note(name, left=True)
-        self.folder.note(name, result={**result, **costs})
+        self.folder.note(name, result=asdict(Result(task, self.tasks[task].key, product=product)))
 
-    def _forget(self, task: int) -> Json:
-        self.savings.add(self.results[task], times=-1)
-        self.result_bytes -= _bytes_of(self.results[task])
-        return self.results.pop(task)
+    def _forget(self, tasks: set[int]) -> None:
+        """Drop their results. They are not run here again unless a laptop assigns them."""
+        for task in tasks:
+            result = self.results.pop(task)
+            self.savings.add(result, times=-1)
+            self.result_bytes -= _bytes_of(result)
+        self.unfetched -= tasks
+        self.only_here -= tasks
+        self.folder.release(tasks, set())
+        self.assign((), tasks)
 
-    def _is_stale(self, result: Json) -> bool:
-        used = {str(result["task"]): result["product"]} if "product" in result else result.get("made_from", {})
+    def _is_stale(self, result: Result) -> bool:
+        used = {str(result.task): result.product} if result.product else result.made_from
         return any(self.progress.supplied.get(task, product) != product for task, product in used.items())
 
-    def drop_spoiled(self, tasks: Iterable[int]) -> bool:
-        """Forget the results of those tasks whose files are no longer what they were. True if there are any."""
-        spoiled = {task for task in tasks if task in self.results and not self._is_intact(self.results[task])}
-        if not spoiled:
-            return False
-        self._spoiled |= {(self._forget(task)["worker"], task) for task in spoiled}
-        self.unfetched -= spoiled
-        self.only_here -= spoiled
-        self.folder.save("spoiled", {"results": sorted(self._spoiled)})
-        self.folder.release(spoiled, set())
-        self.assign((), spoiled)
-        return True
+    def spoiled_among(self, tasks: set[int]) -> set[int]:
+        """Those with a result whose files are no longer what they were."""
+        return {task for task in tasks & self.results.keys() if not self._is_intact(self.results[task])}
 
-    def _is_intact(self, result: Json) -> bool:
-        paths = ((below(self.folder.out, file["name"]), file["id"]) for file in result["files"])
+    def drop_spoiled(self, tasks: set[int]) -> None:
+        self._spoiled |= {(self.results[task].worker, task) for task in tasks}
+        self.folder.save("spoiled", {"results": sorted(self._spoiled)})
+        self._forget(tasks)
+
+    def _is_intact(self, result: Result) -> bool:
+        paths = ((below(self.folder.out, file["name"]), file["id"]) for file in result.files)
         return all(path.is_file() and content.identify(path) == known for path, known in paths)
 
     def read_events(self, gone: Mapping[str, Cause | None]) -> bool:
@@ -254,7 +249,7 @@ class Job:
                 continue
             events, worker.offset = self.folder.events(name, worker.offset)
             for event in events:
-                self._hear(worker, event)
+                self._apply(worker, event)
             if gone.get(name) and not worker.cause:
                 worker.cause = gone[name]
                 with contextlib.suppress(OSError):  # Slurm soon forgets it, but a full disk must not stop the queue.
@@ -265,34 +260,36 @@ class Job:
                 self._explain_end(worker)
         return has_lost
 
-    def _hear(self, worker: Worker, event: Json) -> None:
+    def _apply(self, worker: Worker, event: Json) -> None:
         if "cause" in event:
             worker.cause, worker.left = Cause(event["cause"]), event["left"]
         elif "result" in event:
-            self._hear_result(worker, event["result"])
+            self._apply_result(worker, Result(**event["result"]))
+        elif "error" in event:
+            worker.error = CommandError.read(event["error"])
         else:
             worker.tasks_begun += "task" in event
-            for name in ("pid", "slot", "device", "task", "error", "left"):
+            for name in ("pid", "slot", "device", "task", "left"):
                 setattr(worker, name, event.get(name, getattr(worker, name)))
 
-    def _hear_result(self, worker: Worker, result: Json) -> None:
-        task = result["task"]
+    def _apply_result(self, worker: Worker, result: Result) -> None:
+        task = result.task
         # It may have begun its next task already.
         worker.task = None if worker.task == task else worker.task
         if task in self.results or (worker.name, task) in self._spoiled or self._is_stale(result):
             return
-        result["worker"] = worker.name
+        result.worker = worker.name
         self.results[task] = result
         self.history.append(result)
         self.left.discard(task)
         self.savings.add(result)
         self.result_bytes += _bytes_of(result)
-        self.rendered[worker.name] += self.tasks[task].kind is Kind.FRAME and "copy" not in result
-        self.peak_memory_mb = max(self.peak_memory_mb, result["memory_mb"])
-        self.complaints = list(dict.fromkeys([*self.complaints, *result["complaints"]]))[:_MAX_COMPLAINTS]
+        self.rendered[worker.name] += self.tasks[task].kind is Kind.FRAME and not result.copy
+        self.peak_memory_mb = max(self.peak_memory_mb, result.memory_mb)
+        self.complaints = list(dict.fromkeys([*self.complaints, *result.complaints]))[:_MAX_COMPLAINTS]
         if task not in self.home and task not in self.intermediates:
             self.unfetched.add(task)
-            if not result.get("published"):
+            if not result.published:
                 self.only_here.add(task)
 
     def _explain_end(self, worker: Worker) -> None:
@@ -300,23 +297,23 @@ class Job:
         if worker.left:
             return
         if self.state.active and shutil.disk_usage(self.folder.path).free < FULL_BYTES:
-            worker.error = CommandError(Code.DISK_FULL, "no space is left").to_json()
+            worker.error = CommandError(Code.DISK_FULL, "no space is left")
         elif worker.overran:
-            worker.error = CommandError(Code.FAILED, "it does not fit in Slurm's time limit").to_json()
+            worker.error = CommandError(Code.FAILED, "it does not fit in Slurm's time limit")
         elif worker.error is None:
-            last_words = system.tail(self.folder.of_worker(worker.name, "log"), 3) or "it printed nothing"
-            words = WORDS.get(worker.cause or Cause.EXITED, f"Blender died: {last_words}")
-            worker.error = CommandError(Code.FAILED, words).to_json()
+            printed = system.tail(self.folder.of_worker(worker.name, "log"), 3) or "it printed nothing"
+            words = WORDS.get(worker.cause or Cause.EXITED, f"Blender died: {printed}")
+            worker.error = CommandError(Code.FAILED, words)
             worker.died = worker.cause in (None, Cause.EXITED, Cause.KILLED)
 
     def living(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if worker.alive]
 
-    def casualties(self) -> list[Worker]:
+    def lost_workers(self) -> list[Worker]:
         return [worker for worker in self.workers.values() if not worker.alive and not worker.left]
 
     def _failed(self) -> list[Worker]:
-        return [worker for worker in self.casualties() if not worker.was_evicted]
+        return [worker for worker in self.lost_workers() if not worker.was_evicted]
 
     def failures(self) -> Counter[int | None]:
         """How often each task has cost a worker. None counts those lost between tasks."""
@@ -324,23 +321,23 @@ class Job:
 
     def given_up(self) -> list[int]:
         lost = {task for task, count in self.failures().items() if count > self.retries}
-        lost |= {worker.task for worker in self.casualties() if worker.failed_for_good}
-        overruns = Counter(worker.task for worker in self.casualties() if worker.overran)
+        lost |= {worker.task for worker in self.lost_workers() if worker.failed_for_good}
+        overruns = Counter(worker.task for worker in self.lost_workers() if worker.overran)
         lost |= {task for task, count in overruns.items() if count >= _MAX_OVERRUNS}
         return sorted(task for task in lost if task is not None and task in self.left)
 
-    def way_out(self) -> Hint:
+    def hint(self) -> Hint:
         """The hint of a failure that another try would not mend, or else of a Blender that died, if there is one."""
-        for worker in self.casualties():
+        for worker in self.lost_workers():
             if worker.failed_for_good and worker.error:
-                return worker.error["hint"]
+                return worker.error.hint
         causes = {worker.cause for worker in self._failed() if worker.task is None or worker.task in self.left}
         for cause, setting in ((Cause.TIME_LIMIT, "time"), (Cause.OUT_OF_MEMORY, "memory")):
             if cause in causes:
                 return hintf(
                     "raise `{}` under `slurm:` in hosts.yaml, and run {}", setting, Command("jobs retry", self.id)
                 )
-        if not any(worker.died for worker in self._culprits()):
+        if not any(worker.died for worker in self._lost_on_given_up()):
             return ""
         return hintf(
             "Blender most often dies for lack of memory, and {} shows what it printed; "
@@ -351,12 +348,12 @@ class Job:
             Option("chunks"),
         )
 
-    def _culprits(self) -> list[Worker]:
+    def _lost_on_given_up(self) -> list[Worker]:
         """The workers that were lost on the tasks which have been given up."""
         given_up = self.given_up()
         return [worker for worker in self._failed() if worker.task in given_up]
 
-    def held_back(self) -> set[int]:
+    def blocked(self) -> set[int]:
         """The tasks that are left and that no worker is to take: given up, or in need of one that is left too."""
         unmet = (tasks for needs, tasks in self._dependent.items() if not needs.isdisjoint(self.left))
         waiting = (task for tasks in unmet for task in tasks)
@@ -364,9 +361,10 @@ class Job:
 
     def full_disk(self) -> str:
         """Says so if a worker has run out of room."""
-        if any(worker.error and worker.error["type"] == Code.DISK_FULL for worker in self.casualties()):
-            name = self.header["hosts"][self.progress.part :][:1] or ["the host"]
-            return f"the disk of {name[0]}, with {self.folder.path.parent}, is full"
+        if any(worker.error and worker.error.code is Code.DISK_FULL for worker in self.lost_workers()):
+            hosts = self.header["hosts"]  # A job of the first release names none.
+            name = hosts[self.progress.part] if hosts else "the host"
+            return f"the disk of {name}, with {self.folder.path.parent}, is full"
         return ""
 
     def why_lost(self, task: int | None) -> str:
@@ -375,13 +373,13 @@ class Job:
     def describe_loss(self, worker: Worker) -> str:
         what = "a worker" if worker.task is None else self.tasks[worker.task]
         verb = "was interrupted" if worker.was_evicted else "failed"
-        return f"{what} {verb}: {(worker.error or {}).get('message', '')}"
+        return f"{what} {verb}: {worker.error or ''}"
 
     def log(self, lines: int) -> str:
         """The end of the log of a worker that failed the job, or else of the latest one."""
         if not lines:
             return ""
         logs = list(self.folder.workers.glob("*.log"))
-        culprits = {worker.name for worker in self._culprits()}
-        latest = max(logs, key=lambda path: (path.stem in culprits, path.stat().st_mtime), default=None)
+        at_fault = {worker.name for worker in self._lost_on_given_up()}
+        latest = max(logs, key=lambda path: (path.stem in at_fault, path.stat().st_mtime), default=None)
         return system.tail(latest, lines) if latest else ""

@@ -107,7 +107,7 @@ class Blender:
             elif answer["ok"]:
                 return answer["result"]
             else:
-                raise CommandError(Code(answer["error"]["type"]), answer["error"]["message"], answer["error"]["hint"])
+                raise CommandError.read(answer["error"])
         self.process.kill()
         raise CommandError(Code.CANCELLED, "cancelled while Blender was looking at the scene")
 
@@ -223,8 +223,8 @@ class Local:
             own = self._rendering.get(worker.name)
             pid = worker.pid or (own.process.pid if own else 0)
             if pid and not worker.error and (trouble := self._watchdog.trouble(pid)):
-                worker.error = CommandError(Code.FAILED, f"the worker {trouble}, and was ended").to_json()
-                job.folder.note(worker.name, error=worker.error)
+                worker.error = CommandError(Code.FAILED, f"the worker {trouble}, and was ended")
+                job.folder.note(worker.name, error=worker.error.to_json())
                 self._kill(worker)
 
     def _kill(self, worker: Worker) -> None:

@@ -16,13 +16,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .. import content, rendered, system
-from ..datadir import DataDir
 from ..wire import Json
 from . import slurm_commands
 from .complete import is_complete
-from .folder import Folder, below, original_path
+from .folder import Folder, below, events_in, original_path
 from .job import Progress, State
-from .model import Kind, Source, pack_set
+from .model import Kind, Result, Source, pack_set
 
 _MOVIE = 2_000_000
 # Those jobs had only their time of submission. In milliseconds, it is moved below every count that a laptop gives out.
@@ -102,19 +101,11 @@ def _stop_workers(folder: Folder, spec: Json) -> None:
         lock = journal.with_suffix(".lock")
         if system.is_unlocked(lock):
             continue
-        for pid in (event["pid"] for event in _events(journal) if "pid" in event):
+        for pid in (event["pid"] for event in events_in(journal.read_bytes()) if "pid" in event):
             with contextlib.suppress(OSError):
                 os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         if free := system.wait_for_lock(lock, 10):
             free.close()
-
-
-def _events(journal: Path) -> list[Json]:
-    events = []
-    for line in journal.read_bytes().splitlines():
-        with contextlib.suppress(ValueError):  # A power cut can tear a line.
-            events.append(json.loads(line))
-    return events
 
 
 def _options(old: Json) -> Json:
@@ -167,16 +158,15 @@ def _carry_results_over(folder: Folder, tasks: list[Json], places: dict[int, int
     """Returns the tasks that have a result."""
     lines, done = [], set()
     for journal in sorted(folder.workers.glob("*.journal")):
-        for event in _events(journal):
+        for event in events_in(journal.read_bytes()):
             if "device" in event:
                 lines.append({"device": event["device"]})
             if files := _files_of(folder, event):
                 place = places[event["task"]]
                 in_twin = [_adopt_copy(folder, below(Path(twin), f["name"]), f["id"], header) for f in files if twin]
-                result = {"task": place, "key": tasks[place]["key"], "files": files}
-                result["published"] = bool(twin) and all(in_twin)
-                costs = {"seconds": event["seconds"], "memory_mb": event["memory_mb"], "complaints": []}
-                lines.append({"result": {**result, **costs}})
+                result = Result(place, tasks[place]["key"], files, published=bool(twin) and all(in_twin))
+                result.seconds, result.memory_mb = event["seconds"], event["memory_mb"]
+                lines.append({"result": asdict(result)})
                 done.add(place)
     text = "".join(json.dumps(line) + "\n" for line in [*lines, {"left": True}])
     folder.of_worker(_WORKER, "events").write_text(text)
@@ -194,12 +184,11 @@ def _files_of(folder: Folder, event: Json) -> list[Json]:
 
 def _adopt_copy(folder: Folder, path: Path, held: str, header: Json) -> bool:
     """Say whether the twin still has a job's file at path. If so, a later render may replace it."""
-    data = DataDir(folder.path.parents[1])
-    there = rendered.look(data, path)
+    there = rendered.look(folder.data, path)
     if there.id != held:
         return False
     if there.origin is None or there.origin["order"] < header["order"]:
-        rendered.remember(data, path, held, header)
+        rendered.remember(folder.data, path, held, header)
     return True
 
 

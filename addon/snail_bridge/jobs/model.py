@@ -123,6 +123,60 @@ class Take:
     layer: str
 
 
+@dataclass(frozen=True)
+class Description:
+    """What job.json holds: the job as the laptop planned it."""
+
+    header: Json
+    options: Json
+    # There may be very many, so each is read when it is needed.
+    tasks: list[Json]
+    takes: list[Take]
+    snapshot: str
+    # Without it, the job takes no shortcuts.
+    setup: str
+    # Whose hooks it follows.
+    owner: str
+
+    @classmethod
+    def read(cls, stored: Json) -> "Description":
+        takes = [Take(**take) for take in stored.get("takes") or ()]
+        names = (stored.get(name, "") for name in ("snapshot", "setup", "owner"))
+        return cls(stored["header"], stored.get("options", {}), stored["tasks"], takes, *names)
+
+    def task(self, place: int) -> Task:
+        return Task.read(self.tasks[place])
+
+    @property
+    def tile_count(self) -> int:
+        """0 if its frames are rendered whole."""
+        return self.header["intermediates"] if self.header.get("tiled") else 0
+
+
+@dataclass
+class Result:
+    """A finished task, as its worker notes it."""
+
+    task: int = 0
+    key: str = ""
+    # Each with its name, content id and size.
+    files: list[Json] = field(default_factory=list)
+    # They are in the twin too.
+    published: bool = False
+    complaints: list[str] = field(default_factory=list)
+    seconds: float = 0
+    memory_mb: int = 0
+    # What an intermediate has made. In a job of several hosts, also the bakes that a task has read.
+    product: str = ""
+    made_from: dict[str, str] = field(default_factory=dict)
+    # The shortcut that it took, if any: a copy that is "held" or "reused", or kept scene data.
+    copy: str = ""
+    kept_data: bool = False
+    saved_s: float = 0
+    # The service fills this in.
+    worker: str = ""
+
+
 def pack_set(tasks: Collection[int]) -> str:
     """A set of tasks as it is stored and sent: one bit each, in base64."""
     bits = bytearray(max(tasks, default=-1) // 8 + 1)

@@ -60,7 +60,7 @@ class Overlap:
         self._is_settled = False
 
     def review(self, job: Job) -> None:
-        if job.casualties() or not job.state.active:
+        if job.lost_workers() or not job.state.active:
             self.workers_per_device = 1  # The workers may have run out of memory.
             self._settle()
         if self._is_settled:
@@ -98,12 +98,12 @@ class Overlap:
     def _measure(self, job: Job, window: _Window) -> Measure | None:
         """None until the window has lasted long enough."""
         elapsed, workers = time.monotonic() - window.began, len(job.living())
-        steady = [result["seconds"] for result in job.history[window.results :] if not result.get("copy")]
+        steady = [result.seconds for result in job.history[window.results :] if not result.copy]
         now, memory = machine.processors(), machine.memory()
         if elapsed < _LEAST_WINDOW_S or len(steady) < 2 * workers or now is None or memory is None:
             return None
         usual, devices = statistics.mean(steady), max(1, job.source.gpus)
-        first = [result["seconds"] for result in job.history[: window.results] if not result.get("copy")]
+        first = [result.seconds for result in job.history[: window.results] if not result.copy]
         warm_up = _START_S + max(0, sum(first) - usual * len(first)) / workers
         has_room = memory.free_mb - 1.25 * devices * job.peak_memory_mb > memory.total_mb / 8
         idle = now.idle_since(window.processors)

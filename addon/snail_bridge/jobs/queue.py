@@ -76,7 +76,7 @@ class Queue:
                 try:
                     migration.migrate(folder)
                     if folder.is_queued:
-                        self.jobs[folder.path.name] = Job(folder)
+                        self.jobs[folder.path.name] = Job(folder, folder.description())
                 except Exception as error:
                     self.damaged[folder.path] = explain(error)
             self.advance()
@@ -99,7 +99,7 @@ class Queue:
         for job in [job for job in list(self.jobs.values()) if job.state.active]:
             files = [Path(job.folder.load("spec")["output"])] if job.is_batch else []
             if job.progress.publishes:
-                outputs = (output for task in job.folder.load("job")["tasks"] for output in task["outputs"])
+                outputs = (output for task in job.folder.description().tasks for output in task["outputs"])
                 files = [Path(job.progress.twin, output["name"]) for output in outputs]
             folders.update({file.parent: f"{_named(job)}, which writes there" for file in files})
         return folders
@@ -171,7 +171,7 @@ class Queue:
             if job.state is State.QUEUED and must_wait and not (job.source.slurm or job.is_batch):
                 waiting = True
             elif job.state.active:
-                self._guarded(self._staff, job)
+                self._guarded(self._start_workers, job)
                 if job.state.under_way and not job.is_batch:
                     under_way.add(job.id)
                 else:
@@ -188,47 +188,46 @@ class Queue:
         return self._slurm if job.source.slurm else self.local
 
     def _review(self, job: Job) -> None:
-        """Read the workers' events, and draw the conclusions."""
+        """Read the workers' events, and bring the job's state up to date."""
         runner = self._runner(job)
         has_lost = job.read_events(runner.gone(job))
         if job.state.active:
             if has_lost:
                 job.folder.release(job.left - set(job.given_up()), {worker.name for worker in job.living()})
-            job.become(*self._conclusion(job))
+            job.become(*self._next_state(job))
         runner.review(job)
         if not job.state.active:
-            self._wind_up(job)
+            self._clean_up(job)
 
-    def _conclusion(self, job: Job) -> tuple[State, str]:
+    def _next_state(self, job: Job) -> tuple[State, str]:
         given_up, living = job.given_up(), job.living()
         if not job.left:
             return (State.FAILED, job.progress.setback) if job.progress.setback else (State.FINISHED, "")
         if full := job.full_disk():
             return State.FAILED, full
-        if len(given_up) >= _MAX_GIVEN_UP or len(job.held_back()) == len(job.left):
+        if len(given_up) >= _MAX_GIVEN_UP or len(job.blocked()) == len(job.left):
             return State.FAILED, "; ".join(job.why_lost(task) for task in given_up[:_MAX_GIVEN_UP])
         if job.failures()[None] > job.retries * self._runner(job).width(job) and not living:
             return State.FAILED, job.why_lost(None)
         if any(worker.pid for worker in living):
             return State.RUNNING, ""
-        if job.state is State.RUNNING and job.casualties() and not living:
+        if job.state is State.RUNNING and job.lost_workers() and not living:
             return State.INTERRUPTED, ""
         return job.state, ""
 
-    def _staff(self, job: Job) -> None:
-        held_back = job.held_back()
-        offer = (job.progress.revision, held_back, job.products())
+    def _start_workers(self, job: Job) -> None:
+        blocked = job.blocked()
+        offer = (job.progress.revision, blocked, job.products())
         if job.offered != offer:
-            job.folder.save("offer", {"tasks": sorted(job.left - held_back), "products": job.products()})
+            job.folder.save("offer", {"tasks": sorted(job.left - blocked), "products": job.products()})
             job.offered = offer
-        wanted = min(self._runner(job).width(job), len(job.left) - len(held_back))
+        wanted = min(self._runner(job).width(job), len(job.left) - len(blocked))
         self._runner(job).start(job, max(0, wanted - len(job.living())))
 
-    def _wind_up(self, job: Job) -> None:
+    def _clean_up(self, job: Job) -> None:
         """Stop an ended job's workers, and then drop its copy of the scene."""
-        may_get_more = job.progress.held and job.state is State.FINISHED
         if job.living():
-            if not may_get_more:
+            if not job.takes_more:
                 job.folder.cancel.touch()
             self._runner(job).stop(job, time.monotonic() - job.stopping if job.stopping else 0)
             job.stopping = job.stopping or time.monotonic()
@@ -238,13 +237,13 @@ class Queue:
         if job.stopping and not job.source.slurm and not any(other.state.active for other in self.jobs.values()):
             self.local.warm()
         unneeded = list(job.folder.workers.glob("*.scratch"))
-        if not may_get_more:
+        if not job.takes_more:
             unneeded += [job.folder.inputs, job.folder.supplied, job.folder.intermediates]
         for folder in unneeded:
             shutil.rmtree(folder, ignore_errors=True)
         job.settled, job.stopping = True, 0
 
-    def revive(self, job: Job) -> None:
+    def requeue(self, job: Job) -> None:
         """Queue a job again that had finished its share and has been given more."""
         job.folder.release(job.left, {worker.name for worker in job.living()})
         job.settled, job.stopping = False, 0

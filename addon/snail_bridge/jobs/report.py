@@ -15,10 +15,10 @@ def summary(job: Job) -> Json:
     busy = [worker for worker in job.living() if worker.pid and not worker.left and job.state.active]
     timed = Kind.TILE if job.header.get("tiled") else Kind.FRAME
     # A tile that another host has rendered took no time here.
-    own = (result for result in latest if result["seconds"] or "product" not in result)
-    seconds = [result["seconds"] for result in own if job.tasks[result["task"]].kind is timed]
+    own = (result for result in latest if result.seconds or not result.product)
+    seconds = [result.seconds for result in own if job.tasks[result.task].kind is timed]
     # A worker that was stopped in the middle of a task is no loss.
-    lost = [worker for worker in job.casualties() if worker.task is not None and job.state is not State.CANCELLED]
+    lost = [worker for worker in job.lost_workers() if worker.task is not None and job.state is not State.CANCELLED]
     return {
         **progress,
         "reason": job.progress.reason or job.waiting,
@@ -37,9 +37,9 @@ def summary(job: Job) -> Json:
         "savings": asdict(job.savings),
         "losses": [job.describe_loss(worker)[:500] for worker in lost[-5:]],
         "gave_up": [{"task": task, "reason": job.why_lost(task)} for task in job.given_up()],
-        "hint": job.way_out(),
+        "hint": job.hint(),
         "complaints": job.complaints,
-        "files": [file["name"] for result in latest for file in result["files"]][-_RECENT:],
+        "files": [file["name"] for result in latest for file in result.files][-_RECENT:],
     }
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from ..wire import Json
+from ..errors import CommandError
 
 
 class Cause(str, Enum):
@@ -39,7 +39,7 @@ class Worker:
     device: str = ""
     task: int | None = None
     tasks_begun: int = 0
-    error: Json | None = None
+    error: CommandError | None = None
     left: bool = False
     alive: bool = True
     # Once it has one, it has gone for certain.
@@ -50,7 +50,7 @@ class Worker:
     @property
     def failed_for_good(self) -> bool:
         """Its task would fail in the same way again, as for a file that is missing."""
-        return bool(self.error and self.error.get("details", {}).get("final"))
+        return bool(self.error and self.error.details.get("final"))
 
     @property
     def overran(self) -> bool:

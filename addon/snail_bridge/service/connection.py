@@ -122,7 +122,7 @@ class Connection:
             raise CommandError(Code.UNAUTHORIZED, "the token is missing or wrong", hint)
         self.trusted = True
         self._service.clients.add(self.outbox)
-        self._service.last_used = time.monotonic()
+        self._service.last_used = self._service.last_request = time.monotonic()
 
     def _route(self, frame: Json, payload: memoryview) -> None:
         service, name = self._service, frame["command"]

@@ -16,7 +16,7 @@ from ..hooks.settings import Hooks
 from ..jobs import report
 from ..jobs.folder import STORE, Folder, below, freeze
 from ..jobs.job import Job, Progress
-from ..jobs.model import Source
+from ..jobs.model import Description, Source
 from ..jobs.queue import Queue
 from ..schema import Length, Range
 from ..wire import Json
@@ -170,11 +170,11 @@ def job_start(
     "hooks" what set_hooks takes.
     """
     queue, folder, order = queue_of(call), Folder.of(call.service.data, id, batch), document_in(call)
-    afterwards, hooks = hooks_of(call), order.get("hooks", {})
+    hooks, settings = hooks_of(call), order.get("hooks", {})
     with queue.changed:
         if id not in queue.jobs:
             _require_room(queue, batch)
-            if afterwards.power.is_running:
+            if hooks.power.is_running:
                 raise CommandError(Code.IN_USE, "the host is powering off", "start it again, or use another")
             if not (_saved_source(folder).inspected or batch):
                 raise CommandError(Code.BAD_REQUEST, f"the draft {id} has not been inspected")
@@ -184,19 +184,20 @@ def job_start(
             rendered.note_order(queue.data, order["job"]["header"]["order"])
             progress = Progress(part, tasks, held=len(order["job"]["header"]["hosts"]) > 1)
             progress.twin, progress.publishes = publish_to or twin_of(call), bool(publish_to)
-            if owner := hooks.pop("owner", ""):
-                afterwards.set(owner, Hooks(**hooks))
+            owner = settings.pop("owner", "")
+            if owner:
+                hooks.set(owner, Hooks(**settings))
                 order["job"]["owner"] = owner
             folder.save("job", order["job"])
             folder.save("progress", asdict(progress))
-            queue.jobs[id] = Job(folder, order["job"])
+            queue.jobs[id] = Job(folder, Description.read(order["job"]))
             queue.act()
         job = queue.jobs[id]
         if job.source.slurm:
             queue.changed.wait_for(lambda: job.workers or job.waiting or not job.state.active, _SBATCH_WAIT_S)
-        afterwards.power.note_queued(job)
+        hooks.power.note_queued(job)
         call.service.usage.end_submission(id)
-        return {**report.summary(job), **afterwards.reporter()(job), "callers_twin": twin_of(call)}
+        return {**report.summary(job), **hooks.reporter()(job), "callers_twin": twin_of(call)}
 
 
 def _require_room(queue: Queue, batch: bool) -> None:

@@ -9,7 +9,7 @@ from ..errors import Code, CommandError
 from ..jobs import intermediates, report
 from ..jobs.folder import below
 from ..jobs.job import Job, State
-from ..jobs.model import Kind, pack_set, unpack_set
+from ..jobs.model import Kind, Result, pack_set, unpack_set
 from ..jobs.queue import Queue
 from ..schema import Length, Range
 from ..wire import Json
@@ -23,8 +23,6 @@ from .state import Call, WithBytes
 _MAX_FILES = 2000
 # So many of them come with their stamps. For more, listing them is little beside fetching them.
 _MAX_STAMPED = 32
-# What a laptop is told of a result.
-_TOLD = ("task", "key", "files", "product", "made_from")
 
 
 def _tasks(job: Job, packed: str) -> set[int]:
@@ -38,14 +36,14 @@ def _tasks(job: Job, packed: str) -> set[int]:
 @command(skill=None, effect=Effect.READ, runs=Runs.SERVICE)
 def job_list(call: Call) -> WithBytes:
     """Report on the active render jobs and the latest ended ones, in the reply's bytes."""
-    queue, afterwards = queue_of(call), hooks_of(call)
+    queue, hooks = queue_of(call), hooks_of(call)
     with queue.changed:
         jobs = (job for job in queue.jobs.values() if not job.is_batch and job.folder.path.exists())
         # Those whose frames wait here are never left out for newer ones.
         latest = sorted(jobs, key=lambda job: (job.state.active or bool(job.only_here), job.progress.created))
-        caller, hooks = {"callers_twin": twin_of(call)}, afterwards.reporter()
+        caller, of_hooks = {"callers_twin": twin_of(call)}, hooks.reporter()
         listed = latest[-2 * MAX_ACTIVE :]
-        reports = [{**report.summary(job), **report.sets(job), **hooks(job), **caller} for job in listed]
+        reports = [{**report.summary(job), **report.sets(job), **of_hooks(job), **caller} for job in listed]
         damaged = [queue.unreadable(path).to_json() for path in queue.damaged if path.exists()]
     return with_document({"damaged": damaged}, reports)
 
@@ -75,7 +73,7 @@ def job_report(
     A first reply, or one without results, has the sets of the tasks that are rendered and home. "assigned" comes if
     the revision is another.
     """
-    queue, afterwards = queue_of(call), hooks_of(call)
+    queue, hooks = queue_of(call), hooks_of(call)
     # Another run of the service may have read the workers' events in another order.
     since = cursor if cursor and cursor.get("run") == call.service.run else {}
     with queue.changed:
@@ -94,7 +92,7 @@ def job_report(
         page, seen = _page(job, int(since.get("seen", 0)), _tasks(job, skip)) if results else ([], len(job.history))
         more = seen < len(job.history)
         summary = {**report.summary(job), "log": job.log(log_lines), "callers_twin": twin_of(call)}
-        summary.update(afterwards.reporter()(job))
+        summary.update(hooks.reporter()(job))
         return {
             "report": summary if since and results else {**summary, **report.sets(job)},
             "results": page,
@@ -109,13 +107,16 @@ def _page(job: Job, seen: int, skip: set[int]) -> tuple[list[Json], int]:
     while seen < len(job.history) and files < _MAX_FILES:
         result = job.history[seen]
         seen += 1
-        if result["task"] not in skip and job.results.get(result["task"]) is result:
-            page.append({name: result[name] for name in _TOLD if name in result})
-            files += len(result["files"])
-    if files <= _MAX_STAMPED:
-        for told in page:
-            told["files"] = [{**file, "stamp": _stamp(job, file["name"])} for file in told["files"]]
-    return page, seen
+        if result.task not in skip and job.results.get(result.task) is result:
+            page.append(result)
+            files += len(result.files)
+    return [_for_laptop(job, result, with_stamps=files <= _MAX_STAMPED) for result in page], seen
+
+
+def _for_laptop(job: Job, result: Result, with_stamps: bool) -> Json:
+    files = [{**file, "stamp": _stamp(job, file["name"])} for file in result.files] if with_stamps else result.files
+    product = {"product": result.product} if result.product else {}
+    return {"task": result.task, "key": result.key, "files": files, "made_from": result.made_from or None, **product}
 
 
 def _stamp(job: Job, name: str) -> str:
@@ -131,10 +132,10 @@ def job_assign(call: Call, id: JobId, add: TaskSet = "", drop: TaskSet = "") -> 
     queue = queue_of(call)
     with queue.changed:
         job = queue.find(id)
-        if job.progress.held and job.state not in (State.FAILED, State.CANCELLED):
+        if job.takes_more:
             job.assign(_tasks(job, add), _tasks(job, drop))
             if job.state is State.FINISHED and job.left:
-                queue.revive(job)
+                queue.requeue(job)
             queue.act()
         return {"revision": job.progress.revision}
 
@@ -147,8 +148,7 @@ def job_supply(call: Call, id: JobId, task: int, product: Annotated[str, "Its co
         job = queue.find(id)
         if task not in job.intermediates:
             raise CommandError(Code.BAD_REQUEST, f"task {task} makes nothing for other tasks")
-        takes_more = job.progress.held and job.state not in (State.FAILED, State.CANCELLED)
-        if job.products().get(str(task)) == product or not takes_more:
+        if job.products().get(str(task)) == product or not job.takes_more:
             return {"taken": True}
     if not intermediates.unpack(job.folder, product):
         return {"taken": False}
@@ -177,8 +177,10 @@ def job_spoiled(call: Call, id: JobId, tasks: TaskSet, reason: str) -> Json:
     queue = queue_of(call)
     with queue.changed:
         job = queue.find(id)
-        if job.drop_spoiled(_tasks(job, tasks)) and not job.progress.held:
-            job.fail_in_the_end(reason)
+        if spoiled := job.spoiled_among(_tasks(job, tasks)):
+            job.drop_spoiled(spoiled)
+            if not job.progress.held:
+                job.fail_when_done(reason)
         queue.act()
     return {}
 
@@ -193,13 +195,13 @@ def job_end(
     notifier: Annotated[int, "Which of the job's hosts posts the notice, from 1. With 0, any does."] = 0,
 ) -> Json:
     """Note how a job of several hosts has ended, and stop this host's part in it. Only the first end counts."""
-    queue, afterwards = queue_of(call), hooks_of(call)
+    queue, hooks = queue_of(call), hooks_of(call)
     with queue.changed:
         job = queue.find(id)
         if job.progress.outcome is None:
             job.progress.outcome = {"state": state, "reason": reason, "rendered": rendered, "notifier": notifier}
             if State(state) is State.CANCELLED:
-                afterwards.power.note_cancelled(job)
+                hooks.power.note_cancelled(job)
             _stop(queue, job, State(state), reason)
     return {}
 
@@ -216,7 +218,7 @@ def cancel_job(call: Call, job_id: str) -> Job:
     """Stop a job that could still run something, and wait for its workers to go. Hold the queue's `changed`."""
     queue = queue_of(call)
     job = queue.find(job_id)
-    if job.state.active or (job.progress.held and job.state is State.FINISHED):
+    if job.state.active or job.takes_more:
         _stop(queue, job, State.CANCELLED, f"cancelled by {call.request.agent}")
     queue.changed.wait_for(lambda: job.settled, 20)
     return job
@@ -225,11 +227,11 @@ def cancel_job(call: Call, job_id: str) -> Job:
 @command(skill="farm", effect=Effect.DESTRUCTIVE, runs=Runs.SERVICE, outside=True)
 def render_job_cancel(call: Call, id: JobId) -> Json:
     """Stop a queued or running render job. The frames that it has finished are kept."""
-    queue, afterwards = queue_of(call), hooks_of(call)
+    queue, hooks = queue_of(call), hooks_of(call)
     with queue.changed:
-        afterwards.power.note_cancelled(queue.find(id))
+        hooks.power.note_cancelled(queue.find(id))
         job = cancel_job(call, id)
-        return {**report.summary(job), **report.sets(job), **afterwards.reporter()(job)}
+        return {**report.summary(job), **report.sets(job), **hooks.reporter()(job)}
 
 
 @command(skill=None, effect=Effect.DESTRUCTIVE, runs=Runs.SERVICE, outside=True)
@@ -240,12 +242,12 @@ def job_prune(
     force: Annotated[bool, "Also remove jobs whose frames no laptop has verified."] = False,
 ) -> Json:
     """Remove those of these jobs that have ended, with their frames and logs."""
-    queue, afterwards, removed, kept = queue_of(call), hooks_of(call), [], []
+    queue, hooks, removed, kept = queue_of(call), hooks_of(call), [], []
     with queue.changed:
         for job in [queue.jobs[each] for each in dict.fromkeys(ids) if each in queue.jobs]:
             if job.state.active:
                 kept.append({"id": job.id, "reason": f"it is {job.state.value}"})
-            elif job.folder.path in afterwards.running() and not force:
+            elif job.folder.path in hooks.running() and not force:
                 kept.append({"id": job.id, "reason": "its on_finish has not ended"})
             elif job.unfetched and not force:
                 reason = f"not all of its frames have been fetched ({len(job.unfetched)} to go)"
@@ -271,7 +273,7 @@ def job_sheet(call: Call, id: JobId) -> Json | WithBytes:
         tasks = sorted(task for task in job.results if job.tasks[task].kind is Kind.FRAME)
         tasks = sorted({tasks[i * (len(tasks) - 1) // 11] for i in range(12)} if tasks else ())
         frames = [job.tasks[task].frame for task in tasks]
-        files = [job.results[task]["files"][0]["name"] for task in tasks]
+        files = [job.results[task].files[0]["name"] for task in tasks]
     if not frames:
         return {"frames": []}
     if job.folder.load("sheet").get("frames") != frames:

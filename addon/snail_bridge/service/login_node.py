@@ -29,7 +29,7 @@ def _renew(service: Service) -> None:
 def _leave_when_asked(service: Service, claim: Claim) -> None:
     queue = loaded_queue(service)
     while not service.stopping.wait(1):
-        is_unused = not service.clients or time.monotonic() - service.last_used > _CLIENT_GONE_S
+        is_unused = not service.clients or time.monotonic() - service.last_request > _CLIENT_GONE_S
         is_asked = claim.asked_to_leave("replace") or (is_unused and claim.asked_to_leave("move"))
         # Another node could not watch the workers that run here.
         if is_asked and all(job.source.slurm for job in list(queue.jobs.values()) if not job.settled):

@@ -57,7 +57,7 @@ class Service:
         self.claim = Claim(Path(settings.claim)) if settings.claim else None
         self.token = self.data.token()
         self.run = secrets.token_hex(8)
-        self.started = self.last_used = time.monotonic()
+        self.started = self.last_used = self.last_request = time.monotonic()
         self.catalog: dict[str, Json] = {c["name"]: c for c in json.loads((PACKAGE / "catalog.json").read_bytes())}
         self.sessions, self.traffic, self.twins = Sessions(), Traffic(), Twins(self.data)
         self.blender = Supervisor(self.data, settings.blender, CODE)

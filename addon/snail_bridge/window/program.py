@@ -92,5 +92,5 @@ class Program:
         self.has_ended = True
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def last_words(self) -> str:
+    def failure(self) -> str:
         return "; ".join(self.complaints) or f"snail ended with status {self._process.returncode}"

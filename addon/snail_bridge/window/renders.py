@@ -106,7 +106,7 @@ class Render:
             self._show(view)
         if self.program.has_ended:
             if self.view["state"] != "ended":
-                self._show(_failure(self.program.last_words()))
+                self._show(_failure(self.program.failure()))
             self.program = None
 
     def _show(self, view: Json) -> None:
@@ -150,7 +150,7 @@ class Hosts:
         if news := self.program.news():
             self.names, self.defaults = news["hosts"], news["defaults"]
         if self.program.has_ended:
-            self.trouble = self.program.last_words() if self.program.complaints else ""
+            self.trouble = self.program.failure() if self.program.complaints else ""
             self.program = None
         screen.redraw_sidebars()
 

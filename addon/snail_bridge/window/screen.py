@@ -56,8 +56,8 @@ def show_picture(path: str) -> None:
 
 def _is_free(area: Any) -> bool:
     space = area.spaces.active
-    is_spare = space.image is None or space.image.type == "RENDER_RESULT" or space.image.name in _shown
-    return space.mode == "VIEW" and is_spare
+    shows_no_work = space.image is None or space.image.type == "RENDER_RESULT" or space.image.name in _shown
+    return space.mode == "VIEW" and shows_no_work
 
 
 def _new_editor() -> tuple[Any, Any]:

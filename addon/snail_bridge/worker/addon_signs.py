@@ -12,6 +12,7 @@ import bpy
 
 from ..blender import drivers, pictures
 from ..jobs.folder import freeze
+from .blocks import nodes_of
 
 # The properties of add-ons that only help with editing, importing or exporting: Blender's own, those that it came
 # with until 4.1, and the common asset browsers.
@@ -33,13 +34,13 @@ class Sign:
     description: str
 
 
-def of(blocks: list[Any], with_drivers: bool, spare: Path) -> list[Sign]:
+def of(blocks: list[Any], with_drivers: bool, scratch: Path) -> list[Sign]:
     """Each sign once, the surest first. Without scripts, a driver's function may be in a text that has not run.
 
-    spare is a folder on the disk of the open file.
+    scratch is a folder on the disk of the open file.
     """
     signs = [*(_in_drivers(blocks) if with_drivers else ()), *_in_nodes(blocks), *_in_properties(blocks)]
-    signs += _in_workspaces(spare)
+    signs += _in_workspaces(scratch)
     first: dict[str, Sign] = {}
     for sign in signs:
         first.setdefault(sign.word, sign)
@@ -57,8 +58,7 @@ def _in_nodes(blocks: list[Any]) -> Iterator[Sign]:
         if tree.bl_idname == "NodeTreeUndefined" and tree.nodes:
             yield Sign(_label(tree.nodes[0]), f'the node tree "{tree.name}" of an unknown kind')
     for block in blocks:
-        tree = block if isinstance(block, bpy.types.NodeTree) else getattr(block, "node_tree", None)
-        for node in tree.nodes if tree else ():
+        for node in nodes_of(block):
             if node.bl_idname == "NodeUndefined" and _is_from_python(node) and _feeds_another(node):
                 yield Sign(_label(node), f'the unknown node "{node.name}" in {block.name}')
 
@@ -123,19 +123,19 @@ def _has_fixed_type(group: Any, name: str) -> bool:
     return False
 
 
-def _in_workspaces(spare: Path) -> Iterator[Sign]:
+def _in_workspaces(scratch: Path) -> Iterator[Sign]:
     enabled = {addon.module.rpartition(".")[2] for addon in bpy.context.preferences.addons}
-    for workspace, module in _listed_by_workspaces(Path(bpy.data.filepath), spare):
+    for workspace, module in _listed_by_workspaces(Path(bpy.data.filepath), scratch):
         name = module.rpartition(".")[2]
         if name not in enabled and not _HARMLESS_MODULE.match(name):
             yield Sign(name, f'the add-on "{name}" in the workspace {workspace}')
 
 
 @cache
-def _listed_by_workspaces(file: Path, spare: Path) -> list[tuple[str, str]]:
+def _listed_by_workspaces(file: Path, scratch: Path) -> list[tuple[str, str]]:
     """A workspace may list the add-ons that it shows. The worker has loaded the file without its workspaces."""
     # Blender appends nothing from the open file, so that gets a second name.
-    with tempfile.TemporaryDirectory(dir=spare) as folder, bpy.data.temp_data() as data:
+    with tempfile.TemporaryDirectory(dir=scratch) as folder, bpy.data.temp_data() as data:
         again = Path(folder, "scene.blend")
         freeze(file, again)
         with data.libraries.load(str(again)) as (offered, wanted):

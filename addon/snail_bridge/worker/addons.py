@@ -91,9 +91,9 @@ def _make_importable(addon: _Installed, home: Path) -> str:
     return addon.module
 
 
-def _install_sent(sent: Path, home: Path, spare: Path) -> list[str]:
+def _install_sent(sent: Path, home: Path, scratch: Path) -> list[str]:
     """Returns its modules. It runs from a copy, since an add-on may write to its files and other jobs share those."""
-    found = _unpack(sent, spare) if sent.is_file() and sent.suffix.lower() == ".zip" else [sent]
+    found = _unpack(sent, scratch) if sent.is_file() and sent.suffix.lower() == ".zip" else [sent]
     if not found or not all(path.is_file() or (path / "__init__.py").is_file() for path in found):
         raise CommandError(Code.BAD_REQUEST, f"{sent.name} is no add-on", _WHAT_TO_NAME)
     return [
@@ -104,9 +104,9 @@ def _install_sent(sent: Path, home: Path, spare: Path) -> list[str]:
     ]
 
 
-def _unpack(archive: Path, spare: Path) -> list[Path]:
+def _unpack(archive: Path, scratch: Path) -> list[Path]:
     """Returns the add-ons in it: itself, or what lies at its top."""
-    folder = spare / archive.stem
+    folder = scratch / archive.stem
     try:
         with zipfile.ZipFile(archive) as packed:
             members = packed.infolist()

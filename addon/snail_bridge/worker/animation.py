@@ -43,13 +43,13 @@ class Curve:
             for key in self.fcurve.keyframe_points
         ]
 
-    def state(self, frame: int, reach: float) -> object:
-        """What it is from reach before a frame to reach after it. Where two states are equal, so is all of that."""
-        if not reach:
+    def state(self, frame: int, around: float) -> object:
+        """What it is from `around` before a frame to as far after it. Where two states are equal, so is all of that."""
+        if not around:
             return self.fcurve.evaluate(frame)
         extends = self.fcurve.extrapolation != "CONSTANT"
-        first = bisect_right(self._keys, frame - reach, key=lambda key: key.frame) - 1 - extends
-        last = bisect_left(self._keys, frame + reach, key=lambda key: key.frame) + extends
+        first = bisect_right(self._keys, frame - around, key=lambda key: key.frame) - 1 - extends
+        last = bisect_left(self._keys, frame + around, key=lambda key: key.frame) + extends
         near = self._keys[max(0, first) : last + 1]
         return near[0].value if _is_level(near) and not extends else (frame, extends, near)
 

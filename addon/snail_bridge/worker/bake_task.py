@@ -7,13 +7,13 @@ from ..blender import printed
 from ..errors import Code, CommandError
 from ..jobs import intermediates
 from ..jobs.job import FULL_BYTES
-from ..wire import Json
+from ..jobs.model import Result
 from . import baking
 from .stage import Stage
 
 
-def run(stage: Stage, place: int, last_frame: int, travels: bool) -> Json:
-    """Returns the product and the complaints. travels says that other hosts are to get the bake."""
+def run(stage: Stage, place: int, last_frame: int, travels: bool) -> Result:
+    """travels says that other hosts are to get the bake."""
     # Blender would answer an interrupt by stopping early, and call that a bake.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     folder = intermediates.begin(stage.folder, place)
@@ -24,4 +24,4 @@ def run(stage: Stage, place: int, last_frame: int, travels: bool) -> Json:
     if shutil.disk_usage(folder).free < FULL_BYTES:
         raise CommandError(Code.DISK_FULL, "no space is left for the bake")
     product = intermediates.finish(stage.folder, folder, travels)
-    return {"product": product, "files": [], "complaints": [*said.errors, *complaints][: printed.MAX_ERRORS]}
+    return Result(product=product, complaints=[*said.errors, *complaints][: printed.MAX_ERRORS])

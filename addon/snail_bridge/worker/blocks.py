@@ -1,6 +1,7 @@
 """The datablocks that a scene leads to, and their nodes."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import bpy
@@ -17,10 +18,14 @@ def uses() -> dict[Any, list[Any]]:
 
 def used_by(scene: Any) -> list[Any]:
     """Every datablock that the scene leads to. Pictures that are only open in an editor are not."""
-    refers_to = uses()
-    found, seen = [scene], {scene}
-    for block in found:
-        fresh = [other for other in refers_to[block] if other not in seen]
+    return reachable([scene], uses().__getitem__)
+
+
+def reachable(starts: list[Any], leads_to: Callable[[Any], Iterable[Any]]) -> list[Any]:
+    """The starts and all that they lead to, each once, the nearest first."""
+    found, seen = list(starts), set(starts)
+    for item in found:
+        fresh = [other for other in dict.fromkeys(leads_to(item)) if other not in seen]
         seen.update(fresh)
         found += fresh
     return found

@@ -56,21 +56,21 @@ def dependence(scene: Any, blocks: list[Any]) -> Time:
     found = [time for block in blocks for time in _of_block(block)]
     found += [time for _, owner in animation.owners(blocks) for time in _of_animation(owner.animation_data)]
     found += [_of_driver(curve.fcurve.driver) for curve in animation.driven(blocks)]
-    if reach(blocks):
+    if frames_around(blocks):
         found += [Time.UNKNOWN for curve in animation.keyed(blocks) if _is_beyond_its_keys(curve, scene)]
     return max(found, default=Time.UNREAD)
 
 
-def reach(blocks: list[Any]) -> float:
+def frames_around(blocks: list[Any]) -> float:
     """How far before and after a frame its picture looks, for motion blur or the Vector pass."""
     scenes = [block for block in blocks if isinstance(block, bpy.types.Scene)]
     # Eevee had settings of its own until 4.2.
     settings = [each for scene in scenes for each in (scene.render, scene.eevee) if hasattr(each, "use_motion_blur")]
-    reaches = [max(1, each.motion_blur_shutter) for each in settings if each.use_motion_blur]
+    spans = [max(1, each.motion_blur_shutter) for each in settings if each.use_motion_blur]
     for layer in (layer for scene in scenes for layer in scene.view_layers):
         if layer.use_pass_vector or layer.cycles.denoising_store_passes:
-            reaches.append(1)
-    return max(reaches, default=0)
+            spans.append(1)
+    return max(spans, default=0)
 
 
 def _is_beyond_its_keys(curve: animation.Curve, scene: Any) -> bool:

@@ -17,13 +17,13 @@ def of_frame(scene: Any, frame: int) -> dict[str, str]:
     }
 
 
-def _single(number: float) -> float:
-    """Blender counts the time in single precision, which late in a long scene changes the last digits."""
+def as_float32(number: float) -> float:
+    """Rounded as Blender's arithmetic rounds it, which late in a long scene changes the last digits of the time."""
     return array.array("f", [number])[0]
 
 
 def _timecode(frame: int, fps: int, fps_base: float) -> str:
-    part, whole = math.modf(_single(abs(frame) * fps_base / fps))
+    part, whole = math.modf(as_float32(abs(frame) * fps_base / fps))
     minutes, seconds = divmod(int(whole), 60)
-    frames = math.floor(_single(part * fps / fps_base) + 0.5)
+    frames = math.floor(as_float32(part * fps / fps_base) + 0.5)
     return f"{'-' * (frame < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}:{frames:02}"

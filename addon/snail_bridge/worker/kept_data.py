@@ -41,7 +41,7 @@ def _is_proved(stage: Stage) -> bool:
     scene, blocks = stage.scene, stage.blocks
     if stage.render.reach.drawn != [scene] or scene.render.engine != "CYCLES" or scene.render.use_multiview:
         return False
-    if sum(layer.use for layer in scene.view_layers) != 1 or clock.reach(blocks):
+    if sum(layer.use for layer in scene.view_layers) != 1 or clock.frames_around(blocks):
         return False
     if stage.render.layers or stage.render.cameras:
         return False

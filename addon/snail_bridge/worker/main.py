@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 from .. import system, wire
@@ -14,16 +15,14 @@ from ..blender import checks, printed
 from ..errors import explain
 from ..jobs import slurm
 from ..jobs.folder import Folder
-from ..jobs.model import Kind, Take, Task
+from ..jobs.model import Description, Kind, Result, Take
 from ..wire import Json
-from . import facts, packing, preflight, reuse, script_checks, tasks
+from . import facts, packing, preflight, reuse, script_checks
 from .frames import Renderer
-from .keeping import Keeper
+from .saving import Saver
+from .split.task import TileRunner
 from .stage import Stage
-
-# A worker that has run out of tiles waits this long, so that the merge need not open the scene again.
-# It is less than `Local.stop` gives the workers of a host that has finished its share.
-_WAIT_FOR_MERGE_S = 10
+from .tasks import Runner, peak_memory_mb
 
 
 class Worker:
@@ -32,8 +31,6 @@ class Worker:
         printed.send_to(folder.of_worker(name, "log") if renders else folder.path / "sheet.log")
         self._scratch = folder.of_worker(name, "scratch")
         self._loaded: Stage | None = None
-        self._products: dict[str, str] | None = None
-        self._is_tiled = False
 
     def say(self, message: Json | None = None) -> None:
         """Tell the service, if it is still there. Without a message: that there are new events."""
@@ -55,13 +52,14 @@ class Worker:
         return {**facts.of(self._stage()), **preflight.report(self._stage(), order["renderer"])}
 
     def forecast(self, order: Json) -> Json:
-        description = order["description"]
+        description = Description.read(order["description"])
         self.say({"doing": "looking for frames to reuse", "hint": "render without a dry run"})
         stage = self._fingerprinted_stage(description)
-        return reuse.forecast(stage, description, stage.use_device(0, _tiles_of(description)))
+        return reuse.forecast(stage, description, stage.use_device(0, description.tile_count))
 
-    def _fingerprinted_stage(self, description: Json) -> Stage:
-        if reuse.take_fingerprint(self._stage(), description, self._scratch):
+    def _fingerprinted_stage(self, description: Description) -> Stage:
+        if reuse.lacks_fingerprint(self._stage(), description):
+            reuse.take_fingerprint(self._stage(), description, self._scratch)
             self._loaded = None
         return self._stage()
 
@@ -72,7 +70,7 @@ class Worker:
         stage = self._stage()
         device, began = stage.use_device(slot=0), time.monotonic()
         Renderer(stage).draw(stage.frames[0], [Take("", "")], self._scratch)
-        return {"seconds": time.monotonic() - began, "memory_mb": tasks.peak_memory_mb(), "device": device}
+        return {"seconds": time.monotonic() - began, "memory_mb": peak_memory_mb(), "device": device}
 
     def sheet(self, order: Json) -> Json:
         from . import sheet  # It needs numpy, which is slow to load and which rendering can do without.
@@ -91,8 +89,8 @@ class Worker:
         lock = system.wait_for_lock(self._folder.of_worker(self._name, "lock"), 5) if self._channel else None
         try:
             self._note(pid=os.getpid())
-            description = self._folder.load("job")
-            if description["header"].get("batch"):
+            description = self._folder.description()
+            if description.header.get("batch"):
                 self._run_batch()
             else:
                 self._render(description, slot)
@@ -111,60 +109,55 @@ class Worker:
     def _run_batch(self) -> None:
         from . import batch  # It loads every command.
 
-        for place in self._claims():
-            self._note(task=place)
+        if not self._folder.cancel.exists() and self._folder.claim(0, self._name):
+            self._note(task=0)
             batch.run(self._folder)
-            self._note(result={"task": place, "key": "", "files": [], "complaints": [], "seconds": 0, "memory_mb": 0})
+            self._note(result=asdict(Result()))
 
-    def _render(self, description: Json, slot: int) -> None:
+    def _render(self, description: Description, slot: int) -> None:
         checks.require(script_checks.of_worker(self._stage()))
-        stage, header = self._fingerprinted_stage(description), description["header"]
-        self._is_tiled = header.get("tiled", False)
-        device = stage.use_device(slot, _tiles_of(description))
+        stage = self._fingerprinted_stage(description)
+        device = stage.use_device(slot, description.tile_count)
         self._note(device=device)
-        keeper = Keeper(self._folder, header, self._note)
-        runner = tasks.Runner(stage, description, self._scratch, device, keeper)
+        saver = Saver(self._folder, description.header, self._note)
+        runner = (TileRunner if description.tile_count else Runner)(stage, description, self._scratch, device, saver)
         try:
-            for place in self._claims(runner.can_wait):
-                task = Task.read(description["tasks"][place])
+            for place, products in self._claims(runner):
+                task = description.task(place)
                 self._note(task=place, left=False)
                 if task.kind is Kind.ENCODE:
                     stage.scripts.finish()
-                runner.run(place, task, self._products or {})
+                runner.run(place, task, products)
                 if task.kind in (Kind.ENCODE, Kind.BAKE):
                     return  # Encoding and baking take the scene apart.
         finally:
-            keeper.wait()
+            saver.wait()
         stage.scripts.finish()
 
-    def _claims(self, can_wait: Callable[[int], bool] = lambda _: False) -> Iterator[int]:
-        """The tasks that this worker takes, in order but for those that can wait. The offer may change meanwhile."""
-        seen, offered = None, iter(list[int]())
-        patience = 0.0
+    def _claims(self, runner: Runner) -> Iterator[tuple[int, dict[str, str]]]:
+        """The tasks that this worker takes, each with the host's products. The offer may change meanwhile."""
+        seen, offered, products = None, iter(list[int]()), dict[str, str]()
+        leave_at = 0.0
         while not self._folder.cancel.exists():
             status = self._folder.file("offer").stat()
             current = (status.st_ino, status.st_mtime_ns)
             if current != seen:
-                offer = self._folder.load("offer")
-                if self._products and not self._is_tiled and offer.get("products") != self._products:
+                offer, bakes = self._folder.load("offer"), runner.bakes_among(products)
+                seen, offered, products = current, _in_turn(offer["tasks"], runner.can_wait), offer.get("products", {})
+                if bakes and bakes != products:
                     return  # Another bake counts now, and a scene takes only one.
-                seen, offered, self._products = current, _in_turn(offer["tasks"], can_wait), offer.get("products")
             place = next((place for place in offered if self._folder.claim(place, self._name)), None)
             if place is not None:
-                yield place
-                patience = time.monotonic() + _WAIT_FOR_MERGE_S if self._is_tiled else 0
-            elif time.monotonic() < patience:
+                yield place, products
+                leave_at = time.monotonic() + runner.linger_s
+            elif time.monotonic() < leave_at:
                 time.sleep(0.02)
             else:
                 return
 
 
-def _tiles_of(description: Json) -> int:
-    header = description["header"]
-    return header["intermediates"] if header.get("tiled") else 0
-
-
 def _in_turn(places: list[int], can_wait: Callable[[int], bool]) -> Iterator[int]:
+    """In order, but those that can wait come last."""
     last = []
     for place in places:
         if can_wait(place):

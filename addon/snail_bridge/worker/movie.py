@@ -58,7 +58,7 @@ def encode(stage: Stage, movies: tuple[Output, ...], root: Path, blend: str) -> 
     return made
 
 
-def rehearse(source: Any, movie: movie_format.Movie, size: tuple[int, int]) -> None:
+def encode_blank_frame(source: Any, movie: movie_format.Movie, size: tuple[int, int]) -> None:
     """Encode one blank frame as a scene's movie will be. Only FFmpeg knows which sizes and rates a codec takes."""
     with pictures.borrowed(bpy.data.scenes, bpy.data.scenes.new("trial")) as scene, pictures.scratch_folder() as folder:
         render = scene.render

@@ -85,7 +85,7 @@ def _encoders_objection(stage: Stage, wanted: Movie) -> str:
         width = int(render.border_max_x * width) - int(render.border_min_x * width)
         height = int(render.border_max_y * height) - int(render.border_min_y * height)
     try:
-        movie.rehearse(stage.scene, wanted, (width, height))
+        movie.encode_blank_frame(stage.scene, wanted, (width, height))
     except CommandError as error:
         return f"Blender cannot encode {width}x{height} as {wanted.codec} in {wanted.extension}: {error}"
     return ""

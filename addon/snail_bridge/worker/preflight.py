@@ -24,10 +24,10 @@ def report(stage: Stage, renderer: str) -> Json:
     findings = [*input_checks.findings(stage), *checks.of_scene(render)]
     findings += checks.of_devices(render) if renders_here else ()
     findings += [finding for check in own for finding in check(stage)]
-    findings = checks.accepting(stage.options.get("accept", ()), findings)
+    findings = checks.accepting(stage.accepted, findings)
     is_refused = any(finding.level == "error" for finding in findings)
     if renders_here and (stage.options.get("dry_run") or not is_refused):
-        findings += checks.accepting(stage.options.get("accept", ()), checks.of_graphics(render))
+        findings += checks.accepting(stage.accepted, checks.of_graphics(render))
     return {"findings": [asdict(finding) for finding in findings], "renderer": render.renderer}
 
 

@@ -24,7 +24,7 @@ _HANDLERS = ("render_pre", "frame_change_pre", "frame_change_post")
 
 class Watch:
     def __init__(self, stage: Stage) -> None:
-        self._stage, self._accepted = stage, stage.options.get("accept", ())
+        self._stage = stage
         self._paths = bpy.utils.blend_paths() if stage.runs_scripts else []
         self._reads = input_checks.usage_of(stage)
         # A driver that fails as the file loads is not tried again, so no frame would tell of it.
@@ -44,11 +44,11 @@ class Watch:
                 handlers.remove(self._follow_scripts)
         said.check()
         reads = input_checks.usage_of(self._stage) if self._stage.runs_scripts else self._reads
-        if "missing" not in self._accepted:
+        if "missing" not in self._stage.accepted:
             self._check_files(reads)
         for complaint in (*self._at_load, *said.complaints):
-            if complaint.check not in self._accepted:
-                self._judge(complaint, reads)
+            if complaint.check not in self._stage.accepted:
+                self._check_complaint(complaint, reads)
 
     def _follow_scripts(self, *_: Any) -> None:
         """It runs after the scene's own handlers, which may have set paths of the artist's machine."""
@@ -67,14 +67,16 @@ class Watch:
         for fault in input_checks.faults(stage, mirror.needs.values(), reads, input_checks.SEND_IT):
             raise _final(fault.message, fault.hint)
 
-    def _judge(self, complaint: Complaint, reads: Reads) -> None:
+    def _check_complaint(self, complaint: Complaint, reads: Reads) -> None:
         hint: Hint | None
         if complaint.check == "scripts":
             trust = hintf("if you trust the file, render with {}", Option("allow_scripts"))
             mend = hintf("correct it, or enable the add-on that it needs with {}", Option("addons"))
-            hint = hintf("{}; {} renders without it", mend if self._stage.runs_scripts else trust, _accept("scripts"))
+            hint = hintf(
+                "{}; {} renders without it", mend if self._stage.runs_scripts else trust, Option("accept", "scripts")
+            )
         elif complaint.check == "colour":
-            hint = hintf("correct the colour configuration; {} renders in spite of it", _accept("colour"))
+            hint = hintf("correct the colour configuration; {} renders in spite of it", Option("accept", "colour"))
         else:
             hint = self._hint_for_file(complaint, reads)
         if hint is not None:
@@ -103,10 +105,6 @@ class Watch:
         needs = self._stage.mirror.needs.values()
         is_explained = any(input_checks.faults(self._stage, needs, lambda reader: not reads(reader)))
         return None if is_explained else input_checks.REPAIR_IT
-
-
-def _accept(check: str) -> Option:
-    return Option("accept", check)
 
 
 def _final(message: str, hint: Hint) -> CommandError:

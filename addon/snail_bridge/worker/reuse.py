@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 
 from ..jobs.cache import Cache
-from ..jobs.model import Task
+from ..jobs.model import Description, Task
 from ..wire import Json
 from . import animation, clock, fingerprint
 from .clock import Time
@@ -26,25 +26,27 @@ def _blender() -> tuple[object, ...]:
     return bpy.app.version_string, bpy.app.build_hash, bpy.app.build_platform
 
 
-def _name_of_fingerprint(description: Json) -> str:
-    return _hash(description["snapshot"], description["setup"], _blender())
+def _name_of_fingerprint(description: Description) -> str:
+    return _hash(description.snapshot, description.setup, _blender())
 
 
-def take_fingerprint(stage: Stage, description: Json, scratch: Path) -> bool:
-    """Put the scene's fingerprint into the cache, if it is wanted. True if the scene must then be opened again."""
+def lacks_fingerprint(stage: Stage, description: Description) -> bool:
     # It costs about as much as opening the scene, which one frame does not make up for.
-    if not description.get("setup") or len(stage.frames) == 1:
+    if not description.setup or len(stage.frames) == 1:
         return False
-    cache, name = Cache(stage.folder.data), _name_of_fingerprint(description)
-    if cache.fingerprint(name) or Path(bpy.data.filepath).stat().st_size > _LARGEST_SCENE_BYTES:
+    if Cache(stage.folder.data).fingerprint(_name_of_fingerprint(description)):
         return False
-    if clock.dependence(stage.scene, stage.blocks) is Time.UNKNOWN:
-        return False
-    cache.put_fingerprint(name, fingerprint.take(stage.scene, stage.blocks, scratch, stage.folder.path.name))
-    return True
+    is_small = Path(bpy.data.filepath).stat().st_size <= _LARGEST_SCENE_BYTES
+    return is_small and clock.dependence(stage.scene, stage.blocks) is not Time.UNKNOWN
 
 
-def forecast(stage: Stage, description: Json, device: str) -> Json:
+def take_fingerprint(stage: Stage, description: Description, scratch: Path) -> None:
+    """Put it into the cache. The scene must then be opened again."""
+    taken = fingerprint.take(stage.scene, stage.blocks, scratch, stage.folder.path.name)
+    Cache(stage.folder.data).put_fingerprint(_name_of_fingerprint(description), taken)
+
+
+def forecast(stage: Stage, description: Description, device: str) -> Json:
     """For each frame: whether the cache has it now, and the first frame of the job that is the same picture.
 
     The lists stop short if the curves take too long to evaluate.
@@ -53,7 +55,7 @@ def forecast(stage: Stage, description: Json, device: str) -> Json:
     keys, deadline = Keys(stage, description, cache, device), time.monotonic() + _FORECAST_LIMIT_S
     first: dict[str, int] = {}
     cached, same_as = [], []
-    for place, task in enumerate(description["tasks"][: description["header"]["frames"]]):
+    for place, task in enumerate(description.tasks[: description.header["frames"]]):
         if time.monotonic() > deadline:
             break
         key = keys.of(Task.read(task))
@@ -68,14 +70,14 @@ def made_from(key: str, products: dict[str, str]) -> str:
 
 
 class Keys:
-    def __init__(self, stage: Stage, description: Json, cache: Cache, device: str) -> None:
+    def __init__(self, stage: Stage, description: Description, cache: Cache, device: str) -> None:
         self.time = clock.dependence(stage.scene, stage.blocks)
-        self._curves, self._reach = animation.keyed(stage.blocks), clock.reach(stage.blocks)
+        self._curves, self._around = animation.keyed(stage.blocks), clock.frames_around(stage.blocks)
         scenes = (block for block in stage.blocks if isinstance(block, bpy.types.Scene))
         self._cuts = [marker.frame for scene in scenes for marker in scene.timeline_markers if marker.camera]
         # Without a fingerprint, frames are shared only with jobs of the very same files.
-        scene = cache.fingerprint(_name_of_fingerprint(description)) or description["snapshot"]
-        self._setup = _blender(), device, description["setup"]
+        scene = cache.fingerprint(_name_of_fingerprint(description)) or description.snapshot
+        self._setup = _blender(), device, description.setup
         self._scene = _hash(scene, [curve.name for curve in self._curves])
 
     def of(self, task: Task) -> str:
@@ -84,6 +86,6 @@ class Keys:
         return _hash(self._setup, files, task.strip, picture)
 
     def _state(self, frame: int) -> object:
-        values = [curve.state(frame, self._reach) for curve in self._curves]
-        cuts = [max(-self._reach - 1, min(self._reach, frame - cut)) for cut in self._cuts]
+        values = [curve.state(frame, self._around) for curve in self._curves]
+        cuts = [max(-self._around - 1, min(self._around, frame - cut)) for cut in self._cuts]
         return self._scene, values, cuts, frame if self.time is Time.READ else None

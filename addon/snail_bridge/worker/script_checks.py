@@ -22,7 +22,7 @@ def findings(stage: Stage) -> Iterator[Finding]:
 
 def of_worker(stage: Stage) -> list[Finding]:
     """Python that ran for the checks may fail in another Blender, as on a node of a cluster."""
-    return checks.accepting(stage.options.get("accept", ()), _failures(stage))
+    return checks.accepting(stage.accepted, _failures(stage))
 
 
 def _listed(things: list[str]) -> str:
@@ -85,10 +85,10 @@ def _style_modules(stage: Stage) -> Iterator[Any]:
 
 
 def _addons(stage: Stage) -> Iterator[Finding]:
-    if signs := addon_signs.of(stage.blocks, with_drivers=stage.scripts.are_allowed, spare=stage.folder.path):
+    if signs := addon_signs.of(stage.blocks, with_drivers=stage.scripts.are_allowed, scratch=stage.folder.path):
         found = _listed([sign.description for sign in signs])
         choices = Option("addons"), Option("allow_scripts"), Option("accept", "addons")
         hint = hintf("name the add-on with {} and {}; if the picture does not need it, render with {}", *choices)
-        level = "warning" if "scripts" in stage.options.get("accept", ()) else "error"
+        level = "warning" if "scripts" in stage.accepted else "error"
         message = f"the scene has signs of an add-on that will not run: {found}"
         yield Finding(level, "addons", message, hint, traces=[sign.word for sign in signs[:_NAMED]])

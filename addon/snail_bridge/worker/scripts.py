@@ -116,7 +116,7 @@ class Scripts:
         while self._on_complete:
             self._try(self._on_complete.pop(0))
 
-    def revive_drivers(self, blocks: list[Any], said: str) -> str:
+    def retry_drivers(self, blocks: list[Any], said: str) -> str:
         """Blender gives up on a driver that fails as the file loads, but its function may have come since.
 
         Returns said without those failures. One that is still broken fails again in the first frame.

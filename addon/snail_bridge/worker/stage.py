@@ -1,6 +1,5 @@
 """A job's scene, loaded and set up as the job asks. Nothing here is ever saved."""
 
-import contextlib
 import os
 from pathlib import Path
 
@@ -22,6 +21,8 @@ class Stage:
         self.folder, self.source = folder, folder.source()
         self.options = self.source.options
         self.overrides: Json = self.options.get("overrides", {})
+        # The checks whose errors the user has waived.
+        self.accepted: list[str] = self.options.get("accept", [])
         self.mirror = references.Mirror(folder.inputs, gather=self.source.open_scene and not self.source.inspected)
         self.mirror.include(self.options.get("include", ()))
         self.scripts = scripts.of(folder)
@@ -61,7 +62,7 @@ class Stage:
             raise CommandError(Code.TOO_LARGE, f"a job takes at most {MAX_FRAMES} frames", "give a part of the range")
         self.frames: list[int] = self.source.frames or list(whole)
         self.blocks = blocks.used_by(scene)
-        self.complaints = self.scripts.revive_drivers(self.blocks, self.complaints)
+        self.complaints = self.scripts.retry_drivers(self.blocks, self.complaints)
         self.mirror.link_files(self.blocks, self.frames)
         if not self.source.inspected:
             self.mirror.try_frame(scene, self.frames[0])
@@ -69,9 +70,14 @@ class Stage:
     def _load(self, path: Path) -> str:
         """Returns what Blender had to say."""
         # A copy of the open scene may be saved again, with its files packed.
-        may_spare = not (self.runs_scripts or self.options.get("fresh") or self.source.open_scene)
-        sparing = before_evaluation(viewport.spare_on_load) if may_spare else contextlib.nullcontext()
-        with printed.transcript() as said, simulations.not_evaluated_on_load(), sparing:
+        may_skip = not (self.runs_scripts or self.options.get("fresh") or self.source.open_scene)
+        self._has_skipped_viewport = False
+
+        def on_load() -> None:
+            if may_skip and not bpy.data.libraries:  # Those may only come later.
+                self.skip_viewport()
+
+        with printed.transcript() as said, simulations.not_evaluated_on_load(), before_evaluation(on_load):
             try:
                 bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=self.runs_scripts)
             except RuntimeError as error:
@@ -80,6 +86,11 @@ class Stage:
                 hint = "check that it opens in this version of Blender"
                 raise CommandError(Code.BAD_REQUEST, f"{path.name} cannot be opened: {error}".strip(), hint) from None
             return said.news()
+
+    def skip_viewport(self) -> None:
+        if not self._has_skipped_viewport:
+            self._has_skipped_viewport = True
+            viewport.switch_off_modifiers()
 
     @property
     def runs_scripts(self) -> bool:
@@ -122,7 +133,7 @@ class Stage:
             inspected = self.folder.source()
             self.render.renderer = inspected.renderer
             return inspected.cpu_compositor
-        findings = checks.accepting(self.options.get("accept", ()), checks.of_graphics(self.render))
+        findings = checks.accepting(self.accepted, checks.of_graphics(self.render))
         checks.require(findings)
         return any(finding.check == "compositor" for finding in findings)
 
@@ -130,7 +141,7 @@ class Stage:
         """Enable this worker's share of the GPUs."""
         render = self.render
         gpus = render.gpus()
-        if render.wanted_device != "CPU" and not gpus and "gpu" not in self.options.get("accept", ()):
+        if render.wanted_device != "CPU" and not gpus and "gpu" not in self.accepted:
             checks.require([checks.no_gpu(render)])
         for scene in render.cycles_scenes:
             animated.hold(scene.cycles, device="GPU" if gpus and render.device_of(scene) != "CPU" else "CPU")

@@ -8,13 +8,11 @@ from pathlib import Path
 from ..blender import printed, rendering
 from ..errors import Code, CommandError
 from ..jobs import intermediates
-from ..jobs.model import Kind, Output, Take, Task
-from ..wire import Json
+from ..jobs.model import Description, Kind, Output, Result, Task
 from . import bake_task, baking, movie, outputs, read_failures, stamp, unplanned
 from .frames import Renderer
-from .keeping import Keeper, Made
+from .saving import Made, Saver
 from .shortcuts import Shortcuts
-from .split.task import Splitter
 from .stage import Stage
 
 
@@ -27,62 +25,61 @@ def peak_memory_mb() -> int:
 
 
 class Runner:
-    """Works in a folder of its own, so that out/ only ever holds files that count."""
+    """Runs the tasks of a job whose frames are rendered whole. `split.task` has the runner for tiles.
 
-    def __init__(self, stage: Stage, description: Json, scratch: Path, device: str, keeper: Keeper) -> None:
-        self._stage, self._renderer, self._keeper = stage, Renderer(stage), keeper
+    It works in a folder of its own, so that out/ only ever holds files that count.
+    """
+
+    # How long its worker stays when no task is on offer.
+    linger_s: float = 0
+
+    def __init__(self, stage: Stage, description: Description, scratch: Path, device: str, saver: Saver) -> None:
+        self._stage, self._renderer, self._saver = stage, Renderer(stage), saver
         # Blender writes in the first. The files of one task wait in the second while the next is under way.
         self._scratch, self._waiting = scratch / "drawn", scratch / "waiting"
         self._links = scratch / "bake"
-        self._header, self._takes = description["header"], [Take(**take) for take in description["takes"]]
+        self._header, self._takes = description.header, description.takes
+        self._is_shared = len(self._header["hosts"]) > 1
         self._has_bake = False
-        self._shortcuts = Shortcuts(stage, description, device) if description.get("setup") else None
+        self._shortcuts = Shortcuts(stage, description, device) if description.setup else None
         # A driver that fails as the file loads is not tried again, so no task would tell of it.
         self._dead_drivers = [error for error in printed.errors_in(stage.complaints) if "driver" in error.lower()]
         self._watch = read_failures.Watch(stage)
-        self._splitter = Splitter(stage, self._takes, self._watch) if self._header.get("tiled") else None
 
     def can_wait(self, place: int) -> bool:
         """Whether other tasks are better taken first."""
         return self._shortcuts is not None and self._shortcuts.can_wait(place)
 
-    def run(self, place: int, task: Task, products: dict[str, str]) -> None:
-        """Do a task, and hand it to the keeper. products are the host's. A bake must stay the same throughout."""
-        began, shared = time.monotonic(), len(self._header["hosts"]) > 1
-        if task.kind is Kind.BAKE:
-            made = Made(bake_task.run(self._stage, place, task.frame, travels=shared))
-        elif task.kind is Kind.ENCODE:
-            made = self._encode(task)
-        elif task.kind is Kind.TILE:
-            made = self._tile(place, task, travels=shared)
-        else:
-            made = self._frame(place, task, products)
-        if shared and products and task.kind is not Kind.BAKE and not self._splitter:
-            made.result["made_from"] = products
-        made.result |= {"key": task.key, "seconds": round(time.monotonic() - began, 3), "memory_mb": peak_memory_mb()}
-        self._keeper.keep(place, made)
-        if self._shortcuts is None:
-            self._keeper.wait()
+    def bakes_among(self, products: dict[str, str]) -> dict[str, str]:
+        return products
 
-    def _tile(self, place: int, task: Task, travels: bool) -> Made:
-        assert self._splitter
-        folder, began = intermediates.begin(self._stage.folder, place), time.monotonic()
-        result = self._shortcuts.copy_tile(place, folder) if self._shortcuts else None
-        if result is None:
-            complaints = self._splitter.tile(task, folder)
-            self._stop_if_cancelled()
-            result = {"complaints": complaints[: printed.MAX_ERRORS]}
-            if self._shortcuts:
-                self._shortcuts.remember_tile(place, folder, time.monotonic() - began, result["complaints"])
-        return Made({**result, "product": intermediates.finish(self._stage.folder, folder, travels), "files": []})
+    def run(self, place: int, task: Task, products: dict[str, str]) -> None:
+        """Do a task, and hand it to the saver. products are the host's. A bake must stay the same throughout."""
+        began = time.monotonic()
+        made = self._make(place, task, products)
+        result = made.result
+        result.task, result.key = place, task.key
+        result.seconds, result.memory_mb = round(time.monotonic() - began, 3), peak_memory_mb()
+        if self._is_shared and task.kind is not Kind.BAKE:
+            result.made_from = self.bakes_among(products)
+        self._saver.save(made)
+        if self._shortcuts is None:
+            self._saver.wait()
+
+    def _make(self, place: int, task: Task, products: dict[str, str]) -> Made:
+        if task.kind is Kind.BAKE:
+            return Made(bake_task.run(self._stage, place, task.frame, travels=self._is_shared))
+        if task.kind is Kind.ENCODE:
+            return self._encode(task)
+        return self._frame(place, task, products)
 
     def _frame(self, place: int, task: Task, products: dict[str, str]) -> Made:
         shortcuts = self._shortcuts
         if shortcuts is None:
             return self._draw(task, products)
-        key = shortcuts.key_of(place, {} if self._splitter else products)
+        key = shortcuts.key_of(place, self.bakes_among(products))
         if key == shortcuts.latest_key:
-            self._keeper.wait()  # It may still be on its way into the cache.
+            self._saver.wait()  # It may still be on its way into the cache.
         shortcuts.latest_key = key
         if made := shortcuts.copy(task, key, self._next_folder()):
             return made
@@ -92,10 +89,10 @@ class Runner:
         return made
 
     def _next_folder(self) -> Path:
-        """One that the keeper is not at work in."""
-        return self._waiting / str(self._keeper.count % 2)
+        """One that the saver is not at work in."""
+        return self._waiting / str(self._saver.count % 2)
 
-    def _use_bake(self, task: Task, products: dict[str, str]) -> None:
+    def _prepare_scene(self, task: Task, products: dict[str, str]) -> None:
         if task.needs and not self._has_bake:
             product = products.get(str(min(task.needs)))
             if product is None:
@@ -107,19 +104,18 @@ class Runner:
         return task.outputs or unplanned.Names(self._stage, self._header, self._takes).outputs(task)
 
     def _draw(self, task: Task, products: dict[str, str]) -> Made:
-        if not self._splitter:
-            self._use_bake(task, products)
+        self._prepare_scene(task, products)
         planned = self._planned(task)
         with printed.transcript() as said, self._watch.frame(said), stamp.naming(self._stage, self._header["path"]):
-            saved = self._write(task, products)
+            result = self._write(task, products)
         self._stop_if_cancelled()
         if said.cycle:
             self._give_up_shortcuts()
         found = {output: outputs.find(self._scratch / str(output.take), output) for output in planned}
         written = {output: path for output, path in found.items() if path}
         cycles = [said.cycle] if said.cycle else []
-        made = self._set_aside(written, [*said.errors, *cycles, *_check(task, planned, written, said.errors)])
-        made.result |= saved
+        result.complaints = [*said.errors, *cycles, *_check(task, planned, written, said.errors)]
+        made = self._set_aside(result, written)
         made.notes = stamp.corrections(self._stage, self._header["path"])
         return made
 
@@ -128,15 +124,12 @@ class Runner:
             self._shortcuts.stop_keeping("the scene has a dependency cycle")
         self._shortcuts = None
 
-    def _write(self, task: Task, products: dict[str, str]) -> Json:
-        """Have Blender write a frame's files. Returns what its result is to say of the time that was saved."""
-        if self._splitter:
-            self._splitter.merge(task, products, self._scratch)
-            return {}
+    def _write(self, task: Task, products: dict[str, str]) -> Result:
+        """Have Blender write a frame's files."""
         self._renderer.go_to(task.frame)
-        saved = self._shortcuts.prepare(task.frame, self._scratch) if self._shortcuts else {}
+        result = self._shortcuts.prepare(task.frame, self._scratch) if self._shortcuts else Result()
         self._renderer.draw(task.frame, self._takes, self._scratch)
-        return saved
+        return result
 
     def _encode(self, task: Task) -> Made:
         planned = self._planned(task)
@@ -144,20 +137,20 @@ class Runner:
             movies = movie.encode(self._stage, planned, self._scratch, self._header["path"])
             said.check()
         self._stop_if_cancelled()
-        return self._set_aside(dict(zip(planned, movies, strict=True)), said.errors)
+        return self._set_aside(Result(complaints=said.errors), dict(zip(planned, movies, strict=True)))
 
     def _stop_if_cancelled(self) -> None:
         if self._stage.folder.cancel.exists():
             raise CommandError(Code.CANCELLED, "cancelled")
 
-    def _set_aside(self, written: dict[Output, Path], complaints: list[str]) -> Made:
+    def _set_aside(self, result: Result, written: dict[Output, Path]) -> Made:
         folder = self._next_folder()
         folder.mkdir(parents=True, exist_ok=True)
         files = {output: path.replace(folder / str(number)) for number, (output, path) in enumerate(written.items())}
-        complaints = [*complaints, *self._dead_drivers, *self._leftovers()]
-        return Made({"complaints": complaints[: printed.MAX_ERRORS]}, files)
+        result.complaints = [*result.complaints, *self._dead_drivers, *self._clear_leftovers()][: printed.MAX_ERRORS]
+        return Made(result, files)
 
-    def _leftovers(self) -> list[str]:
+    def _clear_leftovers(self) -> list[str]:
         """Clear away what Blender wrote beyond the plan, as after a script has switched a node on, and say so."""
         if not any(path.is_file() for path in self._scratch.rglob("*")):
             return []

@@ -41,12 +41,7 @@ class Usage:
         self._targets = {"CYCLES"} if engines == {"CYCLES"} else {"CYCLES", "EEVEE", "ALL"}
         nodes = (node for tree in bpy.data.node_groups for node in tree.nodes)
         self._sets_materials = any(node.type == "SET_MATERIAL_INDEX" for node in nodes)
-        found, seen = [render.scene], {render.scene}
-        for block in found:
-            fresh = self._read_through(block) - seen - {None}
-            seen |= fresh
-            found += fresh
-        self._blocks |= seen
+        self._blocks.update(blocks.reachable([render.scene], lambda block: self._read_through(block) - {None}))
         self._blocks |= {library for block in list(self._blocks) for library in _libraries_of(block)}
 
     def reads(self, reader: Reader) -> bool:
@@ -172,10 +167,7 @@ def playing_strips(scene: Any, frames: list[int] | None = None) -> set[Any]:
     if not scene.sequence_editor:
         return set()
     found = [strip for strip in _unmuted(scene.sequence_editor) if frames is None or _meets(strip, frames)]
-    for strip in found:
-        inner = _unmuted(strip) if strip.type == "META" else []
-        found += [other for other in (*inner, *_sources(strip)) if other not in found]
-    return set(found)
+    return set(blocks.reachable(found, lambda each: _sources(each) + (_unmuted(each) if each.type == "META" else [])))
 
 
 def _unmuted(holder: Any) -> list[Any]:

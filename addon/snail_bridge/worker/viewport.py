@@ -15,7 +15,7 @@ from . import animation, clock
 _NEED_VIEWPORT = re.compile("Bake|Import|Simulat|Solver|Sound|Undefined")
 
 
-def spare() -> None:
+def switch_off_modifiers() -> None:
     modifiers = [modifier for item in bpy.data.objects for modifier in item.modifiers]
     if modifiers and not any(_needs_of_viewport(modifiers)):
         for modifier in modifiers:
@@ -34,9 +34,3 @@ def _needs_of_viewport(modifiers: list[Any]) -> Iterator[bool]:
     drivers = (curve.fcurve.driver for curve in animation.driven(list(bpy.data.user_map())))
     targets = (target for driver in drivers for variable in driver.variables for target in variable.targets)
     yield any("show_viewport" in target.data_path for target in targets)
-
-
-def spare_on_load() -> None:
-    """A file with libraries is left as it is, since those may only come later."""
-    if not bpy.data.libraries:
-        spare()

@@ -1,10 +1,10 @@
 """Which pixels a tile renders. They are counted from the bottom left corner of the whole frame."""
 
-import struct
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...blender import rendering
+from ..frame_notes import as_float32
 
 # Of Cycles' own tiles: the greatest side, the step of their sides, and how far adaptive sampling looks beyond one.
 MAX_CYCLES_TILE, _CYCLES_TILE_STEP, _OVERSCAN = 8192, 128, 4
@@ -78,12 +78,7 @@ def _region(scene: Any) -> Box:
     if not render.use_border:
         return Box(0, 0, width, height)
     edges = (render.border_min_x, render.border_min_y, render.border_max_x, render.border_max_y)
-    return Box(*(int(_single(edge * side)) for edge, side in zip(edges, (width, height) * 2, strict=True)))
-
-
-def _single(number: float) -> float:
-    """Rounded as Blender's arithmetic rounds it."""
-    return struct.unpack("f", struct.pack("f", number))[0]
+    return Box(*(int(as_float32(edge * side)) for edge, side in zip(edges, (width, height) * 2, strict=True)))
 
 
 def _cells(scene: Any, region: Box) -> list[Cell]:

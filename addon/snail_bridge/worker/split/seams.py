@@ -34,17 +34,17 @@ def join(pieces: list[Piece], overlap: int, render: Callable[[int, int], Piece])
     whole = pieces[0].box._replace(right=max(piece.box.right for piece in pieces))
     joined, cuts = pieces[:1], [whole.left]
     for piece in pieces[1:]:
-        last, reach = joined[-1], 2 * overlap
+        last, margin = joined[-1], 2 * overlap
         # With an overlap, workers choose the cuts, and a gap between their choices is patched too.
         if piece.box.left > last.box.right and not overlap:
             raise CommandError(Code.CORRUPT, "the tiles leave a gap in the picture")
         links, more = [piece], _cuts([last, piece], cuts[-1]) if overlap else [piece.box.left]
         left, right = sorted((piece.box.left, last.box.right))
         while not more:
-            patch = render(max(whole.left, left - reach), min(whole.right, right + reach))
+            patch = render(max(whole.left, left - margin), min(whole.right, right + margin))
             if patch.box == whole:
                 return [(patch, whole)]
-            links, more, reach = [patch, piece], _cuts([last, patch, piece], cuts[-1]), 2 * reach
+            links, more, margin = [patch, piece], _cuts([last, patch, piece], cuts[-1]), 2 * margin
         joined, cuts = joined + links, cuts + more
     edges = zip(cuts, [*cuts[1:], whole.right], strict=True)
     return [(piece, whole.columns(left, right)) for piece, (left, right) in zip(joined, edges, strict=True)]
