@@ -1,3 +1,4 @@
+import contextlib
 import os
 from types import SimpleNamespace
 from unittest import mock
@@ -23,15 +24,19 @@ class RenderCase(PictureCase):
         return read_pixels(self.reply["path"])
 
     def unchanged_by(self, command, **params):
+        with self.unchanged():
+            return self.call(command, **params)
+
+    @contextlib.contextmanager
+    def unchanged(self):
         before = fingerprint()
-        result = self.call(command, **params)
+        yield
         after = fingerprint()
         changed = {key for key in {*before, *after} if before.get(key) != after.get(key)}
         # Blender fills these in by itself, the first time that it needs them.
         socket_states = (".enabled", ".is_unavailable", ".is_inactive", ".is_icon_visible")
         filled = ("images[Render Result]", "linear_colorspace_settings", *socket_states)
         self.assertEqual({key for key in changed if not any(part in key for part in filled)}, set())
-        return result
 
     def without_egl(self):
         """Hide the EGL drivers from the Blenders that this one starts."""

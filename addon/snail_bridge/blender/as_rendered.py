@@ -11,6 +11,8 @@ import bpy
 
 from . import context, framing
 
+# In the id of an instance, for the levels of nesting that it does not have.
+_NO_LEVEL = 2**31 - 1
 # For each type, the viewport's settings and the render's that stand for them.
 _COUNTERPARTS = {
     "SubsurfModifier": {"levels": "render_levels"},
@@ -130,3 +132,11 @@ def placements(objects: set[Any]) -> Iterator[tuple[Any, Any]]:
         is_template = owner.parent and owner.parent.instance_type in ("VERTS", "FACES")
         if owner in objects and instance.show_self and not is_template:
             yield owner, instance
+
+
+def is_own(owner: Any, instance: Any) -> bool:
+    """Whether a placement is the object itself or the mesh of its curve or text, and not something that it repeats."""
+    if not instance.is_instance:
+        return True
+    item = instance.object
+    return item.type == "MESH" and item.original == owner and instance.persistent_id[1] == _NO_LEVEL

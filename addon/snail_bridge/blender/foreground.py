@@ -156,7 +156,8 @@ def at_frame(scene: Any, frame: int | None) -> Iterator[None]:
             if (scene.frame_current, scene.frame_subframe) != (before, subframe):
                 scene.frame_set(before, subframe=subframe)
             # A marker may have cut to another.
-            scene.camera = camera
+            if scene.camera != camera:
+                scene.camera = camera
 
 
 def go_to(scene: Any, frame: int | None) -> None:

@@ -1,4 +1,4 @@
-"""Quick renders from any viewpoint and at any frames, alone or on a sheet. Each is made in a passing copy of the scene."""
+"""Quick renders from any viewpoint and at any frames, alone or on a sheet. Each uses a passing copy of the scene."""
 
 import contextlib
 import math
@@ -78,7 +78,8 @@ def sized(width: int, height: int, side: int) -> Json:
 
 
 def take(preview: Preview) -> WithPicture:
-    scene, cells = bpy.context.scene, []
+    scene = bpy.context.scene
+    cells: list[_Cell] = []
     adds_light = _adds_light(preview)
     with foreground.at_frame(scene, None):
         unkeyed.forget(scene)

@@ -1,4 +1,4 @@
-"""Plain materials and light for a preview, in place of the scene's own. All of it goes on a passing copy of the scene."""
+"""Plain materials and light for a preview, in place of the scene's own. They go on a passing copy of the scene."""
 
 import contextlib
 from collections.abc import Iterator

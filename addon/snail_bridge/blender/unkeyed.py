@@ -18,6 +18,9 @@ def kept() -> Iterator[None]:
     try:
         yield
     finally:
+        if before:
+            # An evaluation that is still due would apply the keys again.
+            bpy.context.view_layer.update()
         for owner, name, value in before:
             if _value(owner, name) != value:
                 setattr(owner, name, value)

@@ -11,9 +11,12 @@ import bpy
 
 from ..blender import arrivals, compat, context, lookup, rna
 from ..blender.caller import caller, on_failure
+from ..blender.export import account, contents, run
+from ..blender.export.contents import Contents
+from ..blender.export.recipes import RECIPES
 from ..declare import Effect, command
 from ..errors import Code, CommandError, nearest
-from ..schema import CollectionRef, Length, ObjectRef, ReadPath, Settings, WritePath
+from ..schema import CollectionRef, Length, ObjectRef, Range, ReadPath, Settings, WritePath
 from ..wire import Json
 from .objects import rounded, summary
 
@@ -143,24 +146,16 @@ def import_file(
     Blender numbers a name that is taken. Check the dimensions: formats differ in their units. USD and Alembic leave
     the timeline and the world alone, unless the options set_frame_range or create_world_material are true.
     """
-    extension, kind = _format(path)
-    operator = _operator(kind.importers, kind, f"{extension} import")
-    arguments = _arguments(operator, options, path)
-    _off_by_default(operator, arguments, _SCENE_CHANGES)
     lookup.address(collection or bpy.context.collection)
     lookup.require_editable(collection or bpy.context.collection)
-    arrived = arrivals.watch()
-    with context.selection([]), compat.libraries_for_importers():
-        try:
-            _run(operator, arguments)
-        finally:
-            if bpy.context.mode != "OBJECT":
-                context.operate(bpy.ops.object.mode_set, mode="OBJECT")
+    arrived, fps = arrivals.watch(), account.scene_fps()
+    with context.selection([]):
+        _import(path, options)
     new = arrived()
     arrivals.admit(new)
     objects = sorted((block for block in new if isinstance(block, bpy.types.Object)), key=lambda item: item.name)
     if not objects:
-        raise CommandError(Code.BAD_REQUEST, f"{path} holds no objects", f"check that it is a whole {extension} file")
+        raise CommandError(Code.BAD_REQUEST, f"{path} holds no objects", "check that it is whole, and in that format")
     if collection is not None:
         for holder, item in lookup.memberships(objects):
             holder.objects.unlink(item)
@@ -168,17 +163,44 @@ def import_file(
             collection.objects.link(item)
     lookup.address(*objects)
     bpy.context.view_layer.update()
+    notes = _notes_on_timing(Path(path), fps)
     return {
         "path": path,
         "object_count": len(objects),
         "objects": [{**summary(item), "dimensions": rounded(item.dimensions)} for item in objects[:_NAMES_LISTED]],
         "materials": sorted(block.name for block in new if isinstance(block, bpy.types.Material))[:_NAMES_LISTED],
+        **({"notes": notes} if notes else {}),
     }
 
 
-def written_beside(path: str, subfolder: str = "") -> Callable[[], list[str]]:
-    """Return a function that lists the files written from now on in the folder of path, and in one below it."""
-    folders = {Path(path).parent, Path(path).parent / subfolder}
+def _import(path: str, options: Json | None) -> None:
+    extension, kind = _format(path)
+    operator = _operator(kind.importers, kind, f"{extension} import")
+    arguments = _arguments(operator, options, path)
+    _off_by_default(operator, arguments, _SCENE_CHANGES)
+    with compat.libraries_for_importers():
+        try:
+            _run(operator, arguments)
+        finally:
+            if bpy.context.mode != "OBJECT":
+                context.operate(bpy.ops.object.mode_set, mode="OBJECT")
+
+
+def _notes_on_timing(file: Path, fps_before: float) -> list[str]:
+    """What keeps the animation of a file that was just imported from playing as it was made."""
+    kind, fps = _FORMATS[file.suffix.lower()], account.scene_fps()
+    if fps != fps_before:
+        return [f"the scene's frame rate went from {fps_before:g} to the file's {fps:g} fps"]
+    if kind is _GLTF:
+        return account.on_clips(Contents(clips=len(contents.gltf_tree(file).get("animations", ()))))
+    if kind is _USD and (own := contents.usd_fps(file)) not in (None, fps):
+        return [f"the file's animation is made for {own:g} fps, and the scene has {fps:g}"]
+    return []
+
+
+def written_beside(path: str, *subfolders: str) -> Callable[[], list[str]]:
+    """Return a function that lists the files written from now on in the folder of path, and in some below it."""
+    folders = {Path(path).parent / name for name in ("", *subfolders)}
 
     def stamps() -> dict[str, int]:
         entries = (entry for folder in folders if folder.is_dir() for entry in os.scandir(folder))
@@ -191,39 +213,62 @@ def written_beside(path: str, subfolder: str = "") -> Callable[[], list[str]]:
 @command(skill="io", effect=Effect.DESTRUCTIVE, outside=True, edits=False)
 def export_file(
     path: Annotated[WritePath, "Relative to the project. Its extension is its format."],
-    names: Annotated[list[ObjectRef] | None, "Only these objects; name their children too.", Length(min=1)] = None,
+    names: Annotated[list[ObjectRef] | None, "Only these, hidden or not; name children too.", Length(min=1)] = None,
     selected: Annotated[bool, "Only what is selected, and names."] = False,
     options: Annotated[
         Settings | None,
-        'The exporter\'s own, such as {"export_apply": true}. An unknown one is answered with the list.',
+        'The exporter\'s own, such as {"export_lights": true}. An unknown one is answered with the list.',
     ] = None,
     overwrite: Annotated[bool, "Replace a file of that name."] = False,
+    bake_size: Annotated[int, "Pixels across a baked procedural material; 0 bakes none.", Range(0, 8192)] = 1024,
 ) -> Json:
-    """Export the scene, or some objects, as FBX, OBJ, STL, PLY, glTF, GLB, Collada, USD, Alembic, X3D, DXF or 3DS."""
+    """Export what a render shows as glTF, GLB, FBX, OBJ, USD, Alembic, STL, PLY, Collada, X3D, DXF or 3DS.
+
+    Modifiers, instances, animation and textures go along, and procedural materials are baked. The counts are read from
+    the written file. lost names what it lacks, and files all that there is to download.
+    """
     extension, kind = _format(path)
     if not kind.exporters:
         raise CommandError(Code.BAD_REQUEST, f"{extension} can only be imported", "choose another format")
     operator = _operator(kind.exporters, kind, f"{extension} export")
-    arguments = _arguments(operator, options, path)
+    arguments, recipe, file = _arguments(operator, options, path), RECIPES[extension], Path(path)
     if kind is _GLTF:
-        arguments.setdefault("export_format", "GLB" if extension == ".glb" else "GLTF_SEPARATE")
-        if (arguments["export_format"] == "GLB") != (extension == ".glb"):
-            raise CommandError(Code.BAD_REQUEST, f"that export_format is not written as {extension}", "leave it out")
-    narrowed = names is not None or selected
-    chosen = list({*(names or ()), *(context.selected() if selected else ())})
-    if narrowed and not chosen:
+        _complete_gltf_options(arguments, file)
+    chosen = {*(names or ()), *(context.selected() if selected else ())}
+    if selected and not chosen:
         raise CommandError(Code.BAD_REQUEST, "nothing is selected", "give names, or leave selected out")
-    arguments[next(name for name in _ONLY_SELECTED if name in operator.get_rna_type().properties)] = narrowed
-    if narrowed:
+    known = operator.get_rna_type().properties
+    arguments[next(name for name in _ONLY_SELECTED if name in known)] = True
+    if chosen:
         _off_by_default(operator, arguments, ("convert_world_material",))
     prepare_output(path, overwrite)
-    written = written_beside(path, "textures" if kind is _USD else arguments.get("export_texture_dir", ""))
-    with context.selection(chosen):
-        _run(operator, arguments)
-    if path not in written():
-        raise CommandError(Code.FAILED, f"the exporter did not write {path}", "check that there is geometry to export")
-    count = len(chosen if narrowed else bpy.context.scene.objects)
-    return {"path": path, "size_bytes": os.path.getsize(path), "files": written(), "object_count": count}
+    if recipe.companion:
+        prepare_output(lookup.write_path(str(file.with_suffix(recipe.companion))), overwrite)
+    subfolders = {_USD: ["textures", "volumes"], _GLTF: [arguments.get("export_texture_dir", "")]}
+    written = written_beside(path, *subfolders.get(kind, [f"{file.stem}.fbm"]))
+
+    def run_exporter(defaults: Json) -> None:
+        _run(operator, {**{name: value for name, value in defaults.items() if name in known}, **arguments})
+        if path not in written():
+            raise CommandError(Code.FAILED, f"the exporter did not write {path}", "check that there is geometry")
+        if recipe.remove_host_paths:
+            recipe.remove_host_paths(file)
+
+    def read_back() -> Contents:
+        return recipe.read(file) if recipe.read else contents.by_importing(lambda: _import(path, None))
+
+    reply = run.write(run.Export(file, recipe, chosen or None, bake_size, arguments, run_exporter, read_back))
+    files = sorted({*written(), *reply.pop("files", ())} - {path})
+    return {"path": path, "size_bytes": os.path.getsize(path), "files": [path, *files], **reply}
+
+
+def _complete_gltf_options(arguments: Json, file: Path) -> None:
+    is_binary = file.suffix.lower() == ".glb"
+    arguments.setdefault("export_format", "GLB" if is_binary else "GLTF_SEPARATE")
+    if (arguments["export_format"] == "GLB") != is_binary:
+        raise CommandError(Code.BAD_REQUEST, f"that export_format is not written as {file.suffix}", "leave it out")
+    if not is_binary:
+        lookup.write_path(str(file.parent / arguments.setdefault("export_texture_dir", run.texture_folder(file))))
 
 
 def prepare_output(path: str, overwrite: bool) -> None:
