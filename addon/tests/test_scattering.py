@@ -108,6 +108,11 @@ class Scatter(Rendered):
         self.assertTrue(bpy.data.objects["Cube"].hide_render)
         self.assertClose(self.render()[16, 16], [0, 1, 0], 0.2)
 
+    def test_the_copies_survive_an_export(self):
+        self.scatter(count=5, hide_originals=True)
+        for path in ("copies.glb", "copies.fbx"):
+            self.assertEqual(self.call("export_file", path=path, names=["Copies"])["triangles"], 5 * 12, path)
+
 
 PYRAMID = {
     "vertices": [[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0], [0, 0, 3]],
