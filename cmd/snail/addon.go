@@ -37,10 +37,9 @@ func (a *app) addonCommand() *cobra.Command {
 				if err := h.Call(cmd.Context(), "install_addon", params, &done); err != nil {
 					return err
 				}
-				return a.out.result(
-					done,
-					func(w io.Writer) { fmt.Fprintf(w, "installed in %s; %s\n", done["installed_in"], done["next"]) },
-				)
+				return a.out.result(done, func(w io.Writer) {
+					fmt.Fprintf(w, "installed in %s; %s\n", done["installed_in"], done["next"])
+				})
 			})
 		},
 	}, &cobra.Command{
@@ -53,10 +52,9 @@ func (a *app) addonCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.out.result(
-				map[string]string{"zip": path},
-				func(w io.Writer) { fmt.Fprintf(w, "wrote %s; %s\n", path, host.InstallByHand) },
-			)
+			return a.out.result(map[string]string{"zip": path}, func(w io.Writer) {
+				fmt.Fprintf(w, "wrote %s; %s\n", path, host.InstallByHand)
+			})
 		},
 	})
 }

@@ -52,14 +52,12 @@ func (a *app) callCommand() *cobra.Command {
 				ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 				defer cancel()
 				h.Seat.Move(blender)
-				reply, err := f.Call(
-					ctx,
-					bridge.Request{Command: cmp.Or(addon.Find(args[0]).Name, args[0]), Params: params},
-				)
+				command := cmp.Or(addon.Find(args[0]).Name, args[0])
+				reply, err := f.Call(ctx, bridge.Request{Command: command, Params: params})
 				if err != nil {
 					return err
 				}
-				if err = a.out.result(reply.Result, nil); err != nil {
+				if err := a.out.result(reply.Result, nil); err != nil {
 					return err
 				}
 				return a.keepPicture(args[0], reply.Pictures(), picture)

@@ -34,12 +34,8 @@ func declareOption(flags *pflag.FlagSet, field job.Field) {
 		flags.StringVarP(value, name, short, "", help)
 		flags.Lookup(name).NoOptDefVal = field.Alone
 	case **string:
-		flags.VarP(
-			optional[string]{value, "string", func(text string) (string, error) { return text, nil }},
-			name,
-			short,
-			help,
-		)
+		asTyped := func(text string) (string, error) { return text, nil }
+		flags.VarP(optional[string]{value, "string", asTyped}, name, short, help)
 	case *bool:
 		flags.BoolVarP(value, name, short, false, help)
 	case **bool:

@@ -30,13 +30,8 @@ Each request on it needs the token, which is in the file that snail names.`,
 					return err
 				}
 				err = a.out.result(forward, func(w io.Writer) {
-					fmt.Fprintf(
-						w,
-						"%s leads to %s\nthe token is in %s\n",
-						forward.Address,
-						h.Settings.Name,
-						forward.TokenFile,
-					)
+					fmt.Fprintf(w, "%s leads to %s\n", forward.Address, h.Settings.Name)
+					fmt.Fprintf(w, "the token is in %s\n", forward.TokenFile)
 				})
 				return cmp.Or(forward.Serve(cmd.Context()), err)
 			})

@@ -20,7 +20,9 @@ func TestJobsAreFoundWithoutNamingTheirHost(t *testing.T) {
 	assert.Equal(t, id, s.Run("jobs", "--json").JSON().Get("jobs.0.id"))
 	s.Run("jobs", "wait")
 	assert.Len(t, filesIn(t, s.path("renders")), 3)
-	assert.Empty(t, s.Run("jobs", "--json").JSON()["jobs"], "a host with nothing to come is left alone")
+	s.Relay.Cut()
+	assert.Equal(t, id, s.Run("jobs", "--json").JSON().Get("jobs.0.id"), "a host with nothing to come is left alone")
+	s.Relay.Mend()
 	assert.Contains(t, s.Run("hosts").Stdout.String(), "box")
 }
 

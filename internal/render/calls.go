@@ -179,31 +179,43 @@ func onHost(h *host.Host, err error) error {
 
 var freeSpace = bridge.Hintf("free some space with %s or %s", bridge.Command("jobs prune"), bridge.Command("storage"))
 
-// keepPinging pings a host until stop is called, and calls lost whenever it does not answer.
-func keepPinging(ctx context.Context, h *host.Host, lost func(why error)) (stop func()) {
+// A Probe fails if something is wrong just now.
+type Probe func(context.Context) error
+
+// pingOf checks that a host answers.
+func pingOf(h *host.Host) Probe {
+	return func(ctx context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, lostAfter)
+		defer cancel()
+		if h.Call(ctx, "ping", nil, nil) != nil {
+			return bridge.Errorf(bridge.Unavailable, "%s does not answer", h.Settings.Name)
+		}
+		return nil
+	}
+}
+
+// keepChecking runs check every second until stop is called, and gives each of its errors to failed.
+func keepChecking(ctx context.Context, check Probe, failed func(error)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	var pings sync.WaitGroup
-	pings.Go(func() {
+	var checks sync.WaitGroup
+	checks.Go(func() {
 		for bridge.Pause(ctx, time.Second) == nil {
-			ping, expire := context.WithTimeout(ctx, lostAfter)
-			err := h.Call(ping, "ping", nil, nil)
-			expire()
-			if err != nil && ctx.Err() == nil {
-				lost(bridge.Errorf(bridge.Unavailable, "%s does not answer", h.Settings.Name))
+			if err := check(ctx); err != nil && ctx.Err() == nil {
+				failed(err)
 			}
 		}
 	})
 	return func() {
 		cancel()
-		pings.Wait()
+		checks.Wait()
 	}
 }
 
-// unlessLost runs work, and ends it with Unavailable if the host is lost meanwhile.
-func unlessLost(ctx context.Context, h *host.Host, work func(context.Context) error) error {
+// While runs work, and ends it with the error of check if that fails meanwhile.
+func While(ctx context.Context, check Probe, work func(context.Context) error) error {
 	working, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer keepPinging(working, h, cancel)()
+	defer keepChecking(working, check, cancel)()
 	err := work(working)
 	if err != nil && working.Err() != nil && ctx.Err() == nil {
 		return context.Cause(working)

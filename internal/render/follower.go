@@ -116,7 +116,7 @@ func (f *follower) followHost(ctx context.Context, h *hostState) error {
 		return nil
 	}
 	if len(f.hosts) > 1 || f.farm.lastReports(h.host) != nil {
-		defer keepPinging(ctx, h.host, func(why error) {
+		defer keepChecking(ctx, pingOf(h.host), func(why error) {
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			h.interrupt(why)

@@ -182,10 +182,9 @@ func (j *tracked) recheckOthers(ctx context.Context, parts []*part) {
 		if p.report.PowerOff == "" {
 			continue
 		}
-		var reports []*report
-		err := call{command: "job_list", receive: &reports}.on(checking, p.host)
+		reports, err := j.farm.reportsOf(checking, p.host)
 		for _, r := range reports {
-			if r != nil && r.Header.Job != j.header.Job && !r.State.Active() {
+			if r.Header.Job != j.header.Job && !r.State.Active() {
 				err = cmp.Or(err, j.farm.recheck(checking, p.host, r))
 			}
 		}
@@ -196,9 +195,6 @@ func (j *tracked) recheckOthers(ctx context.Context, parts []*part) {
 }
 
 func (f *Farm) recheck(ctx context.Context, h *host.Host, r *report) error {
-	if err := r.check(h); err != nil {
-		return err
-	}
 	t, planned, err := f.ticketAndPlan(r.Header.Job)
 	if t == nil || planned == nil {
 		return err // It is another laptop's.

@@ -86,7 +86,7 @@ func (s *submission) startPart(ctx context.Context, planned *plannedJob, i int, 
 	}
 	start.send = startDocument{&planned.Job, planned.knownRenders, hooks}
 	if len(s.drafts) > 1 {
-		err = unlessLost(ctx, p.host, func(ctx context.Context) error { return start.on(ctx, p.host) })
+		err = While(ctx, pingOf(p.host), func(ctx context.Context) error { return start.on(ctx, p.host) })
 	} else {
 		err = planned.supplyEarlier(ctx, p.host)
 		if err == nil {

@@ -275,7 +275,7 @@ func (s *submission) sendToAll(ctx context.Context, hosts []*host.Host) error {
 		g.Go(func() error {
 			err := h.Call(sending, "ping", nil, nil) // Setting a host up may take longer than a ping may.
 			if err == nil {
-				err = unlessLost(sending, h, drafts[i].sendAndInspect)
+				err = While(sending, pingOf(h), drafts[i].sendAndInspect)
 			}
 			if bridge.Is(err, bridge.Unavailable) || bridge.Is(err, bridge.DiskFull) {
 				skipped[i] = err

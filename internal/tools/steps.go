@@ -7,6 +7,7 @@ import (
 
 	"snail/addon"
 	"snail/bridge"
+	"snail/internal/config"
 )
 
 const maxSteps = 500
@@ -107,7 +108,7 @@ func runTools(ctx context.Context, c *Client, params json.RawMessage) (answer, e
 		Atomic          bool `json:"atomic"`
 	}
 	whole, _ := c.server.find("run")
-	if err := decode("run", whole.declared(), params, &options); err != nil {
+	if err := config.DecodeParams("run", whole.declared(), params, &options); err != nil {
 		return answer{}, err
 	}
 	if options.Atomic {

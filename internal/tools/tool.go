@@ -1,13 +1,9 @@
 package tools
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -111,38 +107,11 @@ func declare[P any](command addon.Command, run func(ctx context.Context, c *Clie
 	}
 	return laptopTool(command, func(ctx context.Context, c *Client, raw json.RawMessage) (answer, error) {
 		var params P
-		if err := decode(command.Name, schema, raw, &params); err != nil {
+		if err := config.DecodeParams(command.Name, schema, raw, &params); err != nil {
 			return answer{}, err
 		}
 		return run(ctx, c, params)
 	})
-}
-
-// decode is as strict as the add-on is with its own commands.
-func decode(name string, schema *jsonschema.Schema, raw json.RawMessage, into any) error {
-	var given map[string]json.RawMessage
-	if err := json.Unmarshal(raw, &given); err != nil {
-		return bridge.Errorf(bridge.BadRequest, "the parameters of %s must be an object", name)
-	}
-	known := slices.Sorted(maps.Keys(schema.Properties))
-	for key := range given {
-		if schema.Properties[key] == nil {
-			return bridge.Errorf(bridge.BadRequest, "%s has no parameter %q", name, key).
-				WithHint("%s", config.Suggest("", key, known, "it takes: "+strings.Join(known, ", ")))
-		}
-	}
-	for _, key := range schema.Required {
-		if given[key] == nil || bytes.Equal(given[key], []byte("null")) {
-			return bridge.Errorf(bridge.BadRequest, "%s needs %q", name, key).
-				WithHint("%s", schema.Properties[key].Description)
-		}
-	}
-	err := json.Unmarshal(raw, into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return bridge.Errorf(bridge.BadRequest, "%s.%s cannot be a JSON %s", name, wrong.Field, wrong.Value).
-			WithHint("its type is in the tool's schema, which find_tool also gives")
-	}
-	return err
 }
 
 // listing is the tool as a client is shown it. There is no output schema, because some clients drop pictures if there is.

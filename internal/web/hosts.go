@@ -187,25 +187,14 @@ func errSilent(h *host.Host, p *ping) error {
 
 // whileHeard runs work unless the host is away or down, and ends it as soon as it is.
 func (s *server) whileHeard(ctx context.Context, h *host.Host, work func(context.Context) error) error {
-	if _, err := s.status(ctx, h); err != nil {
+	isHeard := func(ctx context.Context) error {
+		_, err := s.status(ctx, h)
 		return err
 	}
-	var watch sync.WaitGroup
-	defer watch.Wait()
-	working, stop := context.WithCancelCause(host.Watching(ctx))
-	defer stop(nil)
-	watch.Go(func() {
-		for bridge.Pause(working, pingLife) == nil {
-			if _, err := s.status(working, h); err != nil {
-				stop(err)
-			}
-		}
-	})
-	err := work(working)
-	if err != nil && working.Err() != nil && ctx.Err() == nil {
-		return context.Cause(working)
+	if err := isHeard(ctx); err != nil {
+		return err
 	}
-	return err
+	return render.While(host.Watching(ctx), isHeard, work)
 }
 
 // onHost is for a page that needs the request's host, and should not hang while that is away.

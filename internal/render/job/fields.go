@@ -2,9 +2,7 @@ package job
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -128,35 +126,8 @@ func (f Field) checkText(text *string) error {
 // DecodeOptions reads a tool's parameters. Names match exactly, and an unknown one is an error.
 func DecodeOptions(tool string, params json.RawMessage) (Options, error) {
 	var options Options
-	if err := checkNames(tool, params, Schema(func(Field) bool { return true })); err != nil {
-		return options, err
-	}
-	err := json.Unmarshal(params, &options)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = bridge.Errorf(bridge.BadRequest, "%s.%s cannot be a JSON %s", tool, wrong.Field, wrong.Value)
-	}
+	err := config.DecodeParams(tool, Schema(func(Field) bool { return true }), params, &options)
 	return options, err
-}
-
-func checkNames(where string, params json.RawMessage, schema *jsonschema.Schema) error {
-	var given map[string]json.RawMessage
-	if json.Unmarshal(params, &given) != nil {
-		return bridge.Errorf(bridge.BadRequest, "%s must be an object", where)
-	}
-	known := slices.Sorted(maps.Keys(schema.Properties))
-	for name, value := range given {
-		property := schema.Properties[name]
-		if property == nil {
-			return bridge.Errorf(bridge.BadRequest, "%s has no parameter %q", where, name).
-				WithHint("%s", config.Suggest("", name, known, "it takes: "+strings.Join(known, ", ")))
-		}
-		if property.Type == "object" {
-			if err := checkNames(where+"."+name, value, property); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // Schema describes the options that keep accepts, as a tool's parameters.

@@ -110,12 +110,8 @@ func (p *planner) judge(name string, site Site) (ledger.Verdict, string) {
 			if !slices.Contains(p.Blockers, claim.Job) {
 				p.Blockers = append(p.Blockers, claim.Job)
 			}
-			return verdict, fmt.Sprintf(
-				"%s is still to come from job %s, and %s",
-				shown,
-				claim.Job,
-				Why(verdict, own, coming),
-			)
+			why := Why(verdict, own, coming)
+			return verdict, fmt.Sprintf("%s is still to come from job %s, and %s", shown, claim.Job, why)
 		}
 	}
 	return ledger.Free, ""
@@ -149,12 +145,9 @@ func (p *planner) checkFolder(name string, folder Folder) {
 	chosen := p.AnyFolder && p.Options.Output != nil
 	switch {
 	case !inProject && !chosen && !p.inOutputFolder(folder.Real):
-		p.refuse(
-			bridge.Hintf("list that folder under output_folders in hosts.yaml, or give %s", bridge.Option("output")),
-			"%s on this machine leads through a link to %s, outside the project",
-			job.Shown(name),
-			job.OriginalPath(folder.Real),
-		)
+		hint := bridge.Hintf("list that folder under output_folders in hosts.yaml, or give %s", bridge.Option("output"))
+		p.refuse(hint, "%s on this machine leads through a link to %s, outside the project",
+			job.Shown(name), job.OriginalPath(folder.Real))
 	case folder.Trouble != "":
 		p.refuse(
 			bridge.Hintf("set that right, or render to another place with %s", bridge.Option("output")),

@@ -263,16 +263,9 @@ func (p *planner) noteDisplaced() {
 		return own != "" && path.Clean(strings.ReplaceAll(own, `\`, "/")) != "/tmp"
 	})
 	if chosen >= 0 {
-		p.Findings = append(p.Findings, job.Finding{
-			Level: job.Info,
-			Check: "output",
-			Message: fmt.Sprintf(
-				"%s is outside the project, so its files go to %s/",
-				p.displaced[chosen],
-				p.fallback(),
-			),
-			Hint: bridge.Hintf("a folder that is listed under output_folders in hosts.yaml is followed"),
-		})
+		message := fmt.Sprintf("%s is outside the project, so its files go to %s/", p.displaced[chosen], p.fallback())
+		hint := bridge.Hintf("a folder that is listed under output_folders in hosts.yaml is followed")
+		p.Findings = append(p.Findings, job.Finding{Level: job.Info, Check: "output", Message: message, Hint: hint})
 	}
 }
 
