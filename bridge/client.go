@@ -37,8 +37,10 @@ func (c *Client) Call(ctx context.Context, request Request) (Reply, error) {
 	frame, settle := c.begin(request)
 	defer settle()
 	var sentTo string // the run of the service that may have the request
-	for attempt := 0; ; attempt++ {
-		conn, err := c.connect(ctx, attempt)
+	// A service that accepts and then drops every request must not be hammered.
+	pauses := Doubling(5*time.Millisecond, time.Second)
+	for {
+		conn, err := c.connect(ctx)
 		switch {
 		case err != nil && sentTo != "" && !request.Repeatable:
 			return Reply{}, unknownOutcome(Explain(err).Type, request, err.Error())
@@ -53,13 +55,14 @@ func (c *Client) Call(ctx context.Context, request Request) (Reply, error) {
 		}
 		switch {
 		case err == nil:
-			request.Seat.follow(frame.sitting, reply.sitting)
+			request.Seat.follow(frame.blenderRun, reply.blenderRun)
 			return reply.outcome()
 		case ctx.Err() != nil:
 			return Reply{}, c.abandon(ctx, conn, frame, sentTo != "")
 		case !Is(err, Dropped):
 			return Reply{}, err
 		}
+		_ = Pause(ctx, pauses.NextBackOff()) // connect notices ctx.
 	}
 }
 
@@ -86,11 +89,11 @@ func (c *Client) begin(request Request) (frame requestFrame, settle func()) {
 	}
 	c.open[id] = true
 	frame = requestFrame{
-		ID:      strconv.FormatUint(id, 10),
-		Request: request,
-		Session: c.session,
-		Settled: oldest,
-		sitting: request.Seat.get(),
+		ID:         strconv.FormatUint(id, 10),
+		Request:    request,
+		Session:    c.session,
+		Settled:    oldest,
+		blenderRun: request.Seat.get(),
 	}
 	return frame, func() {
 		c.mu.Lock()
@@ -99,10 +102,9 @@ func (c *Client) begin(request Request) (frame requestFrame, settle func()) {
 	}
 }
 
-func (c *Client) connect(ctx context.Context, attempt int) (*Conn, error) {
-	// A service that accepts and then drops every request must not be hammered.
-	if err := Pause(ctx, min(time.Duration(attempt/2)*50*time.Millisecond, time.Second)); err != nil {
-		return nil, err
+func (c *Client) connect(ctx context.Context) (*Conn, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
 	select {
 	case c.turn <- struct{}{}:
@@ -125,10 +127,16 @@ func (c *Client) connect(ctx context.Context, attempt int) (*Conn, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.conn = conn; c.closed {
+	c.conn = conn
+	if c.closed {
 		conn.Close()
 	}
 	return conn, nil
+}
+
+type cancelParams struct {
+	ID        string `json:"id"`
+	Interrupt bool   `json:"interrupt,omitempty"`
 }
 
 // abandon withdraws a request whose caller has stopped waiting.
@@ -142,10 +150,7 @@ func (c *Client) abandon(ctx context.Context, conn *Conn, frame requestFrame, se
 		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 250*time.Millisecond+2*conn.Hello.RTT)
 		defer stop()
 		// A render that merely outlasts its caller's patience is left to finish.
-		params := map[string]any{"id": frame.ID}
-		if kind == Cancelled {
-			params["interrupt"] = true
-		}
+		params := cancelParams{ID: frame.ID, Interrupt: kind == Cancelled}
 		cancel, settle := c.begin(Request{Command: "cancel", Params: params, Agent: frame.Agent})
 		defer settle()
 		if reply, _, err := conn.exchange(ctx, cancel); err == nil {
@@ -164,15 +169,4 @@ func (c *Client) abandon(ctx context.Context, conn *Conn, frame requestFrame, se
 func unknownOutcome(kind Type, request Request, reason string) error {
 	return Errorf(kind, "the outcome of %s is unknown: %s", request.Command, reason).
 		WithHint("it may have run or still be running: look before sending it again; %s", diagnoseHint)
-}
-
-// Pause waits for d, or until ctx ends.
-func Pause(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
 }

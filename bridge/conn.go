@@ -155,9 +155,11 @@ func (c *Conn) exchange(ctx context.Context, f requestFrame) (reply *replyFrame,
 		c.mu.Unlock()
 	}()
 
-	for writes := c.writes; ; writes, sent = nil, true {
+	writes := c.writes
+	for {
 		select {
 		case writes <- parts:
+			writes, sent = nil, true
 		case reply := <-w.reply:
 			return reply, true, nil
 		case <-ctx.Done():

@@ -116,8 +116,8 @@ func Explain(err error) *Error {
 
 // Is reports whether err is, or wraps, an [Error] of type t.
 func Is(err error, t Type) bool {
-	var typed *Error
-	return errors.As(err, &typed) && typed.Type == t
+	typed, ok := errors.AsType[*Error](err)
+	return ok && typed.Type == t
 }
 
 // Passing reports whether err is one that waiting may cure, such as an outage.

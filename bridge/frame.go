@@ -97,7 +97,7 @@ type requestFrame struct {
 	Settled   uint64  `json:"settled,omitempty"`
 	// HintActions asks for hints with their actions as data. Without it the service sends strings.
 	HintActions bool `json:"hint_actions,omitempty"`
-	sitting
+	blenderRun
 }
 
 type replyFrame struct {
@@ -106,7 +106,7 @@ type replyFrame struct {
 	Result   json.RawMessage `json:"result"`
 	Error    *Error          `json:"error"`
 	Progress json.RawMessage `json:"progress"`
-	sitting
+	blenderRun
 	Bytes   int `json:"bytes"`
 	payload []byte
 }
@@ -138,7 +138,8 @@ func readReply(r *bufio.Reader) (*replyFrame, error) {
 	var line []byte
 	for {
 		part, err := r.ReadSlice('\n')
-		if line = append(line, part...); len(line) > maxReplyLine {
+		line = append(line, part...)
+		if len(line) > maxReplyLine {
 			return nil, errors.New("a reply line is over the limit")
 		}
 		if err == nil {

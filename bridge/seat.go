@@ -6,10 +6,11 @@ import "sync"
 // silently, and it remembers that Blender's run, so that its user is told once of a restart. The zero value is ready.
 type Seat struct {
 	mu sync.Mutex
-	at sitting
+	at blenderRun
 }
 
-type sitting struct {
+// A blenderRun is one start of one Blender.
+type blenderRun struct {
 	Blender  string `json:"blender,omitempty"`
 	Instance string `json:"instance,omitempty"`
 }
@@ -19,16 +20,16 @@ func (s *Seat) Move(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if name != s.at.Blender {
-		s.at = sitting{Blender: name}
+		s.at = blenderRun{Blender: name}
 	}
 }
 
 // Blender is the name of the Blender that commands go to, or empty if there is none yet.
 func (s *Seat) Blender() string { return s.get().Blender }
 
-func (s *Seat) get() sitting {
+func (s *Seat) get() blenderRun {
 	if s == nil {
-		return sitting{}
+		return blenderRun{}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -36,7 +37,7 @@ func (s *Seat) get() sitting {
 }
 
 // follow notes who answered a request, unless a later reply or a move has come first.
-func (s *Seat) follow(asked, answered sitting) {
+func (s *Seat) follow(asked, answered blenderRun) {
 	if s == nil || answered.Instance == "" {
 		return
 	}

@@ -9,7 +9,11 @@ import (
 	"time"
 )
 
-const maxBasesBytes = 4 << 30
+const (
+	maxBasesBytes = 4 << 30
+	baseLife      = 30 * 24 * time.Hour
+	retiredLife   = 10 * time.Minute
+)
 
 // bases is a folder of the .blend files last sent, each named by its content. It is only a cache:
 // whatever goes wrong with it costs bytes on the wire, since the host verifies every block it builds.
@@ -42,15 +46,9 @@ func (b bases) differ(id digest) *differ {
 // retire makes a copy the first to go. Another host may still have that version.
 func (b bases) retire(id digest) {
 	if b != "" {
-		_ = os.Chtimes(b.path(id), time.Time{}, time.Unix(time.Now().Unix()-retiredAge, 0))
+		_ = os.Chtimes(b.path(id), time.Time{}, time.Now().Add(retiredLife-baseLife))
 	}
 }
-
-// A retired copy is dated back by this many seconds, so that it expires in ten minutes.
-const (
-	baseLife   = 30 * 24 * 3600
-	retiredAge = baseLife - 600
-)
 
 // prune removes expired copies, and the oldest of the others while they take too much room.
 func (b bases) prune() {
@@ -64,7 +62,8 @@ func (b bases) prune() {
 	slices.SortFunc(copies, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var total int64
 	for _, info := range copies {
-		if total += info.Size(); total > maxBasesBytes || time.Since(info.ModTime()) > baseLife*time.Second {
+		total += info.Size()
+		if total > maxBasesBytes || time.Since(info.ModTime()) > baseLife {
 			_ = os.Remove(filepath.Join(string(b), info.Name()))
 		}
 	}
@@ -72,9 +71,9 @@ func (b bases) prune() {
 
 // A baseWriter takes a copy of a file as its blocks are read. A nil one does nothing.
 type baseWriter struct {
-	bases  bases
-	file   *os.File
-	spoilt atomic.Bool
+	bases   bases
+	file    *os.File
+	damaged atomic.Bool
 }
 
 // writer returns nil if a copy of that size would crowd out the others or the disk.
@@ -93,13 +92,16 @@ func (b bases) writer(size int64) *baseWriter {
 func (w *baseWriter) write(block []byte, offset int64) {
 	if w != nil {
 		if _, err := w.file.WriteAt(block, offset); err != nil {
-			w.spoilt.Store(true)
+			w.damaged.Store(true)
 		}
 	}
 }
 
 func (w *baseWriter) commit(id digest) {
-	if w != nil && w.file.Close() == nil && !w.spoilt.Load() {
+	if w == nil {
+		return
+	}
+	if err := w.file.Close(); err == nil && !w.damaged.Load() {
 		_ = os.Rename(w.file.Name(), w.bases.path(id))
 	}
 }

@@ -7,12 +7,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// tidy moves and deletes, once nothing needs those files as a base, and removes the partial files that nothing resumed.
-func (r *run) tidy(ctx context.Context, p plan, dst *view) (again bool, err error) {
+// finishRound moves and deletes, once nothing needs those files as a base, and removes the partial files that nothing resumed.
+func (r *run) finishRound(ctx context.Context, p plan, dst *view) (again bool, err error) {
 	for _, c := range p.removals {
-		again = again || p.clashes[string(c.Name)] == inTheWay
+		again = again || p.obstacles[string(c.Name)] == inTheWay
 	}
-	if r.worthRetrying() && !again {
+	if r.hasRetryableFailure() && !again {
 		// A renamed file may not have arrived yet, so its old name stays until it has.
 		return false, nil
 	}

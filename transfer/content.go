@@ -40,11 +40,8 @@ func FreeBytes(folder string) int64 { return freeBytes(folder) }
 
 // TryWriting reports why no file can be made in a folder that exists, or is nil. A watcher passes over what it makes.
 func TryWriting(folder string) error {
-	file, err := os.OpenFile(
-		filepath.Join(folder, partialName(rand.Text(), "")),
-		os.O_WRONLY|os.O_CREATE|os.O_EXCL,
-		0o600,
-	)
+	path := filepath.Join(folder, partialName(rand.Text(), ""))
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return failure.Err
 	}
@@ -98,7 +95,7 @@ func ReadRecord(ctx context.Context, path string) (map[string]Synced, error) {
 
 func (s synced) content() Content { return Content{s.id, string(s.near), string(s.far)} }
 
-// expectedListing returns the host's files as the job was told of them, or nil if they have to be listed.
+// expectedListing returns the host's files as the transfer was told of them, or nil if they have to be listed.
 // It does so once: a stamp that is no longer true fails its file, and the next round looks.
 func (r *run) expectedListing() tree {
 	if r.push || r.Delete || r.listed {
@@ -115,7 +112,7 @@ func (r *run) expectedListing() tree {
 	return listed
 }
 
-// lastSynced is a file's entry in the record, or what the job expects in its place.
+// lastSynced is a file's entry in the record, or what the transfer expects in its place.
 func (r *run) lastSynced(name string) synced {
 	entry := r.record.get(name)
 	if replaces := r.Expect[name].Replaces; replaces.ID != (ID{}) && !r.hasCopied(name) {
@@ -130,7 +127,7 @@ func (r *run) hasCopied(name string) bool {
 	return r.copied[name]
 }
 
-// contents says what the files that the job has expectations of now hold on both sides.
+// contents says what the files that the transfer has expectations of now hold on both sides.
 func (r *run) contents() map[string]Content {
 	contents := make(map[string]Content, len(r.Expect))
 	for name, expected := range r.Expect {

@@ -16,14 +16,14 @@ type cursor struct {
 	folder  *os.Root
 }
 
-// A spot is a name in an open folder. It is valid until its cursor moves.
-type spot struct {
+// A dirEntry is a name in an open folder. It is valid until its cursor moves.
+type dirEntry struct {
 	folder *os.Root
 	name   string
 }
 
 // at fails if the path's folder is missing, unless create is set.
-func (c *cursor) at(near string, create bool) (spot, error) {
+func (c *cursor) at(near string, create bool) (dirEntry, error) {
 	if name := path.Dir(near); c.folder == nil || name != c.name {
 		c.close()
 		folder, err := c.project.OpenRoot(name)
@@ -33,11 +33,11 @@ func (c *cursor) at(near string, create bool) (spot, error) {
 			}
 		}
 		if err != nil {
-			return spot{}, err
+			return dirEntry{}, err
 		}
 		c.name, c.folder = name, folder
 	}
-	return spot{c.folder, path.Base(near)}, nil
+	return dirEntry{c.folder, path.Base(near)}, nil
 }
 
 func (c *cursor) close() {
@@ -47,11 +47,13 @@ func (c *cursor) close() {
 	}
 }
 
-func (s spot) beside(name string) spot { return spot{s.folder, path.Base(name)} }
+func (s dirEntry) beside(name string) dirEntry { return dirEntry{s.folder, path.Base(name)} }
 
-func (s spot) open() (*os.File, error) { return s.folder.OpenFile(s.name, os.O_RDONLY|openNoWait, 0) }
+func (s dirEntry) open() (*os.File, error) {
+	return s.folder.OpenFile(s.name, os.O_RDONLY|openNoWait, 0)
+}
 
-func (s spot) stamp() stamp {
+func (s dirEntry) stamp() stamp {
 	info, err := s.folder.Lstat(s.name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -63,7 +65,7 @@ func (s spot) stamp() stamp {
 }
 
 // setTimeAndMode gives a file its source's time and executable bit, and otherwise the permissions of like, beside it.
-func (s spot) setTimeAndMode(source stamp, like string) error {
+func (s dirEntry) setTimeAndMode(source stamp, like string) error {
 	if like == "" && source.executable() {
 		like = s.name
 	}

@@ -8,12 +8,12 @@ import (
 )
 
 // cut turns files into chunks. Large files are prepared a few at a time, since that may take round trips.
-func (m *mover) cut(ctx context.Context, partials tree) error {
+func (m *copier) cut(ctx context.Context, partials tree) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(8)
 	shared := &cutter{out: m.chunks}
 	for _, s := range m.sends {
-		if m.run.plain[s.name] {
+		if m.run.sendWhole[s.name] {
 			s.base, s.clone = "", false
 		}
 		f := &file{send: s, sums: make([]byte, s.stamp.blocks()*sha256.Size)}
@@ -37,7 +37,7 @@ func (m *mover) cut(ctx context.Context, partials tree) error {
 // resumable reports whether an earlier attempt left something worth comparing. A fine delta is cheaper than that.
 func (r *run) resumable(s send, partials tree) bool {
 	return s.stamp.blocks() > 1 && partials[r.partialOf(s.name)] != "" &&
-		(!r.push || s.base == "" || r.plain[s.name] || !r.bases.has(s.baseID))
+		(!r.push || s.base == "" || r.sendWhole[s.name] || !r.bases.has(s.baseID))
 }
 
 func (r *run) partialOf(name string) string {
@@ -47,7 +47,7 @@ func (r *run) partialOf(name string) string {
 	return r.near.partialOf(name)
 }
 
-func (m *mover) cutFile(ctx context.Context, f *file, resumable bool, c *cutter) error {
+func (m *copier) cutFile(ctx context.Context, f *file, resumable bool, c *cutter) error {
 	missing, err := m.missingBlocks(ctx, f, resumable)
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (m *mover) cutFile(ctx context.Context, f *file, resumable bool, c *cutter)
 }
 
 // missingBlocks lists the blocks to send, which leaves out those that an earlier attempt landed.
-func (m *mover) missingBlocks(ctx context.Context, f *file, resumable bool) ([]int, error) {
+func (m *copier) missingBlocks(ctx context.Context, f *file, resumable bool) ([]int, error) {
 	var want, have []outcome
 	if resumable {
 		var g errgroup.Group
@@ -100,7 +100,7 @@ func (m *mover) missingBlocks(ctx context.Context, f *file, resumable bool) ([]i
 }
 
 // prepareDelta finds what the destination already has of f: as ranges now, or through f.diff as blocks are read.
-func (m *mover) prepareDelta(ctx context.Context, f *file, whole bool) ([]match, error) {
+func (m *copier) prepareDelta(ctx context.Context, f *file, whole bool) ([]match, error) {
 	r := m.run
 	if f.clone {
 		return []match{{length: f.stamp.size()}}, nil
@@ -120,7 +120,7 @@ func (m *mover) prepareDelta(ctx context.Context, f *file, whole bool) ([]match,
 		return nil, nil
 	}
 	copies, err := r.matchBySignature(ctx, f.send)
-	r.link.expect(f.stamp.size() - matched(copies))
+	r.streams.expect(f.stamp.size() - matched(copies))
 	return copies, err
 }
 
@@ -143,7 +143,9 @@ func (c *cutter) add(ctx context.Context, p *piece, sent, whole int) error {
 			return err
 		}
 	}
-	c.pieces, c.sent, c.whole = append(c.pieces, p), c.sent+sent, c.whole+whole
+	c.pieces = append(c.pieces, p)
+	c.sent += sent
+	c.whole += whole
 	return nil
 }
 

@@ -89,11 +89,11 @@ func hasFiles(t tree) bool {
 	return false
 }
 
-// wholeSource lists the source, whatever paths the job is narrowed to.
+// wholeSource lists the source, whatever paths the transfer is narrowed to.
 func (r *run) wholeSource(ctx context.Context) (*view, error) {
-	job := r.Spec
-	job.Paths = nil
-	near, err := openLocal(job)
+	spec := r.Spec
+	spec.Paths = nil
+	near, err := openLocal(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -106,10 +106,10 @@ func (r *run) wholeSource(ctx context.Context) (*view, error) {
 		return nil, err
 	}
 	far := newView()
-	return far, near.admit(listed, far)
+	return far, near.addListing(listed, far)
 }
 
-// countDeletion goes by the record for the part of the project that the job does not cover.
+// countDeletion goes by the record for the part of the project that the transfer does not cover.
 func (r *run) countDeletion(p plan, src, dst *view) Deletion {
 	_, to := r.machines()
 	d := Deletion{Machine: to, Kept: len(p.moves)}
@@ -120,7 +120,7 @@ func (r *run) countDeletion(p plan, src, dst *view) Deletion {
 			continue
 		}
 		d.Lost++
-		last := r.past(name)
+		last := r.lastSync(name)
 		if id, known := dst.known(name, last.dst, last.id); known {
 			removed[id]++
 		}
@@ -128,7 +128,7 @@ func (r *run) countDeletion(p plan, src, dst *view) Deletion {
 	staying := r.record.contents(func(name string) bool { return !r.near.covers(name) })
 	for name, s := range src.tree {
 		if s.isFile() && dst.tree[name].isFile() {
-			last := r.past(name)
+			last := r.lastSync(name)
 			id, _ := src.known(name, last.src, last.id) // An unknown content matches none.
 			staying = append(staying, id)
 		}

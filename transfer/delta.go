@@ -22,12 +22,12 @@ type match struct {
 
 // appendMatch adds m, which starts after the others, joining it to the last one if it continues it.
 func appendMatch(matches []match, m match) []match {
-	if n := len(
-		matches,
-	) - 1; n >= 0 && matches[n].at+matches[n].length == m.at &&
-		matches[n].offset+matches[n].length == m.offset {
-		matches[n].length += m.length
-		return matches
+	if len(matches) > 0 {
+		last := &matches[len(matches)-1]
+		if last.at+last.length == m.at && last.offset+last.length == m.offset {
+			last.length += m.length
+			return matches
+		}
 	}
 	return append(matches, m)
 }
@@ -85,7 +85,8 @@ const opSize = 16
 func appendOps(wire []byte, ops []op) []byte {
 	var position int64
 	for _, o := range ops {
-		if position += int64(o.new); o.length == 0 {
+		position += int64(o.new)
+		if o.length == 0 {
 			o.offset = position
 		}
 		wire = binary.LittleEndian.AppendUint32(wire, uint32(o.new))

@@ -40,18 +40,10 @@ func (d *differ) close() {
 func fingerprint(b []byte) uint64 {
 	const k = 0x9E3779B97F4A7C15
 	word := binary.LittleEndian.Uint64
-	h := word(
-		b,
-	)*k ^ bits.RotateLeft64(
-		word(b[8:])*k,
-		17,
-	) ^ bits.RotateLeft64(
-		word(b[16:])*k,
-		33,
-	) ^ bits.RotateLeft64(
-		word(b[24:])*k,
-		49,
-	)
+	h := word(b) * k
+	h ^= bits.RotateLeft64(word(b[8:])*k, 17)
+	h ^= bits.RotateLeft64(word(b[16:])*k, 33)
+	h ^= bits.RotateLeft64(word(b[24:])*k, 49)
 	return (h ^ h>>32) * k
 }
 
@@ -92,10 +84,12 @@ func (d *differ) ops(block []byte, start int64) []op {
 		length := commonLen(base, shift+int64(at), block[at:])
 		if length < minCopy {
 			var found bool
-			if at, shift, found = d.resume(base, block, at, done, shift); !found {
+			at, shift, found = d.resume(base, block, at, done, shift)
+			if !found {
 				break
 			}
-			if length = commonLen(base, shift+int64(at), block[at:]); length < minCopy {
+			length = commonLen(base, shift+int64(at), block[at:])
+			if length < minCopy {
 				at += anchorLen
 				continue
 			}
@@ -117,7 +111,8 @@ func (d *differ) ops(block []byte, start int64) []op {
 func (d *differ) resume(base *window, block []byte, at, done int, shift int64) (int, int64, bool) {
 	ahead := base.from(shift+int64(at), inStepReach)
 	for i, run := 0, 0; i < min(len(ahead), len(block)-at, inStepReach); i++ {
-		if run++; ahead[i] != block[at+i] {
+		run++
+		if ahead[i] != block[at+i] {
 			run = 0
 		} else if run == minCopy {
 			return at + i + 1 - run, shift, true
@@ -126,24 +121,30 @@ func (d *differ) resume(base *window, block []byte, at, done int, shift int64) (
 	d.indexing.Do(d.index)
 	for i := at; i+anchorLen <= len(block); i++ {
 		offset, ok := d.find(block[i:])
-		if !ok {
-			continue
-		}
-		// The agreement began before the anchor, perhaps with some pointers in between.
-		reach := int(min(int64(i-done), offset, 32<<10))
-		before, first := base.from(offset-int64(reach), reach), 0
-		for back, run, gap := 1, 0, 0; back <= min(reach, len(before)) && gap < inStepReach && len(before) >= reach; back++ {
-			if run, gap = run+1, gap+1; before[reach-back] != block[i-back] {
-				run = 0
-			} else if run >= minCopy || run == back {
-				first, gap = back, 0
-			}
-		}
-		if commonLen(base, offset, block[i:i+anchorLen]) == anchorLen {
-			return i - first, offset - int64(i), true
+		if ok && commonLen(base, offset, block[i:i+anchorLen]) == anchorLen {
+			return i - agreementBefore(base, offset, block[done:i]), offset - int64(i), true
 		}
 	}
 	return 0, 0, false
+}
+
+// agreementBefore is how far back from the end of data it agrees with the base before offset, allowing for short gaps.
+func agreementBefore(base *window, offset int64, data []byte) (length int) {
+	reach := int(min(int64(len(data)), offset, 32<<10))
+	before := base.from(offset-int64(reach), reach)
+	if len(before) < reach {
+		return 0
+	}
+	run := 0
+	for back := 1; back <= reach && back-length <= inStepReach; back++ {
+		run++
+		if before[reach-back] != data[len(data)-back] {
+			run = 0
+		} else if run >= minCopy || run == back {
+			length = back
+		}
+	}
+	return length
 }
 
 // commonLen is how many of data's first bytes the base has at offset.

@@ -1,8 +1,8 @@
 package transfer
 
-// Excluded says which of a job's paths a push would leave home, each by its far name and with the reason.
-func Excluded(job Spec) (map[string]string, error) {
-	near, err := openLocal(job)
+// Excluded says which of a transfer's paths a push would leave home, each by its far name and with the reason.
+func Excluded(spec Spec) (map[string]string, error) {
+	near, err := openLocal(spec)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 const (
 	// BlockSize divides the offset of every [Writer.Write].
 	BlockSize = blockSize
-	// A stream moves this much, or so many small files, in one exchange.
+	// One exchange moves this much, or so many small files.
 	streamBlocks = 4
 	streamPieces = 256
 )
@@ -59,24 +59,20 @@ func IsPartial(name string) bool { return isPartial(name) }
 func ScratchName(name string) string { return partialName(rand.Text(), name) }
 
 // do repeats an exchange that the link dropped.
-func (f Files) do(exchange func() error) (err error) {
+func (f Files) do(ctx context.Context, exchange func() error) error {
 	defer f.Streams.use()()
-	for range maxTries {
-		if err = exchange(); !bridge.Is(err, bridge.Dropped) {
-			break
-		}
-	}
-	return err
+	dropped := func(err error) bool { return bridge.Is(err, bridge.Dropped) }
+	return bridge.Retry(ctx, bridge.Attempts(maxTries, 0), dropped, exchange)
 }
 
-func (f Files) remote() *remote { return &remote{link: f.Streams, place: f.Place} }
+func (f Files) remote() *remote { return &remote{streams: f.Streams, place: f.Place} }
 
 // List returns what is at and below name, in order, and the free bytes there.
 // If a file or link is in the way to name, it returns that. Partial files are included.
 func (f Files) List(ctx context.Context, name string) (entries []Entry, free int64, err error) {
 	var found tree
 	var where place
-	err = f.do(func() (err error) {
+	err = f.do(ctx, func() (err error) {
 		found, where, err = f.remote().tree(ctx, []string{name}, nil, false, false)
 		return err
 	})
@@ -96,7 +92,7 @@ func (f Files) MakeFolders(ctx context.Context, names []string) error {
 	for i, name := range names {
 		changes[i] = change{Do: mkdir, Name: escaped(name)}
 	}
-	return f.do(func() error {
+	return f.do(ctx, func() error {
 		outcomes, err := f.remote().apply(ctx, changes)
 		return firstError(outcomes, err, func(i int) escaped { return changes[i].Name })
 	})
@@ -142,7 +138,7 @@ func (r *reader) fetch(first int) error {
 	for i := first; i < min(first+streamBlocks, r.entry.stamp.blocks()); i++ {
 		pieces = append(pieces, &piece{Name: escaped(r.entry.Name), Stamp: r.entry.stamp, Block: i})
 	}
-	return r.files.do(func() error {
+	return r.files.do(r.ctx, func() error {
 		outcomes, err := r.files.remote().read(r.ctx, pieces)
 		if err := firstError(outcomes, err, func(i int) escaped { return pieces[i].Name }); err != nil {
 			return err
@@ -193,10 +189,12 @@ func (w *Writer) Write(ctx context.Context, in *Incoming, offset int64, content 
 			return err
 		}
 		p.Sum = sha256.Sum256(p.data)
-		if in.sums = append(in.sums, p.Sum[:]...); i == in.stamp.blocks()-1 {
+		in.sums = append(in.sums, p.Sum[:]...)
+		if i == in.stamp.blocks()-1 {
 			p.ID = contentID(in.sums)
 		}
-		w.pending, w.bytes = append(w.pending, p), w.bytes+len(p.data)
+		w.pending = append(w.pending, p)
+		w.bytes += len(p.data)
 		if w.bytes >= streamBlocks*blockSize || len(w.pending) >= streamPieces {
 			if err := w.Flush(ctx); err != nil {
 				return err
@@ -209,15 +207,16 @@ func (w *Writer) Write(ctx context.Context, in *Incoming, offset int64, content 
 // Flush sends what is waiting.
 func (w *Writer) Flush(ctx context.Context) error {
 	pieces := w.pending
-	if w.pending, w.bytes = nil, 0; len(pieces) == 0 {
+	w.pending, w.bytes = nil, 0
+	if len(pieces) == 0 {
 		return nil
 	}
-	parcel, err := w.far.wrap(ctx, pieces)
+	ready, err := w.far.prepare(ctx, pieces)
 	if err != nil {
 		return err
 	}
-	return w.files.do(func() error {
-		outcomes, err := parcel.write(ctx)
+	return w.files.do(ctx, func() error {
+		outcomes, err := ready.write(ctx)
 		for i, o := range outcomes {
 			if o.Error == nil && o.Stamp == "" && pieces[i].ID != (digest{}) {
 				outcomes[i].Error = bridge.Errorf(bridge.Changed, "its earlier blocks were lost or overwritten").

@@ -201,16 +201,16 @@ func FuzzAHostsAnswers(f *testing.F) {
 		project := filepath.Join(home, "project")
 		require.NoError(t, os.Symlink("..", filepath.Join(project, "link")))
 		place := []byte(`{"place":{"path":"/twin","exists":true,"free":1000000000}}`)
-		link := NewStreams(
+		streams := NewStreams(
 			parrot{"file_tree": {place, []byte(strings.ReplaceAll(listing, "|", "\x00"))}, "": {manifest, data}},
 		)
-		defer link.Close()
+		defer streams.Close()
 		// Garbled answers are retried for two seconds, which would leave no time for other inputs.
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		job := Spec{Folder: project, Record: filepath.Join(t.TempDir(), "record"), Delete: true}
-		job.Notice = func(string) { cancel() }
-		if _, err := transfer(ctx, link, job, push); err != nil {
+		spec := Spec{Folder: project, Record: filepath.Join(t.TempDir(), "record"), Delete: true}
+		spec.Notice = func(string) { cancel() }
+		if _, err := transfer(ctx, streams, spec, push); err != nil {
 			require.NotEmpty(t, bridge.Explain(err).Hint)
 		}
 		for _, name := range kept {

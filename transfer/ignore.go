@@ -31,43 +31,31 @@ const (
 // nearIgnoreFile is what editors and habit make of the name, in lower case.
 var nearIgnoreFile = []string{".snailignore.txt", ".snailignore.rtf", "snailignore", "snailignore.txt"}
 
-// slips are lines that git would accept, and that would match nothing.
-var slips = []struct {
+// mistakes are lines that git would accept, and that would match nothing.
+var mistakes = []struct {
 	line    *regexp.Regexp
 	problem string
 }{
 	{regexp.MustCompile(`[\x00\x{fffd}]`), "is not UTF-8 text"},
-	{regexp.MustCompile(`^\{\\rtf`), "is rich text"},
 	{regexp.MustCompile(`^!?["'“”‘’„«].*["'“”‘’»]$`), "is in quotes"},
 	{regexp.MustCompile(`\s#\s`), `has a comment after the pattern (write \# for a # in a name)`},
 	{regexp.MustCompile(`[,;]\s*\*|/[,;]|[,;]$|^\*\.\w+\s+\*`), "is a list"},
 	{regexp.MustCompile(`^!?([A-Za-z]:|~|\.\.)[/\\]`), notFromProject},
 }
 
-// staysHome holds the default exclusions, as patterns for one lower-case name, by reason.
-var staysHome = []struct {
+// validEscape leaves out the star: nobody has one in a file's name, and many type Windows paths such as cache\*.
+var validEscape = regexp.MustCompile(`\\[#! \[\]?\\]`)
+
+// defaultExclusions are patterns for one lower-case name, by reason.
+var defaultExclusions = []struct {
 	reason   string
 	patterns []string
 }{
 	{"version control", []string{".git", ".hg", ".svn"}},
-	{
-		"may hold secrets",
-		[]string{
-			".env*",
-			".ssh",
-			".gnupg",
-			".aws",
-			".kube",
-			".docker",
-			".netrc",
-			".git-credentials",
-			"*.env",
-			"credentials.json",
-			".npmrc",
-			".pypirc",
-			".snail",
-		},
-	},
+	{"may hold secrets", []string{
+		".env*", "*.env", ".ssh", ".gnupg", ".aws", ".kube", ".docker", ".netrc", ".git-credentials",
+		"credentials.json", ".npmrc", ".pypirc", ".snail",
+	}},
 	{privateKey, []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_*_sk", "*.pem", "*.ppk", "*.p12", "*.pfx"}},
 	{"a Blender backup", []string{"*.blend[0-9]", "*.blend[0-9][0-9]", "*.blend@"}},
 	{"system litter", []string{
@@ -93,9 +81,8 @@ func loadIgnore(project *os.Root) (*ignore, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(
-		io.LimitReader(transform.NewReader(file, utf.BOMOverride(utf.UTF8.NewDecoder())), maxIgnoreBytes+1),
-	)
+	decoded := transform.NewReader(file, utf.BOMOverride(utf.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxIgnoreBytes+1))
 	if err != nil {
 		return nil, err
 	}
@@ -166,18 +153,13 @@ func parsePattern(line string) (p pattern) {
 
 // patternProblem finds what would make a line match nothing, and so quietly send what it was meant to keep home.
 func patternProblem(line string) string {
-	for _, slip := range slips {
-		if slip.line.MatchString(line) {
-			return slip.problem
+	for _, mistake := range mistakes {
+		if mistake.line.MatchString(line) {
+			return mistake.problem
 		}
 	}
-	for i := 0; i < len(line); i++ {
-		if line[i] == '\\' {
-			// "cache\*" could be an escaped star, but nobody has such a file and many type Windows paths.
-			if i++; i == len(line) || !strings.ContainsRune(`#! []?\`, rune(line[i])) {
-				return "has a backslash"
-			}
-		}
+	if strings.Contains(validEscape.ReplaceAllString(line, ""), `\`) {
+		return "has a backslash"
 	}
 	if _, err := path.Match(line, ""); err != nil {
 		return "has a [ that is never closed"
@@ -218,11 +200,9 @@ func (ig *ignore) reason(name string, isDir bool, looksSecret func() bool) strin
 }
 
 func defaultReason(base string, looksSecret func() bool) string {
-	for _, group := range staysHome {
+	for _, group := range defaultExclusions {
 		for _, pattern := range group.patterns {
-			// Most names are ruled out by their first or last letter, which matters with 100,000 of them.
-			if first, last := pattern[0], pattern[len(pattern)-1]; first != base[0] &&
-				(first != '*' || (last != ']' && last != base[len(base)-1])) {
+			if !endsFit(pattern, base) {
 				continue
 			}
 			if matched, _ := path.Match(pattern, base); matched {
@@ -236,9 +216,15 @@ func defaultReason(base string, looksSecret func() bool) string {
 	return ""
 }
 
+// endsFit rules most names out by their first or last letter, which matters with 100,000 of them.
+func endsFit(pattern, name string) bool {
+	first, last := pattern[0], pattern[len(pattern)-1]
+	return first == name[0] || (first == '*' && (last == ']' || last == name[len(name)-1]))
+}
+
 // DefaultExclusions returns the patterns of the names that stay home by default, in any letter case and at any depth.
 func DefaultExclusions() (patterns []string) {
-	for _, group := range staysHome {
+	for _, group := range defaultExclusions {
 		patterns = append(patterns, group.patterns...)
 	}
 	return patterns

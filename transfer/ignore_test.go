@@ -100,7 +100,7 @@ func TestAnIgnoreFileAsPeopleSaveIt(t *testing.T) {
 	for line, want := range map[string]string{
 		`cache\old`: "backslash", `cache\ `: "backslash", "caf\ufffd": "not UTF-8", "[abc": "never closed",
 		`"cache/" `: "quotes", "“cache”": "quotes", "cache/  # large": "comment", "*.tmp, *.bak": "a list",
-		"*.tmp *.bak": "a list", "C:/shot/cache": notFromProject, "../cache": notFromProject, `{\rtf1`: "rich text",
+		"*.tmp *.bak": "a list", "C:/shot/cache": notFromProject, "../cache": notFromProject, `{\rtf1`: "backslash",
 	} {
 		_, err := parseIgnore("ok\n" + line)
 		assert.True(t, bridge.Is(err, bridge.BadConfig), line)

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -22,21 +23,21 @@ type local struct {
 	root    *os.Root
 	ignore  *ignore
 	private map[string]bool   // folded paths in the project
-	mounts  map[string]string // the job's paths, from the host's name to the path here
+	mounts  map[string]string // the transfer's paths, from the host's name to the path here
 	salt    string
 
 	mu       sync.Mutex
 	partials map[string]*os.File
 }
 
-func openLocal(job Spec) (*local, error) {
+func openLocal(spec Spec) (*local, error) {
 	l := &local{
 		mounts:   map[string]string{},
 		private:  map[string]bool{},
-		salt:     job.Record,
+		salt:     spec.Record,
 		partials: map[string]*os.File{},
 	}
-	paths := job.Paths
+	paths := spec.Paths
 	if len(paths) == 0 {
 		paths = []Path{{}}
 	}
@@ -54,16 +55,16 @@ func openLocal(job Spec) (*local, error) {
 			delete(l.mounts, far)
 		}
 	}
-	for _, folder := range job.Private {
-		if inside, err := filepath.Rel(job.Folder, folder); err == nil {
+	for _, folder := range spec.Private {
+		if inside, err := filepath.Rel(spec.Folder, folder); err == nil {
 			l.private[fold(filepath.ToSlash(inside))] = true
 		}
 	}
 	var err error
-	if l.root, err = os.OpenRoot(job.Folder); err != nil {
+	if l.root, err = os.OpenRoot(spec.Folder); err != nil {
 		return nil, err
 	}
-	if job.DefaultRules {
+	if spec.DefaultRules {
 		l.ignore = &ignore{}
 	} else if l.ignore, err = loadIgnore(l.root); err != nil {
 		l.close()
@@ -74,10 +75,10 @@ func openLocal(job Spec) (*local, error) {
 
 func (l *local) close() { l.root.Close() }
 
-// scope lists the host's names for the job's paths.
+// scope lists the host's names for the transfer's paths.
 func (l *local) scope() []string { return slices.Sorted(maps.Keys(l.mounts)) }
 
-// locate returns the path here of one of the host's names, if the job covers it.
+// locate returns the path here of one of the host's names, if the transfer covers it.
 func (l *local) locate(name string) (string, bool) {
 	for above := range lineage(name) {
 		if near, ok := l.mounts[above]; ok {
@@ -108,7 +109,7 @@ func (l *local) partialPath(name escaped) string {
 	return path.Join(parent(l.path(name)), path.Base(l.partialOf(string(name))))
 }
 
-func (l *local) stampAt(near string) stamp { return spot{l.root, near}.stamp() }
+func (l *local) stampAt(near string) stamp { return dirEntry{l.root, near}.stamp() }
 
 // empty reports whether the project holds nothing that would be synced.
 func (l *local) empty() bool {
@@ -123,7 +124,7 @@ func (l *local) excluded(near string, isDir bool, looksSecret func() bool) strin
 	return l.ignore.reason(near, isDir, looksSecret)
 }
 
-// scan lists the job's paths.
+// scan lists the transfer's paths.
 func (l *local) scan() (*view, error) {
 	v := newView()
 	v.place = place{
@@ -175,16 +176,15 @@ func (l *local) scanMount(v *view, far, near string) error {
 func (l *local) scanEntry(v *view, far, near string, info fs.FileInfo) error {
 	s := stampOf(info)
 	if isPartial(near) && s.isFile() {
-		if time.Since(time.Unix(0, max(s.ctime(), s.mtime()))) < partialLife || l.root.Remove(near) != nil {
+		if time.Since(time.Unix(0, max(s.ctime(), s.mtime()))) < partialLife {
 			v.partials[far] = s
+		} else {
+			_ = l.root.Remove(near) // The next scan tries again.
 		}
 		return nil
 	}
-	if reason := l.excluded(
-		near,
-		s == folder,
-		func() bool { return s.isFile() && holdsPrivateKey(l.root, near, info.Size()) },
-	); reason != "" {
+	looksSecret := func() bool { return s.isFile() && holdsPrivateKey(l.root, near, info.Size()) }
+	if reason := l.excluded(near, s == folder, looksSecret); reason != "" {
 		v.skipped = append(v.skipped, Remark{far, reason})
 		return nil
 	}
@@ -228,16 +228,14 @@ func (l *local) scanFolder(v *view, far, near string) error {
 	return nil
 }
 
-// admit fills v with what the host listed, less what is excluded. The host is not trusted.
-func (l *local) admit(listed tree, v *view) error {
+// addListing fills v with what the host listed, less what is excluded. The host is not trusted.
+func (l *local) addListing(listed tree, v *view) error {
 	reasons := map[string]string{"": ""}
 	var folderReason func(near string) string
 	folderReason = func(near string) string {
 		reason, ok := reasons[near]
 		if !ok {
-			if reason = folderReason(parent(near)); reason == "" {
-				reason = l.excluded(near, true, nil)
-			}
+			reason = cmp.Or(folderReason(parent(near)), l.excluded(near, true, nil))
 			reasons[near] = reason
 		}
 		return reason
@@ -252,7 +250,7 @@ func (l *local) admit(listed tree, v *view) error {
 		case isPartial(name):
 			v.partials[name] = s
 		case !covered:
-			// Something that is no folder lies on the way to one of the job's paths.
+			// Something that is no folder lies on the way to one of the transfer's paths.
 			for far := range l.mounts {
 				if strings.HasPrefix(far, name+"/") {
 					v.tree[far] = symlink

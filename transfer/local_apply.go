@@ -16,9 +16,7 @@ func (l *local) apply(ctx context.Context, changes []change) ([]outcome, error) 
 			return nil, ctx.Err()
 		}
 		after, err := l.change(&from, &to, c)
-		if outcomes[i] = failure(err); err == nil {
-			outcomes[i].Stamp = after
-		}
+		outcomes[i] = outcome{Stamp: after}.or(err)
 	}
 	return outcomes, nil
 }

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -31,11 +32,11 @@ func compute(ctx context.Context, work func()) error {
 
 func errChanged() error { return bridge.Errorf(bridge.Changed, "it changed during the transfer") }
 
-// failure is the outcome of err, which may be nil.
-func failure(err error) outcome {
+// or returns o if err is nil, and otherwise the outcome of that failure.
+func (o outcome) or(err error) outcome {
 	switch {
 	case err == nil:
-		return outcome{}
+		return o
 	case isDiskFull(err):
 		return outcome{Error: bridge.Errorf(bridge.DiskFull, "%w", err)}
 	}
@@ -66,37 +67,41 @@ func (l *local) sums(ctx context.Context, files []*piece, partial bool) ([]outco
 		defer c.close()
 		for i, p := range files {
 			sums, err := l.blockSums(ctx, &c, p, partial, buffer)
-			if outcomes[i] = failure(err); err == nil {
-				outcomes[i].data = sums
-			}
+			outcomes[i] = outcome{data: sums}.or(err)
 		}
 	})
 }
 
 func (l *local) blockSums(ctx context.Context, c *cursor, p *piece, partial bool, buffer []byte) ([]byte, error) {
-	var sums []byte
-	var err error
-	var file *os.File
 	if partial {
-		file, err = l.gathering(c, p.Name)
-	} else if file, err = l.open(c, p.Name); err == nil {
-		defer file.Close()
-	}
-	for block := 0; err == nil && block < p.Stamp.blocks(); block++ {
-		var n int
-		if n, err = file.ReadAt(buffer[:p.Stamp.blockLen(block)], int64(block)*blockSize); errors.Is(err, io.EOF) {
-			if !partial {
-				return nil, errChanged()
-			}
-			return sums, nil
+		file, err := l.openPartial(c, p.Name)
+		if err != nil {
+			return nil, err
 		}
-		sum := sha256.Sum256(buffer[:n])
-		sums, err = append(sums, sum[:]...), errors.Join(err, ctx.Err())
+		return sumBlocks(ctx, file, p.Stamp, buffer)
 	}
-	if err != nil || partial {
-		return sums, err
+	file, err := l.open(c, p.Name)
+	if err != nil {
+		return nil, err
 	}
-	return sums, unchanged(file, p.Stamp)
+	defer file.Close()
+	sums, err := sumBlocks(ctx, file, p.Stamp, buffer)
+	return sums, cmp.Or(err, unchanged(file, p.Stamp))
+}
+
+// sumBlocks returns the SHA-256 of each block of a file with stamp s, as far as the file has them whole.
+func sumBlocks(ctx context.Context, file *os.File, s stamp, buffer []byte) (sums []byte, err error) {
+	for i := 0; i < s.blocks() && ctx.Err() == nil; i++ {
+		block := buffer[:s.blockLen(i)]
+		if _, err := file.ReadAt(block, int64(i)*blockSize); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		sum := sha256.Sum256(block)
+		sums = append(sums, sum[:]...)
+	}
+	return sums, ctx.Err()
 }
 
 func (l *local) read(ctx context.Context, pieces []*piece) ([]outcome, error) {
@@ -104,7 +109,7 @@ func (l *local) read(ctx context.Context, pieces []*piece) ([]outcome, error) {
 	return outcomes, compute(ctx, func() {
 		c := cursor{project: l.root}
 		defer c.close()
-		var spare []byte // a block that only lent its new bytes
+		var spare []byte // a block of which only the new bytes were kept
 		for i, p := range pieces {
 			length := p.Stamp.blockLen(p.Block)
 			if cap(spare) < length && length == blockSize {
@@ -113,7 +118,8 @@ func (l *local) read(ctx context.Context, pieces []*piece) ([]outcome, error) {
 				spare = make([]byte, length)
 			}
 			block := spare[:length]
-			if outcomes[i] = failure(l.readBlock(&c, p, block)); outcomes[i].Error != nil {
+			if err := l.readBlock(&c, p, block); err != nil {
+				outcomes[i] = outcome{}.or(err)
 				continue
 			}
 			outcomes[i].Sum = sha256.Sum256(block)

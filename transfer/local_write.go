@@ -12,8 +12,8 @@ import (
 	"snail/bridge"
 )
 
-func (l *local) wrap(_ context.Context, pieces []*piece) (parcel, error) {
-	ready := parcel{write: func(ctx context.Context) ([]outcome, error) { return l.write(ctx, pieces) }}
+func (l *local) prepare(_ context.Context, pieces []*piece) (preparedChunk, error) {
+	ready := preparedChunk{write: func(ctx context.Context) ([]outcome, error) { return l.write(ctx, pieces) }}
 	for _, p := range pieces {
 		ready.bytes += len(p.data)
 	}
@@ -28,7 +28,8 @@ func (l *local) write(ctx context.Context, pieces []*piece) ([]outcome, error) {
 	err := compute(ctx, func() {
 		for i, p := range pieces {
 			partial, err := l.store(&c, p)
-			if outcomes[i] = failure(err); err == nil {
+			outcomes[i] = outcome{}.or(err)
+			if err == nil {
 				partials[i] = partial
 			}
 		}
@@ -43,11 +44,10 @@ func (l *local) write(ctx context.Context, pieces []*piece) ([]outcome, error) {
 		}
 		landed, err := stamp(""), synced
 		if err == nil {
-			landed, err = l.publish(&c, partial, pieces[i])
+			landed, err = l.publish(ctx, &c, partial, pieces[i])
 		}
-		if outcomes[i] = failure(err); err == nil {
-			outcomes[i].Stamp = landed
-		} else if pieces[i].Block >= 0 {
+		outcomes[i] = outcome{Stamp: landed}.or(err)
+		if err != nil && pieces[i].Block >= 0 {
 			_ = l.root.Remove(partial) // The next transfer clears it if this fails too.
 		}
 	}
@@ -57,7 +57,7 @@ func (l *local) write(ctx context.Context, pieces []*piece) ([]outcome, error) {
 // store verifies and writes one piece. If its file is complete now, it returns the partial's path.
 func (l *local) store(c *cursor, p *piece) (complete string, err error) {
 	if p.Block < 0 {
-		file, err := l.gathering(c, p.Name)
+		file, err := l.openPartial(c, p.Name)
 		if err != nil {
 			return "", err
 		}
@@ -71,7 +71,7 @@ func (l *local) store(c *cursor, p *piece) (complete string, err error) {
 		return "", err
 	}
 	if p.Stamp.blocks() > 1 {
-		file, err := l.gathering(c, p.Name)
+		file, err := l.openPartial(c, p.Name)
 		if err != nil {
 			return "", err
 		}
@@ -86,7 +86,8 @@ func (l *local) store(c *cursor, p *piece) (complete string, err error) {
 		return "", err
 	}
 	_, err = file.Write(block)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		_ = l.root.Remove(partial)
 	}
 	return partial, err
@@ -119,9 +120,9 @@ func create(c *cursor, near string, flag int) (*os.File, error) {
 	return at.folder.OpenFile(at.name, os.O_RDWR|os.O_CREATE|flag, 0o666)
 }
 
-// gathering returns the open partial of a large file. It stays open until the file is complete,
+// openPartial returns the open partial of a large file. It stays open until the file is complete,
 // so a partial that somebody deletes meanwhile cannot come back with holes and be published.
-func (l *local) gathering(c *cursor, name escaped) (*os.File, error) {
+func (l *local) openPartial(c *cursor, name escaped) (*os.File, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	file := l.partials[string(name)]
@@ -161,14 +162,14 @@ func (l *local) syncFiles(paths []string) error {
 		} else {
 			err = file.Sync()
 		}
-		if err = errors.Join(err, file.Close()); err != nil {
+		if err := errors.Join(err, file.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *local) publish(c *cursor, partial string, p *piece) (stamp, error) {
+func (l *local) publish(ctx context.Context, c *cursor, partial string, p *piece) (stamp, error) {
 	to, err := c.at(l.path(p.Name), false)
 	if err != nil {
 		return "", err
@@ -184,11 +185,9 @@ func (l *local) publish(c *cursor, partial string, p *piece) (stamp, error) {
 	if to.stamp() != p.Replaces {
 		return "", errChanged()
 	}
-	err = to.folder.Rename(from.name, to.name)
 	// On Windows a virus scanner may hold either file for a moment.
-	for tries := 0; isHeldOpen(err) && tries < 40; tries++ {
-		time.Sleep(50 * time.Millisecond)
-		err = to.folder.Rename(from.name, to.name)
-	}
+	err = bridge.Retry(ctx, bridge.Attempts(40, 50*time.Millisecond), isHeldOpen, func() error {
+		return to.folder.Rename(from.name, to.name)
+	})
 	return to.stamp().ifStill(ours), err
 }

@@ -20,8 +20,8 @@ type place struct {
 	Windows bool   `json:"windows"`
 	// Folds says that names differing only in letter case, or in how accents are stored, are one name.
 	Folds bool `json:"folds"`
-	// Birth differs between twins, and changes when one is made anew. Other folders have none.
-	Birth string `json:"birth"`
+	// TwinID differs between twins, and changes when one is made anew. Other folders have none.
+	TwinID string `json:"birth"`
 	// RenderFolders are those of a twin's changed folders in which the host has recorded renders, in order.
 	RenderFolders []string `json:"render_folders"`
 }
@@ -49,10 +49,8 @@ func checkNames(src tree, target place) (impossible, lookAlike []Remark) {
 		case target.Folds && seen:
 			impossible = append(impossible, Remark{name, fmt.Sprintf("it would be the same file as %s", twin)})
 		case !target.Folds && src[key] != "":
-			lookAlike = append(
-				lookAlike,
-				Remark{name, "another name looks the same but stores its accents differently; both are kept"},
-			)
+			const reason = "another name looks the same but stores its accents differently; both are kept"
+			lookAlike = append(lookAlike, Remark{name, reason})
 		default:
 			first[key] = name
 		}

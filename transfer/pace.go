@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -12,7 +13,7 @@ const (
 	connectionWindow = 2600 << 10
 	// Until it is measured, a link is taken for a gigabit one.
 	assumedRate = 125e6
-	// A job smaller than this is over before another connection has paid for its login.
+	// A transfer smaller than this is over before another connection has paid for its login.
 	worthAConnection = 4 << 20
 )
 
@@ -31,16 +32,13 @@ type pace struct {
 	floor int
 }
 
-// begin chooses a width for a job of that many bytes.
+// begin chooses a width for a transfer of that many bytes.
 func (p *pace) begin(rtt time.Duration, bytes int64) {
 	// The first figure may be that of a forwarded port nearby.
 	if p.rtt == 0 || (p.samples == 0 && rtt > 4*p.rtt+10*time.Millisecond) {
 		p.rtt = max(rtt, time.Microsecond)
 	}
-	rate := p.rate
-	if rate == 0 {
-		rate = assumedRate
-	}
+	rate := cmp.Or(p.rate, assumedRate)
 	wanted := int(math.Round(rate * p.rtt.Seconds() / connectionWindow))
 	p.connections = max(p.connections, 1, min(wanted, maxConnections-1, int(bytes/worthAConnection)+1))
 }
@@ -51,31 +49,31 @@ func (p *pace) interval() time.Duration { return max(250*time.Millisecond, 5*p.r
 // measure takes one sample of the rate.
 func (p *pace) measure(rate float64) {
 	// The first samples see TCP's slow start, unless the link is far too slow for that to matter.
-	if p.samples++; p.samples <= 2 && p.rtt > 2*time.Millisecond &&
-		(p.samples == 1 || rate*p.rtt.Seconds() > channelWindow/4) {
+	p.samples++
+	inSlowStart := p.samples == 1 || (p.samples == 2 && rate*p.rtt.Seconds() > channelWindow/4)
+	if inSlowStart && p.rtt > 2*time.Millisecond {
 		return
 	}
-	if p.rate == 0 {
-		p.rate = rate
-	}
-	p.rate = (p.rate + rate) / 2
+	p.rate = (cmp.Or(p.rate, rate) + rate) / 2
 	filled := p.rate * p.rtt.Seconds() / connectionWindow // in connections
 	switch needed := max(1, p.floor, int(math.Ceil(filled/0.5))); {
 	case p.trial > 1:
 		p.trial--
 	case p.trial == 1:
-		if p.trial = 0; p.rate < 0.8*p.widerRate {
+		p.trial = 0
+		if p.rate < 0.8*p.widerRate {
 			p.connections, p.floor = p.wider, p.wider
 		}
 	case filled > 0.8*float64(p.connections) && p.connections < maxConnections:
 		p.connections++
 	case needed < p.connections:
-		p.wider, p.widerRate, p.trial, p.connections = p.connections, p.rate, 4, needed
+		p.wider, p.widerRate = p.connections, p.rate
+		p.connections, p.trial = needed, 4
 	}
 }
 
-// lanes is how many channels each connection has.
-func (p *pace) lanes() int {
+// streams is how many channels each connection has.
+func (p *pace) streams() int {
 	if p.rtt != 0 && p.rtt < 5*time.Millisecond {
 		return 2
 	}
@@ -84,7 +82,7 @@ func (p *pace) lanes() int {
 
 // window is how many bytes may be under way. More would only queue, in front of other people's calls.
 func (p *pace) window() int {
-	capacity := p.connections * p.lanes() * (channelWindow + chunkSent)
+	capacity := p.connections * p.streams() * (channelWindow + chunkSent)
 	if p.rate == 0 || p.connections > 1 {
 		return capacity
 	}

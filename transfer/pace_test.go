@@ -13,7 +13,7 @@ import (
 
 func TestThePaceFollowsTheLink(t *testing.T) {
 	const ms = time.Millisecond
-	for name, link := range map[string]struct {
+	for name, streams := range map[string]struct {
 		rtt                 time.Duration
 		rate, perConnection float64
 		connections         int
@@ -26,13 +26,13 @@ func TestThePaceFollowsTheLink(t *testing.T) {
 		"far and losing packets": {80 * ms, 120e6, 2e6, 4, hard},
 	} {
 		var p pace
-		p.begin(link.rtt, 1<<30)
+		p.begin(streams.rtt, 1<<30)
 		for range 30 {
-			p.measure(min(link.rate, link.perConnection*float64(p.connections)))
+			p.measure(min(streams.rate, streams.perConnection*float64(p.connections)))
 		}
-		assert.Equal(t, link.connections, p.connections, name)
-		assert.Equal(t, link.effort, p.effort(), name)
-		assert.Greater(t, float64(p.window()), p.rate*link.rtt.Seconds(), name)
+		assert.Equal(t, streams.connections, p.connections, name)
+		assert.Equal(t, streams.effort, p.effort(), name)
+		assert.Greater(t, float64(p.window()), p.rate*streams.rtt.Seconds(), name)
 	}
 	var small pace
 	small.begin(80*ms, 100_000)

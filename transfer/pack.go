@@ -49,7 +49,8 @@ func inflate(packed []byte, limit int) ([]byte, error) {
 		return nil, err
 	}
 	plain := bytes.NewBuffer(make([]byte, 0, min(limit, 4*len(packed))+bytes.MinRead))
-	if _, err = plain.ReadFrom(io.LimitReader(r, int64(limit)+1)); plain.Len() > limit {
+	_, err = plain.ReadFrom(io.LimitReader(r, int64(limit)+1))
+	if plain.Len() > limit {
 		return nil, errors.New("it unpacks to more than was asked for")
 	}
 	return plain.Bytes(), err
@@ -61,8 +62,8 @@ var strides = []int{4, 8, 12, 16}
 // shuffle groups every stride-th byte, which brings together the parts of numbers that change slowly.
 func shuffle(plain []byte, stride int) []byte {
 	grouped, n := make([]byte, len(plain)), 0
-	for lane := range stride {
-		for i := lane; i < len(plain); i += stride {
+	for first := range stride {
+		for i := first; i < len(plain); i += stride {
 			grouped[n] = plain[i]
 			n++
 		}
@@ -102,7 +103,8 @@ func pack(parts [][]byte, e effort) (packed []byte, stride int) {
 	if len(plain) < blockSize/4 {
 		e = hard // A few bytes fewer can save a round trip of TCP's slow start.
 	}
-	if packed = deflate(plain, e); len(packed) >= len(plain) {
+	packed = deflate(plain, e)
+	if len(packed) >= len(plain) {
 		return nil, 0
 	}
 	return packed, stride

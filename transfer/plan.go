@@ -14,8 +14,8 @@ type side struct {
 	rulings map[string]Ruling
 }
 
-// A past is a path's entry in the record, turned to face the direction of the transfer.
-type past struct {
+// A lastSync is a path's entry in the record, turned to face the direction of the transfer.
+type lastSync struct {
 	id       digest
 	src, dst stamp
 	offers   []digest
@@ -55,12 +55,12 @@ type change struct {
 	id       digest
 }
 
-// A clash is why a path is left as it is.
-type clash int
+// An obstacle is why a path is left as it is.
+type obstacle int
 
 const (
-	bothChanged            clash = iota
-	onlyDestinationChanged       // which is no conflict
+	bothChanged            obstacle = iota
+	onlyDestinationChanged          // which is no conflict
 	neverSynced
 	refused // by a ruling
 	wouldDeleteUnsynced
@@ -80,20 +80,20 @@ type plan struct {
 	// agreed are found equal on both sides and only need recording.
 	agreed    []string
 	unchanged int
-	clashes   map[string]clash
+	obstacles map[string]obstacle
 	skipped   []Remark
 	// passedOver are kept by a ruling.
 	passedOver []Remark
 }
 
-// A licence is what a plan may do to the destination's files, beyond replacing those that are as last synced.
-type licence struct{ overwrite, delete, moving bool }
+// permissions say what a plan may do to the destination's files, beyond replacing those that are as last synced.
+type permissions struct{ overwrite, delete, moving bool }
 
 type planner struct {
 	plan
-	licence
+	permissions
 	src, dst side
-	last     func(name string) past
+	last     func(name string) lastSync
 
 	// The destination's files, for finding content under another name.
 	sizes  map[int64]bool // of those in byID
@@ -101,25 +101,25 @@ type planner struct {
 	unread map[[2]int64]string // by size and time, which a rename keeps
 	scenes []string            // smallest first
 
-	leavers leavers
+	movable movable
 }
 
 // makePlan decides what to do. It does no I/O: where it needs to know a file's content, it says so and is run again.
-func makePlan(src, dst side, last func(name string) past, may licence) plan {
-	p := &planner{src: src, dst: dst, last: last, licence: may}
-	p.clashes = map[string]clash{}
+func makePlan(src, dst side, last func(name string) lastSync, may permissions) plan {
+	p := &planner{src: src, dst: dst, last: last, permissions: may}
+	p.obstacles = map[string]obstacle{}
 	if may.delete {
 		for _, name := range slices.Backward(slices.Sorted(maps.Keys(dst.tree))) {
 			p.decideRemoval(name, dst.tree[name])
 		}
 	}
 	if may.moving {
-		p.indexLeavers()
+		p.indexMovable()
 	}
 	for _, name := range slices.Sorted(maps.Keys(src.tree)) {
 		p.decide(name, src.tree[name], dst.tree[name])
 	}
-	p.removals = slices.DeleteFunc(p.removals, func(c change) bool { return p.leavers.moved[string(c.Name)] })
+	p.removals = slices.DeleteFunc(p.removals, func(c change) bool { return p.movable.moved[string(c.Name)] })
 	slices.Sort(p.readDst)
 	p.readDst = slices.Compact(p.readDst)
 	return p.plan
@@ -128,7 +128,7 @@ func makePlan(src, dst side, last func(name string) past, may licence) plan {
 func (p *planner) decide(name string, src, dst stamp) {
 	for above := range lineage(parent(name)) {
 		if there := p.dst.tree[above]; there != "" && there != folder {
-			p.clashes[above] = inTheWay
+			p.obstacles[above] = inTheWay
 			return
 		}
 	}
@@ -139,9 +139,9 @@ func (p *planner) decide(name string, src, dst stamp) {
 	case src == special:
 		p.skipped = append(p.skipped, Remark{name, "not a regular file"})
 	case src == unreadable:
-		p.clashes[name] = sourceUnreadable
+		p.obstacles[name] = sourceUnreadable
 	case src.size() > maxFileSize:
-		p.clashes[name] = tooLarge
+		p.obstacles[name] = tooLarge
 	case src == folder && dst == "":
 		p.changes = append(p.changes, change{Do: mkdir, Name: escaped(name), Stamp: folder})
 	case src == folder && dst == folder:
@@ -149,11 +149,9 @@ func (p *planner) decide(name string, src, dst stamp) {
 			p.agreed = append(p.agreed, name)
 		}
 	case dst == "":
-		if !p.move(name, src) {
-			p.send(name)
-		}
+		p.moveOrSend(name, src)
 	case !src.isFile() || !dst.isFile():
-		p.clashes[name] = inTheWay
+		p.obstacles[name] = inTheWay
 	case src == last.src && dst == last.dst:
 		p.unchanged++
 	default:
@@ -161,7 +159,7 @@ func (p *planner) decide(name string, src, dst stamp) {
 	}
 }
 
-func (p *planner) decideFile(name string, src, dst stamp, last past) {
+func (p *planner) decideFile(name string, src, dst stamp, last lastSync) {
 	if src.size() == dst.size() {
 		srcID, knowSrc := p.srcID(name)
 		dstID, knowDst := p.dstID(name)
@@ -173,32 +171,42 @@ func (p *planner) decideFile(name string, src, dst stamp, last past) {
 			if src.mtime() == dst.mtime() && src.executable() == dst.executable() {
 				p.agreed = append(p.agreed, name)
 			} else {
-				p.changes = append(
-					p.changes,
-					change{Do: touch, Name: escaped(name), Stamp: src, Replaces: dst, id: srcID},
-				)
+				redate := change{Do: touch, Name: escaped(name), Stamp: src, Replaces: dst, id: srcID}
+				p.changes = append(p.changes, redate)
 			}
 			return
 		}
 	}
-	if p.obey(name) {
-		return
+	switch ruling := p.dst.rulings[name]; {
+	case ruling.Decision == Replace:
+		p.send(name)
+	case ruling.Decision == PassOver:
+		p.passedOver = append(p.passedOver, Remark{name, ruling.Reason})
+	case ruling.Decision == Refuse && !p.overwrite:
+		p.obstacles[name] = refused
+	case ruling.Decision == ChangedThere && !p.overwrite:
+		p.obstacles[name] = onlyDestinationChanged
+	default:
+		p.decideByRecord(name, src, last)
 	}
+}
+
+func (p *planner) decideByRecord(name string, src stamp, last lastSync) {
 	switch safe, known := p.replaceable(name); {
 	case !known:
 	case safe:
 		p.send(name)
 	case last.id == digest{}:
-		p.clashes[name] = neverSynced
+		p.obstacles[name] = neverSynced
 	case p.sourceIsAsSynced(name, src, last):
-		p.clashes[name] = onlyDestinationChanged
+		p.obstacles[name] = onlyDestinationChanged
 	default:
-		p.clashes[name] = bothChanged
+		p.obstacles[name] = bothChanged
 	}
 }
 
 // sourceIsAsSynced goes by content, since a file that was only touched has a new stamp.
-func (p *planner) sourceIsAsSynced(name string, src stamp, last past) bool {
+func (p *planner) sourceIsAsSynced(name string, src stamp, last lastSync) bool {
 	if src.size() != last.src.size() {
 		return false
 	}
@@ -229,7 +237,7 @@ func (p *planner) decideRemoval(name string, dst stamp) {
 	}
 	if dst.isFile() {
 		if safe, known := p.replaceable(name); !known || !safe {
-			p.clashes[name] = wouldDeleteUnsynced
+			p.obstacles[name] = wouldDeleteUnsynced
 			return
 		}
 	}

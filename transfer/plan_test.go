@@ -43,10 +43,10 @@ func (d disk) put(name, content string) {
 func idOf(content string) digest { return sha256.Sum256([]byte(content)) }
 
 // settled runs the planner until it asks for nothing more.
-func settled(src, dst disk, last map[string]past, overwrite, del bool) plan {
+func settled(src, dst disk, last map[string]lastSync, overwrite, del bool) plan {
 	src.ids, dst.ids = map[string]digest{}, map[string]digest{}
 	for range 5 {
-		p := makePlan(src.side, dst.side, func(name string) past { return last[name] }, licence{overwrite, del, true})
+		p := makePlan(src.side, dst.side, func(name string) lastSync { return last[name] }, permissions{overwrite, del, true})
 		if len(p.readSrc)+len(p.readDst) == 0 {
 			return p
 		}
@@ -65,14 +65,14 @@ func TestAPlanLosesNothingAndLeavesNothingOut(t *testing.T) {
 		clock := 0
 		src := disk{side{tree: tree{}}, map[string]string{}, &clock}
 		dst := disk{side{tree: tree{}}, map[string]string{}, &clock}
-		last, synced := map[string]past{}, map[string]string{}
+		last, synced := map[string]lastSync{}, map[string]string{}
 		content := rapid.SampledFrom([]string{"a", "b", "c", "dd", "ee"})
 		for _, name := range []string{"1", "2", "x/3", "x/4", "x/y/5", "z/6"} {
 			if rapid.Bool().Draw(t, "synced") {
 				synced[name] = content.Draw(t, "first")
 				src.put(name, synced[name])
 				dst.put(name, synced[name])
-				last[name] = past{id: idOf(synced[name]), src: src.tree[name], dst: dst.tree[name]}
+				last[name] = lastSync{id: idOf(synced[name]), src: src.tree[name], dst: dst.tree[name]}
 			}
 			for _, d := range []disk{src, dst} {
 				switch rapid.IntRange(0, 2).Draw(t, "then") {
@@ -122,11 +122,11 @@ func TestAPlanLosesNothingAndLeavesNothingOut(t *testing.T) {
 				"a change to %s is lost",
 				name,
 			)
-			why, clash := p.clashes[name]
-			onlyThere := clash && synced[name] != "" && src.contents[name] == synced[name]
+			why, obstacle := p.obstacles[name]
+			onlyThere := obstacle && synced[name] != "" && src.contents[name] == synced[name]
 			require.Equal(t, onlyThere, why == onlyDestinationChanged, name)
-			require.Equal(t, clash, after[name] != src.contents[name] && (del || src.contents[name] != ""), name)
-			require.False(t, clash && (overwrite || before == synced[name]), "%s is no conflict", name)
+			require.Equal(t, obstacle, after[name] != src.contents[name] && (del || src.contents[name] != ""), name)
+			require.False(t, obstacle && (overwrite || before == synced[name]), "%s is no conflict", name)
 		}
 		for name := range src.contents {
 			require.Contains(t, after, name)
@@ -138,8 +138,8 @@ func TestAPlanLosesNothingAndLeavesNothingOut(t *testing.T) {
 func TestARenamedFolderIsMovedWithoutReadingIt(t *testing.T) {
 	const here, there stamp = "f 9 1 2 3", "f 9 1 4 5"
 	src, dst := side{tree: tree{"new": folder, "new/a": here}}, side{tree: tree{"old": folder, "old/a": there}}
-	last := map[string]past{"old/a": {id: idOf("a"), src: here, dst: there}}
-	p := makePlan(src, dst, func(name string) past { return last[name] }, licence{delete: true, moving: true})
+	last := map[string]lastSync{"old/a": {id: idOf("a"), src: here, dst: there}}
+	p := makePlan(src, dst, func(name string) lastSync { return last[name] }, permissions{delete: true, moving: true})
 	assert.Empty(t, p.readSrc)
 	assert.Empty(t, p.sends)
 	want := change{Do: move, Name: "old/a", To: "new/a", Stamp: here, Replaces: there, id: idOf("a")}
@@ -151,7 +151,7 @@ func TestSaveAsIsComparedWithTheSceneNearestInSize(t *testing.T) {
 	dst := side{tree: tree{"a.blend": sized(900), "b.blend": sized(200), "c.blend": sized(500), "d.mov": sized(490)}}
 	for kB, base := range map[int]string{190: "b.blend", 490: "c.blend", 510: "c.blend", 950: "a.blend", 5000: ""} {
 		src := side{tree: tree{"new.blend": sized(kB)}}
-		assert.Equal(t, base, makePlan(src, dst, func(string) past { return past{} }, licence{}).sends[0].base, kB)
+		assert.Equal(t, base, makePlan(src, dst, func(string) lastSync { return lastSync{} }, permissions{}).sends[0].base, kB)
 	}
 }
 
@@ -159,8 +159,8 @@ func TestWhatIsBehindALinkOrUnreadableIsNotDeleted(t *testing.T) {
 	for _, blocker := range []stamp{symlink, unreadable} {
 		const file stamp = "f 1 1 1 1"
 		src, dst := side{tree: tree{"a": blocker}}, side{tree: tree{"a": folder, "a/b": file}}
-		last := func(string) past { return past{id: idOf("x"), src: file, dst: file} }
-		p := makePlan(src, dst, last, licence{true, true, true})
+		last := func(string) lastSync { return lastSync{id: idOf("x"), src: file, dst: file} }
+		p := makePlan(src, dst, last, permissions{true, true, true})
 		assert.Empty(t, p.removals)
 	}
 }

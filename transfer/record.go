@@ -44,7 +44,7 @@ type offer struct {
 // A record is the sync state of one project and twin. On disk it is a log, so that a killed snail loses nothing:
 //
 //	snail sync 1
-//	@	"birth of the twin"
+//	@	"id of the twin"
 //	=	"name"	id	near stamp	far stamp
 //	>	"name"	id of an offer to the host
 //	<	"name"	id of an offer from the host
@@ -54,7 +54,7 @@ type record struct {
 	lock *flock.Flock
 
 	mu      sync.Mutex
-	birth   string
+	twinID  string
 	entries map[string]synced
 	lines   int
 	file    *os.File
@@ -80,8 +80,8 @@ func openRecord(ctx context.Context, path string, notice func(string)) (*record,
 	return r, nil
 }
 
-// passingRecord is one that is never stored.
-func passingRecord() *record {
+// unstoredRecord is one that is never stored.
+func unstoredRecord() *record {
 	return &record{entries: map[string]synced{}, log: bufio.NewWriter(io.Discard)}
 }
 
@@ -98,7 +98,8 @@ func (r *record) load() error {
 	intact := version == recordVersion
 	for line := range strings.Lines(body) {
 		// Forgetting a damaged line is safe: its file is compared by content, and at worst reported as a conflict.
-		intact = r.replay(line) && intact
+		understood := r.replay(line)
+		intact = intact && understood
 		r.lines++
 	}
 	if !intact {
@@ -128,7 +129,7 @@ func (r *record) replay(line string) bool {
 	case (fields[0] == ">" || fields[0] == "<") && len(fields) == 3:
 		r.addOffer(name, offer{id, fields[0] == ">"})
 	case fields[0] == "@" && len(fields) == 2:
-		r.setBirth(name)
+		r.setTwinID(name)
 	case fields[0] == "-" && len(fields) == 2:
 		delete(r.entries, name)
 	default:
@@ -145,24 +146,25 @@ func (r *record) addOffer(name string, o offer) {
 	}
 }
 
-// adopt ties the record to the twin of this birth, and reports whether that made it forget another's entries.
+// adopt ties the record to the twin with this id, and reports whether that made it forget another's entries.
 // A file in a new twin does not descend from the one last synced, so it must not replace that one unasked.
-func (r *record) adopt(birth string) (forgot bool) {
+func (r *record) adopt(twinID string) (forgot bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if birth == r.birth {
+	if twinID == r.twinID {
 		return false
 	}
 	r.lines++
-	writeBirth(r.log, birth)
-	return r.setBirth(birth)
+	writeTwinID(r.log, twinID)
+	return r.setTwinID(twinID)
 }
 
-func (r *record) setBirth(birth string) (forgot bool) {
-	if forgot = r.birth != "" && r.birth != birth; forgot {
+func (r *record) setTwinID(twinID string) (forgot bool) {
+	forgot = r.twinID != "" && r.twinID != twinID
+	if forgot {
 		clear(r.entries)
 	}
-	r.birth = birth
+	r.twinID = twinID
 	return forgot
 }
 
@@ -241,7 +243,7 @@ func (r *record) prune(covers func(name string) bool, near, far tree) {
 	}
 }
 
-// flush hands what was noted so far to the system, and reports any failure to write it.
+// flush writes what was noted so far.
 func (r *record) flush() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -269,7 +271,7 @@ func (r *record) rewrite() error {
 	}
 	w := bufio.NewWriterSize(file, 64<<10)
 	fmt.Fprintf(w, "%s%d\n", recordMagic, recordVersion)
-	writeBirth(w, r.birth)
+	writeTwinID(w, r.twinID)
 	r.lines = 1
 	for name, entry := range r.entries {
 		r.lines += writeEntry(w, name, entry)
@@ -289,7 +291,7 @@ func writeEntry(w *bufio.Writer, name string, entry synced) int {
 	return 1 + len(entry.offers)
 }
 
-func writeBirth(w *bufio.Writer, birth string) { fmt.Fprintf(w, "@\t%q\n", birth) }
+func writeTwinID(w *bufio.Writer, twinID string) { fmt.Fprintf(w, "@\t%q\n", twinID) }
 
 func writeOffer(w *bufio.Writer, name string, o offer) {
 	mark := "<"

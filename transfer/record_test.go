@@ -43,7 +43,7 @@ func TestARecordReadsBackWhatWasNotedEvenIfTorn(t *testing.T) {
 			again, err := openRecord(t.Context(), path, nil)
 			require.NoError(t, err)
 			require.Equal(t, r.entries, again.entries)
-			require.Equal(t, r.birth, again.birth)
+			require.Equal(t, r.twinID, again.twinID)
 			require.NoError(t, again.close())
 		}
 	})

@@ -16,15 +16,15 @@ const lineOverhead = 330
 
 // remote is the folder on the host.
 type remote struct {
-	link  *Streams
-	place Place
-	// attempt lets the service tell one mover's blocks from those of one that was cut off.
+	streams *Streams
+	place   Place
+	// attempt lets the service tell one copier's blocks from those of one that was cut off.
 	attempt atomic.Pointer[string]
 	wire    atomic.Int64
 }
 
-// An ask is the manifest of any request; each command reads its own fields.
-type ask struct {
+// A fileRequest is the manifest of any request; each command reads its own fields.
+type fileRequest struct {
 	Area    string  `json:"area,omitempty"`
 	Folder  escaped `json:"folder,omitempty"`
 	Attempt *string `json:"attempt,omitempty"`
@@ -48,7 +48,7 @@ type ask struct {
 	replyBytes, maxReply int
 }
 
-type answer struct {
+type fileReply struct {
 	Zlib     bool      `json:"zlib"`
 	Place    place     `json:"place"`
 	Changed  []int     `json:"changed"`
@@ -60,7 +60,7 @@ func errGarbled() error {
 	return bridge.Errorf(bridge.Corrupt, "the host's answer does not fit the request")
 }
 
-func (r *remote) exchange(ctx context.Context, command string, a ask) (*answer, error) {
+func (r *remote) exchange(ctx context.Context, command string, a fileRequest) (*fileReply, error) {
 	a.Area, a.Folder, a.Attempt = r.place.Area, escaped(r.place.Folder), r.attempt.Load()
 	manifest, err := json.Marshal(a)
 	if err != nil {
@@ -75,25 +75,23 @@ func (r *remote) exchange(ctx context.Context, command string, a ask) (*answer, 
 		Project: r.place.Project, Agent: r.place.Agent,
 	}
 	sent := length(request.Payload)
-	reply, err := r.link.call(ctx, request, sent, a.replyBytes)
+	reply, err := r.streams.call(ctx, request, sent, a.replyBytes)
 	if err != nil {
 		return nil, err
 	}
 	r.wire.Add(int64(sent + len(reply.Payload) + lineOverhead))
 
 	var got sizes
-	var result answer
+	var result fileReply
 	if reply.Decode(&got) != nil || got.Manifest < 0 || got.Manifest > len(reply.Payload) {
 		return nil, errGarbled()
 	}
-	if manifest, err = inflate(
-		reply.Payload[:got.Manifest],
-		16<<20,
-	); err != nil ||
-		json.Unmarshal(manifest, &result) != nil {
+	manifest, err = inflate(reply.Payload[:got.Manifest], 16<<20)
+	if err != nil || json.Unmarshal(manifest, &result) != nil {
 		return nil, errGarbled()
 	}
-	if result.data = reply.Payload[got.Manifest:]; result.Zlib {
+	result.data = reply.Payload[got.Manifest:]
+	if result.Zlib {
 		if result.data, err = inflate(result.data, a.maxReply); err != nil {
 			return nil, errGarbled()
 		}
@@ -101,8 +99,8 @@ func (r *remote) exchange(ctx context.Context, command string, a ask) (*answer, 
 	return &result, nil
 }
 
-// outcomes makes an exchange that has one outcome for each piece or change, and deals its data out to them.
-func (r *remote) outcomes(ctx context.Context, command string, a ask) ([]outcome, error) {
+// outcomes makes an exchange that has one outcome for each piece or change, and divides its data among them.
+func (r *remote) outcomes(ctx context.Context, command string, a fileRequest) ([]outcome, error) {
 	result, err := r.exchange(ctx, command, a)
 	if err != nil {
 		return nil, err
@@ -122,7 +120,7 @@ func (r *remote) outcomes(ctx context.Context, command string, a ask) ([]outcome
 
 // tree lists scope in one exchange. The host sends only the buckets in which it differs from known.
 func (r *remote) tree(ctx context.Context, scope []string, known tree, claim, share bool) (tree, place, error) {
-	a := ask{Known: known.bucketDigests(), Claim: claim, Share: share, Level: 1, maxReply: 256 * maxEntries}
+	a := fileRequest{Known: known.bucketDigests(), Claim: claim, Share: share, Level: 1, maxReply: 256 * maxEntries}
 	for _, name := range scope {
 		a.Scope = append(a.Scope, escaped(name))
 	}
@@ -140,7 +138,8 @@ func (r *remote) tree(ctx context.Context, scope []string, known tree, claim, sh
 		var name, s string
 		name, rest, _ = strings.Cut(rest, "\x00")
 		s, rest, _ = strings.Cut(rest, "\x00")
-		if listed[name] = stamp(s); len(listed) > maxEntries {
+		listed[name] = stamp(s)
+		if len(listed) > maxEntries {
 			return nil, place{}, errGarbled()
 		}
 	}
@@ -149,7 +148,7 @@ func (r *remote) tree(ctx context.Context, scope []string, known tree, claim, sh
 
 // sign returns an empty signature with its error.
 func (r *remote) sign(ctx context.Context, name string, slice int) (signature, error) {
-	result, err := r.exchange(ctx, "file_sign", ask{Name: escaped(name), Slice: slice})
+	result, err := r.exchange(ctx, "file_sign", fileRequest{Name: escaped(name), Slice: slice})
 	if err != nil {
 		return signature{slice: slice}, err
 	}
@@ -157,7 +156,7 @@ func (r *remote) sign(ctx context.Context, name string, slice int) (signature, e
 }
 
 func (r *remote) sums(ctx context.Context, files []*piece, partial bool) ([]outcome, error) {
-	outcomes, err := r.outcomes(ctx, "file_sums", ask{Pieces: files, Partial: partial})
+	outcomes, err := r.outcomes(ctx, "file_sums", fileRequest{Pieces: files, Partial: partial})
 	if slices.ContainsFunc(outcomes, func(o outcome) bool { return len(o.data)%sha256.Size != 0 }) {
 		return nil, errGarbled()
 	}
@@ -165,7 +164,7 @@ func (r *remote) sums(ctx context.Context, files []*piece, partial bool) ([]outc
 }
 
 func (r *remote) read(ctx context.Context, pieces []*piece) ([]outcome, error) {
-	a := ask{Pieces: pieces, Level: r.link.effort().farLevel()}
+	a := fileRequest{Pieces: pieces, Level: r.streams.effort().farLevel()}
 	for _, p := range pieces {
 		if p.ops != nil {
 			p.Spans = newSpans(p.ops)
@@ -176,17 +175,19 @@ func (r *remote) read(ctx context.Context, pieces []*piece) ([]outcome, error) {
 	return r.outcomes(ctx, "file_get", a)
 }
 
-func (r *remote) wrap(ctx context.Context, pieces []*piece) (parcel, error) {
-	a, least := ask{Pieces: pieces}, none
+func (r *remote) prepare(ctx context.Context, pieces []*piece) (preparedChunk, error) {
+	a, least := fileRequest{Pieces: pieces}, none
 	for _, p := range pieces {
-		if p.Ops, p.Length = len(p.ops), len(p.ops)*opSize+len(p.data); p.ops != nil {
+		p.Ops = len(p.ops)
+		p.Length = len(p.ops)*opSize + len(p.data)
+		if p.ops != nil {
 			// Ops are mostly zeros, and few.
 			a.data, least = append(a.data, appendOps(nil, p.ops)), fast
 		}
 		a.data, p.data = append(a.data, p.data), nil
 	}
 	err := compute(ctx, func() {
-		if packed, stride := pack(a.data, max(least, r.link.effort())); packed != nil {
+		if packed, stride := pack(a.data, max(least, r.streams.effort())); packed != nil {
 			a.data, a.Zlib, a.Stride = [][]byte{packed}, true, stride
 		}
 	})
@@ -199,7 +200,7 @@ func (r *remote) wrap(ctx context.Context, pieces []*piece) (parcel, error) {
 		}
 		return outcomes, err
 	}
-	return parcel{length(a.data), write}, err
+	return preparedChunk{length(a.data), write}, err
 }
 
 func length(parts [][]byte) (total int) {
@@ -210,5 +211,5 @@ func length(parts [][]byte) (total int) {
 }
 
 func (r *remote) apply(ctx context.Context, changes []change) ([]outcome, error) {
-	return r.outcomes(ctx, "file_apply", ask{Changes: changes})
+	return r.outcomes(ctx, "file_apply", fileRequest{Changes: changes})
 }

@@ -94,52 +94,53 @@ func (p *planner) similar(name string, src stamp) string {
 
 func isScene(name string) bool { return strings.EqualFold(path.Ext(name), ".blend") }
 
-// leavers are the destination's files that are about to be removed, and whose content is known.
-type leavers struct {
+// movable has the destination's files that are about to be removed, and whose content is known.
+type movable struct {
 	byID  map[digest][]string
 	sizes map[int64]bool
-	// carried has their contents by what a source file keeps when a folder above it is renamed.
-	carried map[carriedFile]digest
-	moved   map[string]bool
+	// byOldStamp has their contents by what a source file keeps when a folder above it is renamed.
+	byOldStamp map[renamedFile]digest
+	moved      map[string]bool
 }
 
-type carriedFile struct {
+type renamedFile struct {
 	base  string
 	stamp stamp
 }
 
-func (p *planner) indexLeavers() {
-	l := leavers{map[digest][]string{}, map[int64]bool{}, map[carriedFile]digest{}, map[string]bool{}}
+func (p *planner) indexMovable() {
+	l := movable{map[digest][]string{}, map[int64]bool{}, map[renamedFile]digest{}, map[string]bool{}}
 	for _, c := range p.removals {
 		name := string(c.Name)
 		// A name that the source uses for a folder has to be cleared first, in a round of its own.
 		if id, known := p.knownDstID(name); known && c.Replaces.isFile() && p.src.tree[name] == "" {
 			l.byID[id], l.sizes[c.Replaces.size()] = append(l.byID[id], name), true
 			if last := p.last(name); last.src.inode() != 0 {
-				l.carried[carriedFile{path.Base(name), last.src}] = last.id
+				l.byOldStamp[renamedFile{path.Base(name), last.src}] = last.id
 			}
 		}
 	}
-	p.leavers = l
+	p.movable = l
 }
 
-// move plans for a new file to be a leaver under another name, and reports false if none will do.
-func (p *planner) move(name string, src stamp) bool {
-	l := p.leavers
+// moveOrSend makes a new file by renaming one with its content that would be removed, if there is one.
+func (p *planner) moveOrSend(name string, src stamp) {
+	l := p.movable
 	if !l.sizes[src.size()] {
-		return false
+		p.send(name)
+		return
 	}
-	id, known := l.carried[carriedFile{path.Base(name), src}]
+	id, known := l.byOldStamp[renamedFile{path.Base(name), src}]
 	if !known {
 		id, _ = p.srcID(name)
 	}
 	same := l.byID[id]
 	if len(same) == 0 {
-		return false
+		p.send(name)
+		return
 	}
 	old := same[len(same)-1]
 	l.byID[id], l.moved[old] = same[:len(same)-1], true
 	p.moves = append(p.moves,
 		change{Do: move, Name: escaped(old), To: escaped(name), Stamp: src, Replaces: p.dst.tree[old], id: id})
-	return true
 }

@@ -44,7 +44,7 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	var sending *mover
+	var sending *copier
 	defer func() { sending.stop() }()
 	if r.push && !r.DryRun {
 		// The host is usually as it was left, so reading and compressing can start while the link is still opening.
@@ -52,15 +52,16 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		sending = r.startMove(ctx, guess.sends, near, nil)
+		sending = r.startCopier(ctx, guess.sends, near, nil)
 	} else if !r.DryRun && len(known) == 0 && len(r.Expect) == 0 {
 		// A first pull is usually a large one. One of a few known files is not, and would wait for idle logins to end.
-		r.link.expect(maxFileSize)
+		r.streams.expect(maxFileSize)
 	}
 	if err := listing.Wait(); err != nil {
 		return false, err
 	}
-	if r.record.adopt(far.place.Birth) {
+	twinIsNew := r.record.adopt(far.place.TwinID)
+	if twinIsNew {
 		sending.stop()
 		sending = nil
 	}
@@ -90,13 +91,13 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	}
 	r.record.prune(r.near.covers, near.tree, far.tree)
 	for _, name := range p.agreed {
-		id, _ := src.known(name, r.past(name).src, r.past(name).id)
+		id, _ := src.known(name, r.lastSync(name).src, r.lastSync(name).id)
 		r.note(name, id, src.tree[name], dst.tree[name])
 	}
 	resumes := slices.ContainsFunc(p.sends, func(s send) bool { return r.resumable(s, dst.partials) })
 	if sending == nil || resumes || !slices.Equal(sending.sends, p.sends) {
 		sending.stop()
-		sending = r.startMove(ctx, p.sends, src, dst.partials)
+		sending = r.startCopier(ctx, p.sends, src, dst.partials)
 	}
 	var work errgroup.Group
 	work.Go(sending.finish)
@@ -104,7 +105,7 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	if err := work.Wait(); err != nil {
 		return false, err
 	}
-	return r.tidy(ctx, p, dst)
+	return r.finishRound(ctx, p, dst)
 }
 
 func (r *run) listFar(ctx context.Context, known tree) (*view, error) {
@@ -112,7 +113,7 @@ func (r *run) listFar(ctx context.Context, known tree) (*view, error) {
 	if listed := r.expectedListing(); listed != nil {
 		far.place = place{Exists: true, Path: r.Far.Folder}
 		far.seen, r.summary.FarFolder = time.Now(), r.Far.Folder
-		return far, r.near.admit(listed, far)
+		return far, r.near.addListing(listed, far)
 	}
 	// An empty project that pulls joins the twin of its name: that is how a second laptop gets the files.
 	share := !r.push && r.near.empty()
@@ -121,7 +122,7 @@ func (r *run) listFar(ctx context.Context, known tree) (*view, error) {
 		return nil, err
 	}
 	far.place, far.seen, r.summary.FarFolder = where, time.Now(), where.Path
-	return far, r.near.admit(listed, far)
+	return far, r.near.addListing(listed, far)
 }
 
 // checkSource refuses, before anything is written, a source that is missing or has names the destination cannot hold.
@@ -134,7 +135,7 @@ func (r *run) checkSource(src, dst *view) error {
 				bridge.Option("twin"), bridge.Command("storage list"))
 	}
 	for _, name := range r.near.scope() {
-		present := name == "" || r.MissingOK || (r.Delete && dst.tree[name] != "" && r.past(name).dst != "")
+		present := name == "" || r.MissingOK || (r.Delete && dst.tree[name] != "" && r.lastSync(name).dst != "")
 		for above := range lineage(name) {
 			present = present || src.tree[above] != "" ||
 				slices.ContainsFunc(src.skipped, func(s Remark) bool { return s.Path == above })
@@ -146,10 +147,8 @@ func (r *run) checkSource(src, dst *view) error {
 	impossible, lookAlike := checkNames(src.tree, dst.place)
 	r.summary.Notes = lookAlike
 	for _, name := range impossible {
-		r.fail(
-			name.Path,
-			bridge.Errorf(bridge.BadRequest, "%s", name.Reason).WithHint("rename it, or add it to "+ignoreFile),
-		)
+		refusal := bridge.Errorf(bridge.BadRequest, "%s", name.Reason)
+		r.fail(name.Path, refusal.WithHint("rename it, or add it to "+ignoreFile))
 	}
 	if len(impossible) > 0 {
 		return bridge.Errorf(bridge.BadRequest, "%s cannot hold %d of the names, so nothing was copied", to, len(impossible)).
@@ -162,7 +161,7 @@ func (r *run) checkSource(src, dst *view) error {
 func (r *run) decide(ctx context.Context, src, dst *view, guess bool) (plan, error) {
 	from, to := r.stores()
 	for {
-		p := makePlan(src.side, dst.side, r.past, licence{r.Overwrite, r.Delete, !r.moveFailed})
+		p := makePlan(src.side, dst.side, r.lastSync, permissions{r.Overwrite, r.Delete, !r.moveFailed})
 		if len(p.readSrc) == 0 && (guess || len(p.readDst) == 0) {
 			return p, nil
 		}
@@ -183,15 +182,16 @@ func (r *run) identify(ctx context.Context, s store, v *view, names []string) er
 	for i, name := range names {
 		files[i] = &piece{Name: escaped(name), Stamp: v.tree[name]}
 	}
-	if err := settle(ctx, v, names); err != nil {
+	if err := awaitTick(ctx, v, names); err != nil {
 		return err
 	}
 	outcomes := make([]outcome, len(files))
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(4)
-	for start, end, size := 0, 0, int64(0); end < len(files); {
-		size += files[end].Stamp.size()
-		if end++; end == len(files) || end-start == 2000 || size > 64<<20 {
+	start, size := 0, int64(0)
+	for end := 1; end <= len(files); end++ {
+		size += files[end-1].Stamp.size()
+		if end == len(files) || end-start == 2000 || size > 64<<20 {
 			batch, results := files[start:end], outcomes[start:end]
 			g.Go(func() error {
 				got, err := s.sums(ctx, batch, false)
@@ -205,7 +205,8 @@ func (r *run) identify(ctx context.Context, s store, v *view, names []string) er
 		return err
 	}
 	for i, name := range names {
-		if v.ids[name] = contentID(outcomes[i].data); outcomes[i].Error != nil {
+		v.ids[name] = contentID(outcomes[i].data)
+		if outcomes[i].Error != nil {
 			v.tree[name] = unreadable
 			r.fail(name, outcomes[i].Error)
 		}
@@ -213,9 +214,9 @@ func (r *run) identify(ctx context.Context, s store, v *view, names []string) er
 	return nil
 }
 
-// settle waits until any further write to these files is sure to change their stamps. File
+// awaitTick waits until any further write to these files is sure to change their stamps. File
 // systems keep time in ticks, and a write in the tick in which a stamp was taken could hide behind it.
-func settle(ctx context.Context, v *view, names []string) error {
+func awaitTick(ctx context.Context, v *view, names []string) error {
 	var tick time.Duration
 	for _, name := range names {
 		tick = max(tick, 20*time.Millisecond)
@@ -226,10 +227,10 @@ func settle(ctx context.Context, v *view, names []string) error {
 	return bridge.Pause(ctx, time.Until(v.seen.Add(tick)))
 }
 
-func (r *run) past(name string) past {
+func (r *run) lastSync(name string) lastSync {
 	entry := r.lastSynced(name)
 	src, dst := oriented(r, entry.near, entry.far)
-	last := past{id: entry.id, src: src, dst: dst}
+	last := lastSync{id: entry.id, src: src, dst: dst}
 	for _, o := range entry.offers {
 		if o.pushed == r.push {
 			last.offers = append(last.offers, o.id)
@@ -247,12 +248,12 @@ func (r *run) note(name string, id digest, src, dst stamp) {
 // report puts what the plan leaves alone, or in a dry run everything, into the summary.
 func (r *run) report(p plan, src, dst *view) {
 	var changes []DestinationChange
-	for _, name := range slices.Sorted(maps.Keys(p.clashes)) {
+	for _, name := range slices.Sorted(maps.Keys(p.obstacles)) {
 		// A caller that pins a file down needs it to be the same on both sides.
-		if _, pinned := r.Expect[name]; p.clashes[name] == onlyDestinationChanged && !pinned {
+		if _, pinned := r.Expect[name]; p.obstacles[name] == onlyDestinationChanged && !pinned {
 			changes = append(changes, r.destinationChange(name, src, dst))
 		} else {
-			r.fail(name, r.explain(p.clashes[name], dst.rulings[name]))
+			r.fail(name, r.explain(p.obstacles[name], dst.rulings[name]))
 		}
 	}
 	r.mu.Lock()
@@ -298,7 +299,7 @@ func (r *run) destinationChange(name string, src, dst *view) DestinationChange {
 	}
 }
 
-func (r *run) explain(why clash, ruling Ruling) error {
+func (r *run) explain(why obstacle, ruling Ruling) error {
 	from, to := r.machines()
 	_, back := oriented(r, "push", "pull")
 	overwrite := bridge.Option("overwrite")

@@ -74,27 +74,10 @@ func (r *run) differences(p plan, src, dst *view) (differences []Difference) {
 	for _, s := range p.sends {
 		add(s.name)
 	}
-	for name, why := range p.clashes {
+	for name, why := range p.obstacles {
 		if why == bothChanged || why == onlyDestinationChanged || why == neverSynced {
 			add(name)
 		}
 	}
 	return differences
-}
-
-// obey carries out the ruling on a file that differs, and reports false if the record is to decide.
-func (p *planner) obey(name string) bool {
-	switch ruling := p.dst.rulings[name]; {
-	case ruling.Decision == Replace:
-		p.send(name)
-	case ruling.Decision == PassOver:
-		p.passedOver = append(p.passedOver, Remark{name, ruling.Reason})
-	case ruling.Decision == Refuse && !p.overwrite:
-		p.clashes[name] = refused
-	case ruling.Decision == ChangedThere && !p.overwrite:
-		p.clashes[name] = onlyDestinationChanged
-	default:
-		return false
-	}
-	return true
 }

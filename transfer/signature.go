@@ -46,7 +46,8 @@ func (r *run) matchBySignature(ctx context.Context, s send) ([]match, error) {
 		return nil, nil // Without a delta the file is sent whole, which reports whatever is wrong with it.
 	}
 	defer file.Close()
-	if sig.sums = sig.sums[:min(len(sig.sums), int(farStamp.size()/int64(sig.slice))*8)]; r.push {
+	sig.sums = sig.sums[:min(len(sig.sums), int(farStamp.size()/int64(sig.slice))*8)]
+	if r.push {
 		return sig.asBase(ctx, file), ctx.Err()
 	}
 	return sig.asWanted(ctx, file), ctx.Err()
@@ -89,7 +90,8 @@ func (s signature) search(ctx context.Context, file io.ReaderAt, hit func(at int
 	for at := int64(0); ctx.Err() == nil && s.count() > 0; {
 		// If the two files share this stretch, a slice starts within one slice's length of here.
 		data := source.from(at, 2*s.slice)
-		if data = data[:min(len(data), 2*s.slice)]; len(data) < s.slice {
+		data = data[:min(len(data), 2*s.slice)]
+		if len(data) < s.slice {
 			return
 		}
 		if next < s.count() && crc32.ChecksumIEEE(data[:s.slice]) == uint32(s.key(next)>>32) && misses == 0 {
@@ -101,7 +103,8 @@ func (s signature) search(ctx context.Context, file io.ReaderAt, hit func(at int
 		a, b, i, slice, ok := weak&0xffff, weak>>16, 0, 0, false
 		for ; ; i++ {
 			if weak := b<<16 | a; filter[slot(weak)/64]&(1<<(slot(weak)%64)) != 0 {
-				if slice, ok = index[sliceKey(weak, data[i:i+s.slice])]; ok {
+				slice, ok = index[sliceKey(weak, data[i:i+s.slice])]
+				if ok {
 					break
 				}
 			}

@@ -77,7 +77,7 @@ func (s *standIn) Open(context.Context, int) (*bridge.Conn, error) {
 	return bridge.Start(near, bridge.Hello{RTT: time.Millisecond}, ""), nil
 }
 
-func (s *standIn) answer(command string, manifest []byte) (reply answer, data []byte) {
+func (s *standIn) answer(command string, manifest []byte) (reply fileReply, data []byte) {
 	var asked struct{ Pieces, Changes []any }
 	_ = json.Unmarshal(manifest, &asked)
 	reply.Place = s.place
@@ -105,15 +105,15 @@ func (s *standIn) answer(command string, manifest []byte) (reply answer, data []
 }
 
 // against runs a transfer between home/project and the stand-in.
-func (s *standIn) against(t *testing.T, home string, job Spec, push bool) (*Summary, error) {
+func (s *standIn) against(t *testing.T, home string, spec Spec, push bool) (*Summary, error) {
 	defer goleak.VerifyNone(t)
 	s.place.Path, s.place.Exists, s.place.Free = "/twin", true, 1<<40
-	link := NewStreams(s)
-	defer link.Close()
-	job.Folder, job.Far.Host = filepath.Join(home, "project"), "box"
-	job.Record = cmp.Or(job.Record, filepath.Join(t.TempDir(), "record"))
-	require.NoError(t, os.MkdirAll(job.Folder, 0o755))
-	return transfer(t.Context(), link, job, push)
+	streams := NewStreams(s)
+	defer streams.Close()
+	spec.Folder, spec.Far.Host = filepath.Join(home, "project"), "box"
+	spec.Record = cmp.Or(spec.Record, filepath.Join(t.TempDir(), "record"))
+	require.NoError(t, os.MkdirAll(spec.Folder, 0o755))
+	return transfer(t.Context(), streams, spec, push)
 }
 
 func TestAHostCannotWriteOutsideTheProject(t *testing.T) {
@@ -134,10 +134,10 @@ func TestAHostCannotWriteOutsideTheProject(t *testing.T) {
 		}))
 		require.Equal(t, []string{"mine", "mine", "mine"}, found, "%v", listing)
 	}
-	job := Spec{Overwrite: true, Private: []string{filepath.Join(project, "data")}}
+	spec := Spec{Overwrite: true, Private: []string{filepath.Join(project, "data")}}
 	for _, name := range []string{"../x", "a/../../x", filepath.Join(outside, "file"), "/x", "..", ".", "a//b", "a/", "./a"} {
 		listing := tree{"harmless": evil, name: evil}
-		_, err := (&standIn{listing: listing}).against(t, home, job, false)
+		_, err := (&standIn{listing: listing}).against(t, home, spec, false)
 		assert.True(t, bridge.Is(err, bridge.Forbidden), "%s: %v", name, err)
 		untouched(listing)
 	}
@@ -146,12 +146,12 @@ func TestAHostCannotWriteOutsideTheProject(t *testing.T) {
 		{"link": symlink}, {"link": "l ../outside"}, {"a": "f -1 1 1 1"}, {".git/config": evil}, {".GIT/hooks/x": evil},
 		{".snailignore": evil}, {".env": evil}, {"data/state/token": evil}, {"DATA/hosts.yaml": evil},
 	} {
-		summary, _ := (&standIn{listing: listing}).against(t, home, job, false)
+		summary, _ := (&standIn{listing: listing}).against(t, home, spec, false)
 		assert.True(t, summary == nil || len(summary.Copied) == 0)
 		untouched(listing)
 	}
-	job.Paths, job.MissingOK = []Path{{"renders", "renders"}}, true
-	_, err := (&standIn{listing: tree{"not asked for": evil}}).against(t, home, job, false)
+	spec.Paths, spec.MissingOK = []Path{{"renders", "renders"}}, true
+	_, err := (&standIn{listing: tree{"not asked for": evil}}).against(t, home, spec, false)
 	require.NoError(t, err)
 	untouched(nil)
 
@@ -165,9 +165,9 @@ func TestAHostCannotWriteOutsideTheProject(t *testing.T) {
 func TestAPullThatKnowsItsStampsListsNothing(t *testing.T) {
 	for told, listings := range map[string]int{string(evil): 0, outdated: 1, "": 1, "f nonsense": 1} {
 		home, host := t.TempDir(), &standIn{listing: tree{"out/1.png": evil}}
-		job := Spec{Paths: []Path{{"renders/1.png", "out/1.png"}}, Far: Place{Area: "jobs", Folder: "id"}}
-		job.Expect = map[string]Expectation{"out/1.png": {ID: sha256.Sum256([]byte("evil")), FarStamp: told}}
-		summary, err := host.against(t, home, job, false)
+		spec := Spec{Paths: []Path{{"renders/1.png", "out/1.png"}}, Far: Place{Area: "jobs", Folder: "id"}}
+		spec.Expect = map[string]Expectation{"out/1.png": {ID: sha256.Sum256([]byte("evil")), FarStamp: told}}
+		summary, err := host.against(t, home, spec, false)
 		require.NoError(t, err, told)
 		assert.Contains(t, summary.Contents, "out/1.png")
 		assert.FileExists(t, filepath.Join(home, "project/renders/1.png"))

@@ -18,8 +18,8 @@ type Route interface {
 	Warm(wanted func(rtt time.Duration) int)
 }
 
-// A Streams stripes requests over lanes: several streams on each of several connections.
-// Transfers may share one, and it keeps its lanes and what it has measured between them.
+// Streams spreads requests over several streams on each of several connections.
+// Transfers may share it, and it keeps its streams and what it has measured between them.
 type Streams struct {
 	// SpareMain keeps large transfers off the first connection if another can be had, for a user whose
 	// calls go there: TCP may pause a busy connection for a quarter of a second. Set it before the first use.
@@ -31,13 +31,13 @@ type Streams struct {
 	dials  sync.WaitGroup
 
 	mu       sync.Mutex
-	lanes    []*lane
-	refused  map[int]bool // connections that cannot be had, or can take no more lanes
-	err      error        // why the first lane could not be opened
+	streams  []*stream
+	refused  map[int]bool // connections that cannot be had, or can take no more streams
+	err      error        // why the first stream could not be opened
 	pace     pace
 	expected int64
 	inFlight int
-	queue    []*turn
+	queue    []*waiter
 	users    int
 	idle     *time.Timer
 	// The sample being taken: since when, and the bytes delivered.
@@ -45,225 +45,255 @@ type Streams struct {
 	delivered int
 }
 
-type lane struct {
+type stream struct {
 	connection int
 	conn       *bridge.Conn // nil while it opens
 	load       int
 }
 
-// NewStreams returns a link that opens nothing until it is used.
+func (st *stream) isOpen() bool { return st.conn != nil }
+
+// NewStreams returns a set that opens nothing until it is used.
 func NewStreams(route Route) *Streams {
-	l := &Streams{route: route, refused: map[int]bool{}}
-	l.ctx, l.cancel = context.WithCancel(context.Background())
-	return l
+	s := &Streams{route: route, refused: map[int]bool{}}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s
 }
 
-// Close ends every lane.
-func (l *Streams) Close() error {
-	l.mu.Lock()
-	l.cancel()
-	l.mu.Unlock()
-	l.dials.Wait()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.idle != nil {
-		l.idle.Stop()
+// Close ends every stream.
+func (s *Streams) Close() error {
+	s.mu.Lock()
+	s.cancel()
+	s.mu.Unlock()
+	s.dials.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.idle != nil {
+		s.idle.Stop()
 	}
-	l.drop(func(*lane) bool { return true })
-	l.serve()
+	s.drop(func(*stream) bool { return true })
+	s.serve()
 	return nil
 }
 
-// use starts opening the first lane. Once nobody has used the link for a while, its extra connections are let go.
-func (l *Streams) use() (done func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.users++
-	l.err = nil
-	l.grow()
+// use starts opening the first stream. Once nobody has used the streams for a while, its extra connections are let go.
+func (s *Streams) use() (done func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.users++
+	s.err = nil
+	s.grow()
 	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if l.users--; l.idle != nil {
-			l.idle.Stop()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.users--
+		if s.idle != nil {
+			s.idle.Stop()
 		}
-		l.idle = time.AfterFunc(30*time.Second, func() {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			if l.users == 0 {
-				l.pace, l.expected, l.refused = pace{}, 0, map[int]bool{}
-				l.drop(func(ln *lane) bool { return ln.connection > 0 })
+		s.idle = time.AfterFunc(30*time.Second, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.users == 0 {
+				s.pace, s.expected, s.refused = pace{}, 0, map[int]bool{}
+				s.drop(func(st *stream) bool { return st.connection > 0 })
 			}
 		})
 	}
 }
 
-// expect widens the link for that many bytes, before they are ready to be sent.
-func (l *Streams) expect(bytes int64) {
-	l.mu.Lock()
-	l.expected = max(l.expected, bytes, 1)
-	l.grow()
-	l.mu.Unlock()
+// expect opens enough streams for that many bytes, before they are ready to be sent.
+func (s *Streams) expect(bytes int64) {
+	s.mu.Lock()
+	s.expected = max(s.expected, bytes, 1)
+	s.grow()
+	s.mu.Unlock()
 	if bytes >= worthAConnection {
-		l.route.Warm(func(rtt time.Duration) int {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.pace.begin(rtt, l.expected)
-			l.grow()
-			_, end := l.stripes()
+		s.route.Warm(func(rtt time.Duration) int {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.pace.begin(rtt, s.expected)
+			s.grow()
+			_, end := s.stripes()
 			return end
 		})
 	}
 }
 
-func (l *Streams) effort() effort {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !slices.ContainsFunc(l.lanes, func(ln *lane) bool { return ln.conn != nil }) {
+func (s *Streams) effort() effort {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.ContainsFunc(s.streams, (*stream).isOpen) {
 		return fast // The time until the link opens is free.
 	}
-	return l.pace.effort()
+	return s.pace.effort()
 }
 
 // stripes is the range of connections that carry bulk data.
-func (l *Streams) stripes() (first, end int) {
-	if l.SpareMain && l.expected >= worthAConnection && !l.refused[1] {
+func (s *Streams) stripes() (first, end int) {
+	if s.SpareMain && s.expected >= worthAConnection && !s.refused[1] {
 		first = 1
 	}
-	return first, min(first+max(1, l.pace.connections), maxConnections)
+	return first, min(first+max(1, s.pace.connections), maxConnections)
 }
 
-// grow opens the lanes that the pace calls for.
-func (l *Streams) grow() {
-	l.drop(func(ln *lane) bool { return !ln.conn.Alive() })
-	if i := slices.IndexFunc(l.lanes, func(ln *lane) bool { return ln.conn != nil }); i >= 0 {
-		l.pace.begin(l.lanes[i].conn.Hello.RTT, 0)
-		if l.pace.samples == 0 {
-			l.pace.begin(0, l.expected)
+// grow opens the streams that the pace calls for.
+func (s *Streams) grow() {
+	s.drop(func(st *stream) bool { return !st.conn.Alive() })
+	if i := slices.IndexFunc(s.streams, (*stream).isOpen); i >= 0 {
+		s.pace.begin(s.streams[i].conn.Hello.RTT, 0)
+		if s.pace.samples == 0 {
+			s.pace.begin(0, s.expected)
 		}
 	}
-	have := map[int]int{}
-	for _, ln := range l.lanes {
-		have[ln.connection]++
+	if s.ctx.Err() != nil || s.err != nil {
+		return
 	}
-	first, end := l.stripes()
+	have := map[int]int{}
+	for _, st := range s.streams {
+		have[st.connection]++
+	}
+	first, end := s.stripes()
 	for n := range end {
-		wanted := l.pace.lanes()
-		if l.expected == 0 || l.refused[n] || n < first {
+		wanted := s.pace.streams()
+		if s.expected == 0 || s.refused[n] || n < first {
 			wanted = 0
 		}
 		if n == 0 {
 			wanted = max(wanted, 1)
 		}
-		for ; have[n] < wanted && l.ctx.Err() == nil && l.err == nil; have[n]++ {
-			ln := &lane{connection: n}
-			l.lanes = append(l.lanes, ln)
-			l.dials.Go(func() { l.open(ln) })
+		for range wanted - have[n] {
+			st := &stream{connection: n}
+			s.streams = append(s.streams, st)
+			s.dials.Go(func() { s.open(st) })
 		}
 	}
 }
 
-func (l *Streams) open(ln *lane) {
-	conn, err := l.route.Open(l.ctx, ln.connection)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	defer l.serve()
-	if ln.conn = conn; err == nil {
+func (s *Streams) open(st *stream) {
+	conn, err := s.route.Open(s.ctx, st.connection)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.serve()
+	st.conn = conn
+	if err == nil {
 		return
 	}
-	l.lanes = slices.DeleteFunc(l.lanes, func(other *lane) bool { return other == ln })
-	if ln.connection == 0 && !slices.ContainsFunc(l.lanes, func(other *lane) bool { return other.connection == 0 }) {
-		l.err = err
+	s.streams = slices.DeleteFunc(s.streams, func(other *stream) bool { return other == st })
+	if st.connection == 0 && !slices.ContainsFunc(s.streams, func(other *stream) bool { return other.connection == 0 }) {
+		s.err = err
 	}
-	l.refused[ln.connection] = l.err == nil
+	s.refused[st.connection] = s.err == nil
 }
 
-// drop closes the open lanes that match.
-func (l *Streams) drop(matches func(*lane) bool) {
-	l.lanes = slices.DeleteFunc(l.lanes, func(ln *lane) bool {
-		return ln.conn != nil && matches(ln) && ln.conn.Close() == nil
+// drop closes the open streams that match.
+func (s *Streams) drop(matches func(*stream) bool) {
+	s.streams = slices.DeleteFunc(s.streams, func(st *stream) bool {
+		if st.conn == nil || !matches(st) {
+			return false
+		}
+		st.conn.Close()
+		return true
 	})
 }
 
-// A turn is a request that waits for room.
-type turn struct {
+// A waiter is a request that waits for room.
+type waiter struct {
 	weight  int
-	granted chan struct{} // closed once lane or err is set
-	lane    *lane
+	granted chan struct{} // closed once stream or err is set
+	stream  *stream
 	err     error
 }
 
 // A request counts as at least this heavy, since even an empty one gives the host work.
-const light = 16 << 10
+const minWeight = 16 << 10
 
-// call sends a request down the least busy lane, once the window has room for it and for its reply.
-func (l *Streams) call(ctx context.Context, request bridge.Request, sent, expected int) (reply bridge.Reply, err error) {
-	t := &turn{weight: max(sent+expected, light), granted: make(chan struct{})}
-	l.mu.Lock()
-	l.queue = append(l.queue, t)
-	l.serve()
-	l.mu.Unlock()
+// call sends a request down the least busy stream, once the window has room for it and for its reply.
+func (s *Streams) call(ctx context.Context, request bridge.Request, sent, expected int) (reply bridge.Reply, err error) {
+	t := &waiter{weight: max(sent+expected, minWeight), granted: make(chan struct{})}
+	s.mu.Lock()
+	s.queue = append(s.queue, t)
+	s.serve()
+	s.mu.Unlock()
 
 	select {
 	case <-t.granted:
-		if err = t.err; err == nil {
-			reply, err = t.lane.conn.Call(ctx, request)
+		err = t.err
+		if err == nil {
+			reply, err = t.stream.conn.Call(ctx, request)
 		}
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
 
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if t.lane == nil {
-		l.queue = slices.DeleteFunc(l.queue, func(other *turn) bool { return other == t })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.stream == nil {
+		s.queue = slices.DeleteFunc(s.queue, func(other *waiter) bool { return other == t })
 		return reply, err
 	}
-	t.lane.load, l.inFlight = t.lane.load-t.weight, l.inFlight-t.weight
-	l.delivered += sent + len(reply.Payload)
-	switch elapsed := time.Since(l.since); {
+	t.stream.load -= t.weight
+	s.inFlight -= t.weight
+	s.delivered += sent + len(reply.Payload)
+	switch elapsed := time.Since(s.since); {
 	case bridge.Is(err, bridge.Dropped):
 		// What was learnt about the old link says little about the next.
-		l.refused, l.pace.samples = map[int]bool{}, 0
-	case len(l.queue) == 0: // The link had room to spare, so this is not its rate.
-		l.since, l.delivered = time.Now(), 0
-	case elapsed >= l.pace.interval():
-		l.pace.measure(float64(l.delivered) / elapsed.Seconds())
-		l.since, l.delivered = time.Now(), 0
+		s.refused, s.pace.samples = map[int]bool{}, 0
+	case len(s.queue) == 0: // The link had room to spare, so this is not its rate.
+		s.since, s.delivered = time.Now(), 0
+	case elapsed >= s.pace.interval():
+		s.pace.measure(float64(s.delivered) / elapsed.Seconds())
+		s.since, s.delivered = time.Now(), 0
 	}
-	l.serve()
+	s.serve()
 	return reply, err
 }
 
-// serve opens lanes as needed, and lets waiting requests go while there is room.
-func (l *Streams) serve() {
-	for l.grow(); len(l.queue) > 0; l.queue = l.queue[1:] {
-		var best *lane
-		first, end := l.stripes()
-		if l.queue[0].weight == light {
-			first = 0
+// serve opens streams as needed, and lets waiting requests go while there is room.
+func (s *Streams) serve() {
+	s.grow()
+	for len(s.queue) > 0 {
+		next := s.queue[0]
+		if len(s.streams) == 0 {
+			next.err = cmp.Or(s.err, s.ctx.Err())
 		}
-		if l.err != nil { // Any lane will do if the first connection has none.
-			first, end = 0, maxConnections
-		}
-		for _, ln := range l.lanes {
-			if ln.conn != nil && first <= ln.connection && ln.connection < end && (best == nil || ln.load < best.load) {
-				best = ln
+		if next.err == nil {
+			next.stream = s.streamWithRoom(next.weight)
+			if next.stream == nil {
+				return
 			}
-		}
-		switch t := l.queue[0]; {
-		case len(l.lanes) == 0 && cmp.Or(l.err, l.ctx.Err()) != nil:
-			t.err = cmp.Or(l.err, l.ctx.Err())
-		case best == nil || l.inFlight >= l.pace.window() || best.load >= channelWindow+chunkSent/2:
-			return
-		case best.load > 0 && slices.ContainsFunc(l.lanes, func(ln *lane) bool { return ln.conn == nil && ln.connection == 0 }):
-			return // Each lane has a thread on the host, and the first to open should not take all the work.
-		default:
-			if l.inFlight == 0 {
-				l.since, l.delivered = time.Now(), 0
+			if s.inFlight == 0 {
+				s.since, s.delivered = time.Now(), 0
 			}
-			t.lane, best.load, l.inFlight = best, best.load+t.weight, l.inFlight+t.weight
+			next.stream.load += next.weight
+			s.inFlight += next.weight
 		}
-		close(l.queue[0].granted)
+		close(next.granted)
+		s.queue = s.queue[1:]
 	}
+}
+
+// streamWithRoom returns the least busy stream for a request of that weight, or nil if the request has to wait.
+func (s *Streams) streamWithRoom(weight int) (best *stream) {
+	first, end := s.stripes()
+	if weight == minWeight {
+		first = 0
+	}
+	if s.err != nil { // Any stream will do if the first connection has none.
+		first, end = 0, maxConnections
+	}
+	mainIsOpening := false
+	for _, st := range s.streams {
+		if !st.isOpen() {
+			mainIsOpening = mainIsOpening || st.connection == 0
+		} else if first <= st.connection && st.connection < end && (best == nil || st.load < best.load) {
+			best = st
+		}
+	}
+	switch {
+	case best == nil || s.inFlight >= s.pace.window() || best.load >= channelWindow+chunkSent/2:
+		return nil
+	case best.load > 0 && mainIsOpening:
+		return nil // Each stream has a thread on the host, and the first to open should not take all the work.
+	}
+	return best
 }

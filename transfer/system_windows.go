@@ -19,10 +19,8 @@ func identity(info fs.FileInfo) (changed int64, inode uint64) {
 // freeBytes is the room left around folder. Where that is unknown, the writes will tell.
 func freeBytes(folder string) int64 {
 	var free uint64
-	if name, err := windows.UTF16PtrFromString(
-		folder,
-	); err != nil ||
-		windows.GetDiskFreeSpaceEx(name, &free, nil, nil) != nil {
+	name, err := windows.UTF16PtrFromString(folder)
+	if err != nil || windows.GetDiskFreeSpaceEx(name, &free, nil, nil) != nil {
 		return math.MaxInt64
 	}
 	return int64(free)

@@ -3,6 +3,7 @@ package transfer
 import (
 	"context"
 	"io"
+	"slices"
 
 	"golang.org/x/time/rate"
 )
@@ -39,14 +40,17 @@ func (t *throttled) Read(p []byte) (int, error) {
 }
 
 func (t *throttled) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
-		step := p[written:min(len(p), written+t.limiter.Burst())]
-		if err = t.limiter.WaitN(t.ctx, len(step)); err != nil {
-			break
+	for step := range slices.Chunk(p, t.limiter.Burst()) {
+		if err := t.limiter.WaitN(t.ctx, len(step)); err != nil {
+			return written, err
 		}
-		n, err = t.stream.Write(step)
+		n, err := t.stream.Write(step)
+		written += n
+		if err != nil {
+			return written, err
+		}
 	}
-	return written, err
+	return written, nil
 }
 
 func (t *throttled) Close() error {

@@ -3,7 +3,7 @@
 // Start with [Push] and [Pull], which differ only in which store is the source.
 // A file takes its final name after every block's SHA-256 has matched and it is on
 // disk, and it replaces only the copy that was last synced. Each round scans both
-// sides, plans (plan.go) and moves (move.go); after a cut link or a file that
+// sides, plans (plan.go) and copies (copy.go); after a cut link or a file that
 // changed, the next round picks up from the blocks that were verified.
 package transfer
 
@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"snail/bridge"
 )
 
@@ -27,11 +29,11 @@ type Spec struct {
 	Folder string
 	// Far is its counterpart on the host.
 	Far Place
-	// Paths narrows the job. None means all of Folder.
+	// Paths narrows the transfer. None means all of Folder.
 	Paths []Path
-	// Record is the file that remembers what was last synced between the two. Jobs that share one take turns.
+	// Record is the file that remembers what was last synced between the two. Transfers that share one take turns.
 	Record string
-	// Unrecorded keeps no such file. Record then only tells the job's partial files from those of others.
+	// Unrecorded keeps no such file. Record then only tells the transfer's partial files from those of others.
 	Unrecorded bool
 	// Bases, if set, is a folder for copies of sent .blend files, from which later deltas are made.
 	Bases string
@@ -129,14 +131,14 @@ type Failure struct {
 
 // Push copies from the project to the host. If only some files fail, it
 // finishes the others, and the error is that of the first in the summary.
-func Push(ctx context.Context, link *Streams, job Spec) (*Summary, error) {
-	return transfer(ctx, link, job, true)
+func Push(ctx context.Context, streams *Streams, spec Spec) (*Summary, error) {
+	return transfer(ctx, streams, spec, true)
 }
 
 // Pull copies from the host to the project, and fails like [Push].
 // Nothing the host says makes it write outside the project.
-func Pull(ctx context.Context, link *Streams, job Spec) (*Summary, error) {
-	return transfer(ctx, link, job, false)
+func Pull(ctx context.Context, streams *Streams, spec Spec) (*Summary, error) {
+	return transfer(ctx, streams, spec, false)
 }
 
 const (
@@ -149,13 +151,13 @@ const (
 // A run is one call of Push or Pull.
 type run struct {
 	Spec
-	push   bool
-	link   *Streams
-	near   *local
-	far    *remote
-	record *record
-	bases  bases
-	landed atomic.Int64 // blocks, to tell a flaky link from a hopeless one
+	push    bool
+	streams *Streams
+	near    *local
+	far     *remote
+	record  *record
+	bases   bases
+	landed  atomic.Int64 // blocks, to tell a flaky link from a hopeless one
 	// moveFailed has later rounds copy and delete instead, as a move to another file system must.
 	moveFailed bool
 	// listed says that [run.expectedListing] has had its turn.
@@ -163,36 +165,36 @@ type run struct {
 	// accepted has the names whose removal has passed [run.checkDeletion].
 	accepted map[string]bool
 
-	mu      sync.Mutex
-	summary Summary
-	copied  map[string]bool
-	failed  map[string]*bridge.Error
-	plain   map[string]bool // files whose delta did not work out
+	mu        sync.Mutex
+	summary   Summary
+	copied    map[string]bool
+	failed    map[string]*bridge.Error
+	sendWhole map[string]bool // files whose delta did not work out
 }
 
-func transfer(ctx context.Context, link *Streams, job Spec, push bool) (*Summary, error) {
+func transfer(ctx context.Context, streams *Streams, spec Spec, push bool) (*Summary, error) {
 	start := time.Now()
 	r := &run{
-		Spec:     job,
-		push:     push,
-		link:     link,
-		bases:    bases(job.Bases),
-		copied:   map[string]bool{},
-		plain:    map[string]bool{},
-		accepted: map[string]bool{},
+		Spec:      spec,
+		push:      push,
+		streams:   streams,
+		bases:     bases(spec.Bases),
+		copied:    map[string]bool{},
+		sendWhole: map[string]bool{},
+		accepted:  map[string]bool{},
 	}
-	r.mostSynced = cmp.Or(job.mostSynced, new(int))
-	r.summary = Summary{DryRun: job.DryRun, Deleted: []string{}, Skipped: []Remark{}, Failed: []Failure{}}
-	r.far = &remote{link: link, place: job.Far}
+	r.mostSynced = cmp.Or(spec.mostSynced, new(int))
+	r.summary = Summary{DryRun: spec.DryRun, Deleted: []string{}, Skipped: []Remark{}, Failed: []Failure{}}
+	r.far = &remote{streams: streams, place: spec.Far}
 	var err error
-	if r.near, err = openLocal(job); err != nil {
+	if r.near, err = openLocal(spec); err != nil {
 		return nil, err
 	}
 	defer r.near.close()
-	defer link.use()()
-	if job.Unrecorded {
-		r.record = passingRecord()
-	} else if r.record, err = openRecord(ctx, job.Record, r.notice); err != nil {
+	defer streams.use()()
+	if spec.Unrecorded {
+		r.record = unstoredRecord()
+	} else if r.record, err = openRecord(ctx, spec.Record, r.notice); err != nil {
 		return nil, err
 	}
 	err = errors.Join(r.rounds(ctx), r.record.close())
@@ -222,43 +224,53 @@ func transfer(ctx context.Context, link *Streams, job Spec, push bool) (*Summary
 }
 
 func (r *run) rounds(ctx context.Context) error {
-	for tries, drops := 1, 0; ; {
-		landed := r.landed.Load()
-		r.failed = map[string]*bridge.Error{}
-		again, err := r.round(ctx)
-		if r.landed.Load() > landed {
-			drops = 0
-		}
-		switch {
-		case ctx.Err() != nil:
+	for range maxTries {
+		again, err := r.roundThroughOutages(ctx)
+		if ctx.Err() != nil {
 			return bridge.Errorf(bridge.Explain(ctx.Err()).Type, "the transfer was stopped: %w", context.Cause(ctx)).
 				WithHint("run it again to resume")
-		case (bridge.Is(err, bridge.Dropped) || bridge.Is(err, bridge.Corrupt)) && drops < maxFruitlessDrops:
-			r.notice(fmt.Sprintf("lost the link to %s; resuming as soon as it is back", r.Far.Host))
-			_ = bridge.Pause(ctx, time.Duration(drops)*50*time.Millisecond) // The next round notices ctx.
-			drops++
-		case err != nil:
+		}
+		if err != nil || (!again && !r.hasRetryableFailure()) {
 			return err
-		case tries == maxTries || (!again && !r.worthRetrying()):
-			return nil
-		default:
-			tries++
+		}
+		for name, failure := range r.failed {
+			r.sendWhole[name] = r.sendWhole[name] || failure.Type == bridge.Corrupt
 		}
 	}
+	return nil
 }
 
-func (r *run) worthRetrying() bool {
-	retry := false
-	for name, err := range r.failed {
-		r.plain[name] = r.plain[name] || err.Type == bridge.Corrupt
-		retry = retry || err.Type == bridge.Corrupt || err.Type == bridge.Changed || err.Type == bridge.NotFound
+// roundThroughOutages starts a round afresh each time the link is lost.
+func (r *run) roundThroughOutages(ctx context.Context) (again bool, err error) {
+	linkLost := func(err error) bool { return bridge.Is(err, bridge.Dropped) || bridge.Is(err, bridge.Corrupt) }
+	pauses := backoff.WithMaxRetries(bridge.Doubling(10*time.Millisecond, 500*time.Millisecond), maxFruitlessDrops)
+	err = bridge.Retry(ctx, pauses, linkLost, func() (err error) {
+		landed := r.landed.Load()
+		r.failed = map[string]*bridge.Error{}
+		again, err = r.round(ctx)
+		if r.landed.Load() > landed {
+			pauses.Reset()
+		}
+		if linkLost(err) && ctx.Err() == nil {
+			r.notice(fmt.Sprintf("lost the link to %s; resuming as soon as it is back", r.Far.Host))
+		}
+		return err
+	})
+	return again, err
+}
+
+func (r *run) hasRetryableFailure() bool {
+	for _, err := range r.failed {
+		if err.Type == bridge.Corrupt || err.Type == bridge.Changed || err.Type == bridge.NotFound {
+			return true
+		}
 	}
-	return retry
+	return false
 }
 
-func (r *run) notice(text string) {
-	if r.Notice != nil {
-		r.Notice(text)
+func (s *Spec) notice(text string) {
+	if s.Notice != nil {
+		s.Notice(text)
 	}
 }
 
@@ -289,14 +301,14 @@ type store interface {
 	sums(ctx context.Context, files []*piece, partial bool) ([]outcome, error)
 	// read returns each piece's sum, and its bytes less those that its ops copy from a base.
 	read(ctx context.Context, pieces []*piece) ([]outcome, error)
-	// wrap gets pieces ready to be written, and changes nothing yet.
-	wrap(ctx context.Context, pieces []*piece) (parcel, error)
+	// prepare gets pieces ready to be written, and changes nothing yet.
+	prepare(ctx context.Context, pieces []*piece) (preparedChunk, error)
 	// apply makes changes in order.
 	apply(ctx context.Context, changes []change) ([]outcome, error)
 }
 
-// A parcel is a chunk that is ready for its destination.
-type parcel struct {
+// A preparedChunk is ready for its destination.
+type preparedChunk struct {
 	// bytes is how much memory it holds.
 	bytes int
 	// write verifies and stores its pieces. An outcome has a stamp if its file now has its name.

@@ -25,27 +25,26 @@ const (
 	maxWatchedPaths = 500
 )
 
-// Watch pushes or pulls now and again after every change, and hands each result to report.
+// Watch pushes or pulls now and again after every change, and gives each result to report.
 // It ends with ctx, or with a failure that is neither about single files nor a passing loss of the host.
-func Watch(ctx context.Context, link *Streams, job Spec, push bool, report func(*Summary, error)) error {
-	defer link.use()()
+func Watch(ctx context.Context, streams *Streams, spec Spec, push bool, report func(*Summary, error)) error {
+	defer streams.use()()
 	var changes *watcher
 	if push {
-		changes = newWatcher(job)
+		changes = newWatcher(spec)
 		defer changes.close()
 	}
-	job.mostSynced = new(int)
+	spec.mostSynced = new(int)
 	passedOver := map[Remark]bool{}
-	for next, first := job, true; ; first = false {
+	next := spec
+	for first := true; ; first = false {
 		start := time.Now()
-		summary, err := transfer(ctx, link, next, push)
+		summary, err := transfer(ctx, streams, next, push)
 		if ctx.Err() != nil {
 			return nil
 		}
 		if bridge.Passing(err) && !first {
-			if job.Notice != nil {
-				job.Notice(err.Error() + "; trying again")
-			}
+			spec.notice(err.Error() + "; trying again")
 			_ = bridge.Pause(ctx, retryAfter) // The next transfer notices ctx.
 			continue
 		}
@@ -53,19 +52,15 @@ func Watch(ctx context.Context, link *Streams, job Spec, push bool, report func(
 			return err
 		}
 		report(summary, err)
-		if news := firstSeen(summary.passedOver, passedOver); len(news) > 0 && !first && job.Notice != nil {
-			job.Notice(
-				fmt.Sprintf(
-					"passed over %d of the files; the first is %s: %s",
-					len(news),
-					news[0].Path,
-					news[0].Reason,
-				),
-			)
+		news := firstSeen(summary.passedOver, passedOver)
+		if len(news) > 0 && !first {
+			const format = "passed over %d of the files; the first is %s: %s"
+			spec.notice(fmt.Sprintf(format, len(news), news[0].Path, news[0].Reason))
 		}
-		job.MissingOK = true
-		job.Confirm = nil // Nobody is looking at a watch that has started, and a refusal repeats in every round.
-		if next = job; changes.working() {
+		spec.MissingOK = true
+		spec.Confirm = nil // Nobody is looking at a watch that has started, and a refusal repeats in every round.
+		next = spec
+		if changes.working() {
 			paths := changes.wait(ctx)
 			// What failed is tried again with the next change.
 			if err == nil && len(paths) <= maxWatchedPaths {
@@ -90,15 +85,15 @@ func firstSeen(remarks []Remark, seen map[Remark]bool) (news []Remark) {
 
 // A watcher collects the paths that change in a project.
 type watcher struct {
-	job    Spec
+	spec   Spec
 	events *fsnotify.Watcher
 	broken bool
 }
 
-func newWatcher(job Spec) *watcher {
+func newWatcher(spec Spec) *watcher {
 	events, err := fsnotify.NewBufferedWatcher(4096)
-	w := &watcher{job: job, events: events, broken: err != nil}
-	w.follow(job.Paths)
+	w := &watcher{spec: spec, events: events, broken: err != nil}
+	w.follow(spec.Paths)
 	return w
 }
 
@@ -112,25 +107,24 @@ func (w *watcher) close() {
 
 // follow watches the folders at and below paths, and those above them, where they may yet appear.
 func (w *watcher) follow(paths []Path) {
-	job := w.job
-	job.Paths = paths
-	near, err := openLocal(job)
+	spec := w.spec
+	spec.Paths = paths
+	near, err := openLocal(spec)
 	if w.broken || err != nil {
 		return // The transfer reports what is wrong with the project.
 	}
 	defer near.close()
 	watched := map[string]bool{}
-	add := func(folder string) (added bool) {
-		if !watched[folder] && near.stampAt(filepath.Join(".", folder)) == "d" {
-			watched[folder], added = true, true
-			if w.events.Add(filepath.Join(job.Folder, folder)) != nil && near.stampAt(folder) != "" && !w.broken {
-				w.broken = true
-				if job.Notice != nil {
-					job.Notice("the system cannot watch this many folders; looking for changes twice a second instead")
-				}
-			}
+	add := func(name string) {
+		if watched[name] || w.broken || near.stampAt(filepath.Join(".", name)) != folder {
+			return
 		}
-		return added
+		watched[name] = true
+		err := w.events.Add(filepath.Join(spec.Folder, name))
+		if err != nil && near.stampAt(name) != "" {
+			w.broken = true
+			spec.notice("the system cannot watch this many folders; looking for changes twice a second instead")
+		}
 	}
 	for _, mount := range near.mounts {
 		for above := range lineage(mount) {
@@ -138,13 +132,16 @@ func (w *watcher) follow(paths []Path) {
 		}
 	}
 	// A folder made before its parent was watched shows up only in another scan.
-	for more := true; more && !w.broken; {
+	for before := -1; len(watched) > before && !w.broken; {
+		before = len(watched)
 		v, err := near.scan()
-		if more = false; err != nil {
+		if err != nil {
 			return
 		}
 		for name, s := range v.tree {
-			more = (s == folder && add(near.path(escaped(name)))) || more
+			if s == folder {
+				add(near.path(escaped(name)))
+			}
 		}
 	}
 }
@@ -158,7 +155,7 @@ func (w *watcher) forget(moved string) {
 	}
 }
 
-// wait returns the job's paths that changed, or the job's own if it has lost track.
+// wait returns the transfer's paths that changed, or the transfer's own if it has lost track.
 func (w *watcher) wait(ctx context.Context) []Path {
 	changed := map[Path]bool{}
 	var settled, overdue <-chan time.Time
@@ -176,41 +173,43 @@ func (w *watcher) wait(ctx context.Context) []Path {
 			}
 			continue
 		case <-w.events.Errors: // Events were lost.
-			w.follow(w.job.Paths)
-			return w.job.Paths
+			w.follow(w.spec.Paths)
+			return w.spec.Paths
 		case <-settled:
 		case <-overdue:
 		case <-ctx.Done():
-			return w.job.Paths
+			return w.spec.Paths
 		}
 		paths := slices.Collect(maps.Keys(changed))
 		if len(paths) > maxWatchedPaths || changed[Path{}] {
-			paths = w.job.Paths
+			paths = w.spec.Paths
 		}
 		w.follow(paths)
 		return paths
 	}
 }
 
-// affected returns the parts of the job that a change to file touches.
+// affected returns the parts of the transfer that a change to file touches.
 func (w *watcher) affected(file string) []Path {
-	rel, err := filepath.Rel(w.job.Folder, file)
+	rel, err := filepath.Rel(w.spec.Folder, file)
 	name := filepath.ToSlash(rel)
 	switch {
 	case err != nil || isPartial(name):
 		return nil
 	case name == ignoreFile || name == ".":
 		return []Path{{}}
-	case len(w.job.Paths) == 0:
+	case len(w.spec.Paths) == 0:
 		return []Path{{name, name}}
 	}
 	var paths []Path
-	for _, p := range w.job.Paths {
-		if slices.Contains(slices.Collect(lineage(name)), p.Near) && p.Near == p.Far {
+	for _, p := range w.spec.Paths {
+		if isWithin(name, p.Near) && p.Near == p.Far {
 			paths = append(paths, Path{name, name})
-		} else if slices.Contains(slices.Collect(lineage(p.Near)), name) || slices.Contains(slices.Collect(lineage(name)), p.Near) {
+		} else if isWithin(p.Near, name) || isWithin(name, p.Near) {
 			paths = append(paths, p)
 		}
 	}
 	return paths
 }
+
+func isWithin(name, above string) bool { return above == "" || strings.HasPrefix(name+"/", above+"/") }

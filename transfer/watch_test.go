@@ -46,12 +46,12 @@ func (l *lapsing) end() {
 func TestAWatchOutlastsAServiceThatIsAwayForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		host := &lapsing{standIn: standIn{place: place{Path: "/twin", Exists: true}}}
-		link := NewStreams(host)
-		defer link.Close()
+		streams := NewStreams(host)
+		defer streams.Close()
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		job, rounds := Spec{Folder: t.TempDir(), Record: filepath.Join(t.TempDir(), "record")}, 0
-		require.NoError(t, Watch(ctx, link, job, false, func(_ *Summary, err error) {
+		spec, rounds := Spec{Folder: t.TempDir(), Record: filepath.Join(t.TempDir(), "record")}, 0
+		require.NoError(t, Watch(ctx, streams, spec, false, func(_ *Summary, err error) {
 			require.NoError(t, err)
 			if rounds++; rounds == 2 {
 				stop()

@@ -10,17 +10,19 @@ import (
 // Aliases lists the names on the Host lines of an ssh configuration and the files that it includes, without
 // patterns. file is as in [Config.ConfigFile]. It runs no program, and passes over a file that cannot be read.
 func Aliases(file string) (names []string) {
-	t := Tunnel{config: Config{ConfigFile: file}, machine: thisMachine()}
+	t := Tunnel{config: Config{ConfigFile: file}, computer: thisComputer()}
 	tops, _ := t.configFiles()
 	for _, top := range tops {
-		for files, i := []string{top}, 0; i < len(files); i++ {
+		files := []string{top}
+		for i := 0; i < len(files); i++ {
 			text, _ := os.ReadFile(files[i])
 			for keyword, value := range configLines(string(text)) {
-				switch value, _, _ = strings.Cut(value, " #"); keyword {
+				value, _, _ = strings.Cut(value, " #")
+				switch keyword {
 				case "host":
 					names = append(names, strings.Fields(strings.ReplaceAll(value, `"`, ""))...)
 				case "include":
-					included := t.machine.includedFiles(value, filepath.Dir(top))
+					included := t.computer.includedFiles(value, filepath.Dir(top))
 					included = slices.DeleteFunc(included, func(f string) bool { return slices.Contains(files, f) })
 					files = append(files, included...)
 				}

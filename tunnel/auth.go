@@ -142,7 +142,7 @@ func (a *authenticator) refusal(parting string) *Error {
 		hint = bridge.Hintf("%s; an MCP server finds a terminal's agent once you run %s there",
 			hint, bridge.Command("up", a.t.config.Name))
 	}
-	if a.hop.user == a.t.machine.user && ring.hint.IsZero() {
+	if a.hop.user == a.t.computer.user && ring.hint.IsZero() {
 		hint = bridge.Hintf("if the account there is not %s, write USER@HOST; otherwise %s", a.hop.user, hint)
 	}
 	e := failure(Unauthorized, nil, "",

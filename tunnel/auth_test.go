@@ -187,7 +187,7 @@ func TestAnAgentThatAsksForApproval(t *testing.T) {
 		if !approves.Load() {
 			return nil, errors.New("declined")
 		}
-		time.Sleep(2 * humanPace) // The person finds the button.
+		time.Sleep(2 * personDelay) // The person finds the button.
 		return signer.Sign(nil, data)
 	}
 	l.serveAgent(dialog)
@@ -298,11 +298,11 @@ func TestCloseDoesNotWaitForAPrompt(t *testing.T) {
 }
 
 func TestASignInLinkInABanner(t *testing.T) {
-	const link = "To authenticate, visit: https://login.example/a/1"
+	const connection = "To authenticate, visit: https://login.example/a/1"
 	synctest.Test(t, func(t *testing.T) {
 		m := newMock(t, &ssh.ServerConfig{
 			NoClientAuth:   true,
-			BannerCallback: func(ssh.ConnMetadata) string { return "\a" + link + "\r\n" },
+			BannerCallback: func(ssh.ConnMetadata) string { return "\a" + connection + "\r\n" },
 			NoClientAuthCallback: func(ssh.ConnMetadata) (*ssh.Permissions, error) {
 				time.Sleep(40 * time.Second)
 				return nil, nil
@@ -310,8 +310,8 @@ func TestASignInLinkInABanner(t *testing.T) {
 		})
 		tun := m.tunnel(Config{})
 		_, err := tun.ServerVersion(limited(t, time.Second))
-		assert.Contains(t, requireType(t, err, Timeout).Message, link)
-		assert.Equal(t, link, m.told())
+		assert.Contains(t, requireType(t, err, Timeout).Message, connection)
+		assert.Equal(t, connection, m.told())
 		requireEcho(t, dial(t, tun, 0, anywhere))
 		requireNoExtra(t, tun)
 		assert.Len(t, m.takeDials(), 1)

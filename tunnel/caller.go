@@ -30,8 +30,8 @@ func (c *Caller) getenv(name string) string {
 	return ""
 }
 
-// of returns the machine as a caller sees it. Nil is this process.
-func (m machine) of(caller *Caller) machine {
+// of returns the computer as a caller sees it. Nil is this process.
+func (m computer) of(caller *Caller) computer {
 	if caller != nil {
 		m.caller, m.getenv = caller, caller.getenv
 		m.home = cmp.Or(caller.getenv(homeVariable), m.accountHome)
@@ -39,7 +39,7 @@ func (m machine) of(caller *Caller) machine {
 	return m
 }
 
-func (m *machine) environ() []string {
+func (m *computer) environ() []string {
 	if m.caller == nil {
 		return os.Environ()
 	}
@@ -47,7 +47,7 @@ func (m *machine) environ() []string {
 }
 
 // dir is where programs start. It is empty for this process's own folder, and for a caller's that is gone.
-func (m *machine) dir() string {
+func (m *computer) dir() string {
 	if m.caller == nil {
 		return ""
 	}
@@ -58,7 +58,7 @@ func (m *machine) dir() string {
 }
 
 // inDir resolves a relative path in the caller's folder.
-func (m *machine) inDir(path string) string {
+func (m *computer) inDir(path string) string {
 	if m.caller == nil || path == "" || filepath.IsAbs(path) || os.IsPathSeparator(path[0]) {
 		return path
 	}

@@ -19,15 +19,15 @@ import (
 const directHint = "connect to the machine's own sshd; on a rented GPU that is the direct TCP address and port, " +
 	"with your public key installed, not the provider's SSH proxy"
 
-// errLinkEnded means that nothing was done, and another link may be tried.
-var errLinkEnded = errors.New("the link ended")
+// errUseNextConnection means that nothing was done, and another connection may be tried.
+var errUseNextConnection = errors.New("the link ended")
 
 // Dial connects to addr, a host:port or the path of a Unix socket, as the host sees it, over connection n: 0 is the main
 // one, and 1 to [MaxExtra] carry bulk data. ctx bounds only the dialling.
 //
-// One Read and one Write may run at once. Close unblocks both, even on a dead link.
+// One Read and one Write may run at once. Close unblocks both, even on a dead connection.
 func (t *Tunnel) Dial(ctx context.Context, n int, addr string) (io.ReadWriteCloser, error) {
-	if p, _, err := t.viaKeeper(ctx, request{Op: opDial, Connection: n, Text: addr}); !errors.Is(err, errAlone) {
+	if p, _, err := t.viaKeeper(ctx, request{Op: opDial, Connection: n, Text: addr}); !errors.Is(err, errNoKeeper) {
 		return p.stream(), err
 	}
 	c, err := t.dialChannel(ctx, n, addr)
@@ -49,8 +49,8 @@ func (t *Tunnel) dialChannel(ctx context.Context, n int, addr string) (*channel,
 		}
 		kind = "direct-tcpip"
 	}
-	return t.onLink(ctx, n, func(l *link) (*channel, error) {
-		l.hurrying.Do(func() { t.crew.start(l.stopNagle) })
+	return t.onConnection(ctx, n, func(l *connection) (*channel, error) {
+		l.nagleOff.Do(func() { t.workers.start(l.stopNagle) })
 		c, err := l.open(ctx, kind, request)
 		refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
 		switch {
@@ -74,7 +74,7 @@ func (t *Tunnel) dialChannel(ctx context.Context, n int, addr string) (*channel,
 // stopNagle runs a command that does nothing. OpenSSH's server sets TCP_NODELAY
 // only when it starts one, and until then a reply that follows another closely
 // waits a round trip. A failure costs only that.
-func (l *link) stopNagle() {
+func (l *connection) stopNagle() {
 	if l.sessions.granted.Load() || !bytes.Contains(l.conn.ServerVersion(), []byte("OpenSSH")) {
 		return
 	}
@@ -100,20 +100,20 @@ func forwardRequest(addr string) ([]byte, *Error) {
 	}{host, uint32(number), "127.0.0.1", 0}), nil
 }
 
-// onLink runs open on connection n, and on its successors for as long as it
-// returns errLinkEnded.
-func (t *Tunnel) onLink(ctx context.Context, n int, open func(*link) (*channel, error)) (*channel, error) {
+// onConnection runs open on connection n, and on its successors for as long as it
+// returns errUseNextConnection.
+func (t *Tunnel) onConnection(ctx context.Context, n int, open func(*connection) (*channel, error)) (*channel, error) {
 	if n < 0 || n > MaxExtra {
 		return nil, t.noExtra(errors.New("there is no connection " + strconv.Itoa(n)))
 	}
 	for try := 0; ; try++ {
-		var l *link
+		var l *connection
 		var err error
 		switch {
 		case n == 0:
-			l, err = t.mainLink(ctx, try == 0)
+			l, err = t.mainConnection(ctx, try == 0)
 		case try < 2:
-			l, err = t.extraLink(ctx, n, try == 0)
+			l, err = t.extraConnection(ctx, n, try == 0)
 		default:
 			err = t.noExtra(errors.New("the server keeps dropping it"))
 		}
@@ -121,7 +121,7 @@ func (t *Tunnel) onLink(ctx context.Context, n int, open func(*link) (*channel, 
 			return nil, err
 		}
 		c, err := open(l)
-		if !errors.Is(err, errLinkEnded) {
+		if !errors.Is(err, errUseNextConnection) {
 			return c, err
 		}
 		l.last.fail(nil)
@@ -131,20 +131,20 @@ func (t *Tunnel) onLink(ctx context.Context, n int, open func(*link) (*channel, 
 // channel is an SSH channel that can be closed without blocking.
 type channel struct {
 	ssh.Channel
-	link    *link
-	closing sync.Once
-	ended   chan struct{} // closed when the server has closed it, or the link ends
-	status  int           // the command's exit status then, or -1
+	connection *connection
+	closing    sync.Once
+	ended      chan struct{} // closed when the server has closed it, or the connection ends
+	status     int           // the command's exit status then, or -1
 }
 
-// within runs a blocking call of the ssh package until ctx ends. The call runs
-// on until the server answers or the link dies, and then undo tidies up after it.
-func within[T any](ctx context.Context, t *Tunnel, call func() T, undo func(T)) (result T, err error) {
+// withContext runs a blocking call of the ssh package until ctx ends. The call runs
+// on until the server answers or the connection dies, and then undo tidies up after it.
+func withContext[T any](ctx context.Context, t *Tunnel, call func() T, undo func(T)) (result T, err error) {
 	if ctx.Err() != nil {
 		return result, t.late(ctx)
 	}
 	done := make(chan T)
-	t.crew.start(func() {
+	t.workers.start(func() {
 		value := call()
 		select {
 		case done <- value:
@@ -162,10 +162,10 @@ func within[T any](ctx context.Context, t *Tunnel, call func() T, undo func(T)) 
 	}
 }
 
-// open returns a channel, an *ssh.OpenChannelError, errLinkEnded or a timeout.
-func (l *link) open(ctx context.Context, kind string, request []byte) (*channel, error) {
+// open returns a channel, an *ssh.OpenChannelError, errUseNextConnection or a timeout.
+func (l *connection) open(ctx context.Context, kind string, request []byte) (*channel, error) {
 	var refusal *ssh.OpenChannelError
-	c, err := within(ctx, l.t, func() *channel {
+	c, err := withContext(ctx, l.t, func() *channel {
 		l.channels.Add(1)
 		raw, requests, err := l.conn.OpenChannel(kind, request)
 		if err != nil {
@@ -173,8 +173,8 @@ func (l *link) open(ctx context.Context, kind string, request []byte) (*channel,
 			refusal, _ = errors.AsType[*ssh.OpenChannelError](err)
 			return nil
 		}
-		c := &channel{Channel: raw, link: l, ended: make(chan struct{}), status: -1}
-		l.t.crew.start(func() { c.serve(requests) })
+		c := &channel{Channel: raw, connection: l, ended: make(chan struct{}), status: -1}
+		l.t.workers.start(func() { c.serve(requests) })
 		return c
 	}, (*channel).close)
 	switch {
@@ -183,17 +183,17 @@ func (l *link) open(ctx context.Context, kind string, request []byte) (*channel,
 	case refusal != nil:
 		return nil, refusal
 	}
-	return nil, errLinkEnded
+	return nil, errUseNextConnection
 }
 
-func (l *link) release() {
+func (l *connection) release() {
 	l.lastUsed.Store(time.Now().UnixNano())
 	l.channels.Add(-1)
 }
 
 func (c *channel) serve(requests <-chan *ssh.Request) {
 	defer close(c.ended)
-	defer c.link.release()
+	defer c.connection.release()
 	for request := range requests {
 		var exit struct{ Status uint32 }
 		var killed struct {
@@ -219,7 +219,7 @@ var signals = map[string]int{
 func (c *channel) close() {
 	if c != nil {
 		c.closing.Do(func() {
-			c.link.t.crew.start(func() { _ = c.Close() }) // Fails only if it is closed already.
+			c.connection.t.workers.start(func() { _ = c.Close() }) // Fails only if it is closed already.
 		})
 	}
 }

@@ -60,11 +60,11 @@ func (t *Tunnel) settingsFor(to target) (settings, *Error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.machine.ssh == "" {
-		return t.machine.readSettings(to, files)
+	if t.computer.ssh == "" {
+		return t.computer.readSettings(to, files)
 	}
 	args := []string{"-G", "-T"}
-	if t.config.ConfigFile != "" || t.machine.movedHome() {
+	if t.config.ConfigFile != "" || t.computer.movedHome() {
 		args = append(args, "-F", append(files, os.DevNull)[0])
 	}
 	if to.user != "" {
@@ -73,7 +73,7 @@ func (t *Tunnel) settingsFor(to target) (settings, *Error) {
 	if to.port != "" {
 		args = append(args, "-p", to.port)
 	}
-	return t.machine.askSSH(t.ctx, to, append(args, "--", to.host))
+	return t.computer.askSSH(t.ctx, to, append(args, "--", to.host))
 }
 
 // configFiles lists the files that apply and exist, the user's first.
@@ -82,14 +82,14 @@ func (t *Tunnel) configFiles() ([]string, *Error) {
 		if file == "none" {
 			return nil, nil
 		}
-		file = t.machine.inDir(t.machine.expandHome(file))
+		file = t.computer.inDir(t.computer.expandHome(file))
 		if _, err := os.Stat(file); err != nil {
 			return nil, badConfig(err, "cannot read the ssh configuration %s: %s", file, reason(err))
 		}
 		return []string{file}, nil
 	}
-	candidates := []string{filepath.Join(t.machine.home, ".ssh", "config")}
-	if !t.machine.movedHome() {
+	candidates := []string{filepath.Join(t.computer.home, ".ssh", "config")}
+	if !t.computer.movedHome() {
 		candidates = append(candidates, filepath.Join(systemFolder, "ssh_config"))
 	}
 	var files []string
@@ -102,9 +102,9 @@ func (t *Tunnel) configFiles() ([]string, *Error) {
 }
 
 // movedHome reports whether OpenSSH, left alone, would look in the wrong home folder.
-func (m *machine) movedHome() bool { return filepath.Clean(m.home) != filepath.Clean(m.accountHome) }
+func (m *computer) movedHome() bool { return filepath.Clean(m.home) != filepath.Clean(m.accountHome) }
 
-func (m *machine) askSSH(ctx context.Context, to target, args []string) (settings, *Error) {
+func (m *computer) askSSH(ctx context.Context, to target, args []string) (settings, *Error) {
 	ctx, cancel := context.WithTimeout(ctx, configTimeout)
 	defer cancel()
 	var stderr bytes.Buffer

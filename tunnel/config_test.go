@@ -55,7 +55,7 @@ func oracle(l *laptop, alias string) settings {
 func resolved(l *laptop, alias string, withSSH bool) (*hop, *Error) {
 	tun := l.tunnel(Config{Target: alias})
 	if !withSSH {
-		tun.machine.ssh = ""
+		tun.computer.ssh = ""
 	}
 	route, err := tun.resolve()
 	if err != nil {
@@ -177,9 +177,9 @@ func TestCheapAlgorithmsLeadWithinWhatIsAllowed(t *testing.T) {
 	l, _ := withBox(t, sshd.Config("Ciphers aes128-gcm@openssh.com,aes256-ctr",
 		"KexAlgorithms curve25519-sha256,ecdh-sha2-nistp384"))
 	negotiated := func() []string {
-		link, err := l.tunnel(Config{}).mainLink(limited(t, patience), true)
+		connection, err := l.tunnel(Config{}).mainConnection(limited(t, patience), true)
 		require.NoError(t, err)
-		a := link.conn.(ssh.AlgorithmsConnMetadata).Algorithms()
+		a := connection.conn.(ssh.AlgorithmsConnMetadata).Algorithms()
 		return []string{a.KeyExchange, a.Write.Cipher}
 	}
 	assert.Equal(t, []string{ssh.KeyExchangeCurve25519, ssh.CipherAES128GCM}, negotiated())
@@ -199,7 +199,7 @@ func TestCheapAlgorithmsLeadWithinWhatIsAllowed(t *testing.T) {
 func TestSettingsThatArriveAfterSSHHasEndedAreRead(t *testing.T) {
 	program := filepath.Join(t.TempDir(), "ssh")
 	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\n(sleep 0.5; echo port 2222) &\n"), 0o755))
-	s, err := (&machine{ssh: program}).askSSH(t.Context(), target{host: "box"}, nil)
+	s, err := (&computer{ssh: program}).askSSH(t.Context(), target{host: "box"}, nil)
 	require.Nil(t, err)
 	assert.Equal(t, "2222", s.get("port"))
 }

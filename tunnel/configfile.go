@@ -12,7 +12,7 @@ import (
 )
 
 // readSettings stands in for ssh -G where OpenSSH is not installed.
-func (m *machine) readSettings(to target, files []string) (settings, *Error) {
+func (m *computer) readSettings(to target, files []string) (settings, *Error) {
 	s := settings{}
 	if to.user != "" {
 		s["user"] = []string{to.user}
@@ -46,8 +46,8 @@ func (s settings) hostName(alias string) string {
 
 // readFile adds what file says about alias to s. The library rejects a whole
 // file for one Match that it does not know, and looks for included files in the
-// wrong home folder, so it is handed one line at a time.
-func (m *machine) readFile(s settings, alias, file, folder string, depth int) error {
+// wrong home folder, so it only matches the patterns.
+func (m *computer) readFile(s settings, alias, file, folder string, depth int) error {
 	if depth > 16 {
 		return errors.New(file + " includes itself")
 	}
@@ -111,7 +111,8 @@ func (s settings) blockApplies(keyword, value, alias string) (applies bool, unkn
 			if criterion == "host" {
 				name = s.hostName(alias)
 			}
-			if words = words[1:]; !hostMatches(strings.ReplaceAll(words[0], ",", " "), name) {
+			words = words[1:]
+			if !hostMatches(strings.ReplaceAll(words[0], ",", " "), name) {
 				return false, ""
 			}
 		default:
@@ -126,13 +127,14 @@ func hostMatches(patterns, alias string) bool {
 	return err == nil && config.Hosts[len(config.Hosts)-1].Matches(alias)
 }
 
-func (m *machine) includedFiles(value, folder string) (files []string) {
+func (m *computer) includedFiles(value, folder string) (files []string) {
 	patterns := strings.Fields(value)
 	if strings.HasPrefix(value, `"`) {
 		patterns = []string{strings.Trim(value, `"`)}
 	}
 	for _, pattern := range patterns {
-		if pattern = m.expandHome(pattern); !filepath.IsAbs(pattern) {
+		pattern = m.expandHome(pattern)
+		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(folder, pattern)
 		}
 		matches, _ := filepath.Glob(pattern) // To ssh too, a bad pattern matches nothing.

@@ -18,10 +18,10 @@ const (
 
 // extra is one connection for bulk data. Its fields are set when ready closes.
 type extra struct {
-	early bool // begun before the main login had succeeded
-	ready chan struct{}
-	link  *link
-	err   *Error
+	early      bool // begun before the main login had succeeded
+	ready      chan struct{}
+	connection *connection
+	err        *Error
 }
 
 // Warm starts connecting and returns at once. As soon as the server answers
@@ -33,13 +33,13 @@ func (t *Tunnel) Warm(wanted func(rtt time.Duration) int) {
 	defer t.mu.Unlock()
 	t.dialNow()
 	seen := t.failures
-	t.crew.start(func() {
+	t.workers.start(func() {
 		lead, rtt := t.awaitLead(seen)
 		if lead == nil {
 			return
 		}
 		if lead.lease != nil {
-			_ = lead.lease.send(word{Warm: wanted(rtt)}) // The lease's reader reports a keeper that has gone.
+			_ = lead.lease.send(leaseMessage{Warm: wanted(rtt)}) // The lease's reader reports a keeper that has gone.
 			return
 		}
 		last := min(wanted(rtt)-1, MaxExtra)
@@ -56,8 +56,8 @@ func (t *Tunnel) awaitLead(failures int) (*login, time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for ; !t.closed && t.failures == failures; t.awaitChange(t.ctx) {
-		if t.link != nil {
-			return t.link.login, t.link.roundTrip()
+		if t.connection != nil {
+			return t.connection.login, t.connection.roundTrip()
 		}
 		if t.greeted != nil {
 			return t.greeted, t.greeted.rtt
@@ -79,14 +79,14 @@ func (t *Tunnel) startExtra(n int, lead *login) *extra {
 	}
 	e := &extra{early: t.greeted == lead, ready: make(chan struct{})}
 	t.extras[n] = e
-	t.crew.start(func() {
-		e.link, e.err = lead.follower(e.early).connect()
+	t.workers.start(func() {
+		e.connection, e.err = lead.newExtra(e.early).connect()
 		if e.err != nil && e.err.permanent() {
 			lead.unrepeatable.Store(true)
 		}
 		close(e.ready)
 		if e.err == nil {
-			_ = e.link.watch(extraIdle) // Its streams report the loss.
+			_ = e.connection.watch(extraIdle) // Its streams report the loss.
 		}
 	})
 	return e
@@ -95,16 +95,16 @@ func (t *Tunnel) startExtra(n int, lead *login) *extra {
 func (e *extra) failed() bool {
 	select {
 	case <-e.ready:
-		return e.err != nil || e.link.failure() != nil
+		return e.err != nil || e.connection.failure() != nil
 	default:
 		return false
 	}
 }
 
-// extraLink waits for connection n, and so for the main one.
-func (t *Tunnel) extraLink(ctx context.Context, n int, atOnce bool) (*link, error) {
+// extraConnection waits for connection n, and so for the main one.
+func (t *Tunnel) extraConnection(ctx context.Context, n int, atOnce bool) (*connection, error) {
 	for {
-		main, err := t.mainLink(ctx, atOnce)
+		main, err := t.mainConnection(ctx, atOnce)
 		if err != nil {
 			return nil, err
 		}
@@ -118,7 +118,7 @@ func (t *Tunnel) extraLink(ctx context.Context, n int, atOnce bool) (*link, erro
 			return nil, t.late(ctx)
 		}
 		if e.err == nil {
-			return e.link, nil
+			return e.connection, nil
 		}
 		// An early one may have been dropped for crowding the main login.
 		if !e.early {

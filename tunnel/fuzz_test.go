@@ -58,7 +58,7 @@ func FuzzConfigFiles(f *testing.F) {
 		home := t.TempDir()
 		file := filepath.Join(home, "config")
 		require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
-		m := &machine{home: home, accountHome: home, user: "me", getenv: func(string) string { return "" }}
+		m := &computer{home: home, accountHome: home, user: "me", getenv: func(string) string { return "" }}
 		s, err := m.readSettings(target{user: "artist", host: "gpu1"}, []string{file})
 		var h *hop
 		if err == nil {

@@ -26,7 +26,7 @@ const (
 	personTimeout = 10 * time.Minute
 	// An agent, a proxy or a banner that keeps a login waiting this long may
 	// have been waiting for a person. Nothing else reveals that.
-	humanPace = 500 * time.Millisecond
+	personDelay = 500 * time.Millisecond
 )
 
 // handshake is the part of a login that concerns one hop.
@@ -46,22 +46,22 @@ type handshake struct {
 }
 
 // run connects to the hop, through l if l is connected, and points l at it.
-func (s *handshake) run(l *link) *Error {
+func (s *handshake) run(l *connection) *Error {
 	carrier, err := s.carrier(l)
 	if err != nil {
 		return err
 	}
 	started := time.Now()
-	sock := newSocket(&s.t.crew, carrier, !s.extra, func() { s.greeted(started) })
+	sock := newSocket(&s.t.workers, carrier, !s.extra, func() { s.greeted(started) })
 	s.mu.Lock()
 	s.sock = sock
 	s.mu.Unlock()
 	l.first, l.last = cmp.Or(l.first, sock), sock
 	defer context.AfterFunc(s.t.ctx, func() { sock.fail(ErrClosed) })()
 	if s.direct() {
-		s.allow(s.hop.patience(exchangeTimeout))
+		s.allow(s.hop.timeoutOr(exchangeTimeout))
 	} else {
-		s.allow(s.hop.patience(stepTimeout))
+		s.allow(s.hop.timeoutOr(stepTimeout))
 	}
 	defer s.finish()
 
@@ -81,16 +81,16 @@ func (s *handshake) run(l *link) *Error {
 	}
 	s.answered()
 	l.conn, l.version = conn, oneLine(string(conn.ServerVersion()))
-	l.heardAt.Store(s.t.machine.wallClock().UnixNano())
+	l.heardAt.Store(s.t.computer.wallClock().UnixNano())
 	l.rtt.Store(int64(cmp.Or(s.auth.rtt, time.Since(s.checked)/2)))
 	// TCP's figure is the purer one, unless it only reached a port that is forwarded from further away.
 	if s.direct() && l.roundTrip() < 2*s.rtt+15*time.Millisecond {
 		l.rtt.Store(int64(min(s.rtt, l.roundTrip()))) // A lost SYN adds seconds to it.
 	}
-	s.t.crew.start(func() { ssh.DiscardRequests(requests) })
-	s.t.crew.start(func() {
+	s.t.workers.start(func() { ssh.DiscardRequests(requests) })
+	s.t.workers.start(func() {
 		for channel := range channels {
-			_ = channel.Reject(ssh.Prohibited, "") // Fails only on a dead link.
+			_ = channel.Reject(ssh.Prohibited, "") // Fails only on a dead connection.
 		}
 	})
 	return nil
@@ -99,7 +99,7 @@ func (s *handshake) run(l *link) *Error {
 func (s *handshake) direct() bool { return len(s.route) == 1 && s.hop.proxyCommand == "" }
 
 // carrier opens the byte stream to the hop.
-func (s *handshake) carrier(l *link) (io.ReadWriteCloser, *Error) {
+func (s *handshake) carrier(l *connection) (io.ReadWriteCloser, *Error) {
 	h, t := s.hop, s.t
 	switch {
 	case l.conn != nil:
@@ -118,7 +118,7 @@ func (s *handshake) carrier(l *link) (io.ReadWriteCloser, *Error) {
 			return nil, err
 		}
 	}
-	d, err := t.machine.dialTCP(t.ctx, h, ips)
+	d, err := t.computer.dialTCP(t.ctx, h, ips)
 	s.ip, s.rtt = d.ip, d.rtt
 	return d.conn, err
 }
@@ -127,13 +127,13 @@ func (s *handshake) startProxy() (*proxy, error) {
 	if s.attended() && s.proxyAtTerminal != nil {
 		return s.proxyAtTerminal(s.proxySaid)
 	}
-	return s.t.machine.startProxy(s.hop.proxyCommand, s.attended(), s.proxySaid)
+	return s.t.computer.startProxy(s.hop.proxyCommand, s.attended(), s.proxySaid)
 }
 
 // jump asks the previous hop for a channel to this one. Closing the result
-// closes the whole chain, since a channel alone cannot be closed on a dead link.
-func (s *handshake) jump(l *link) (io.ReadWriteCloser, *Error) {
-	previous, limit := l.last, s.hop.patience(exchangeTimeout)
+// closes the whole chain, since a channel alone cannot be closed on a dead connection.
+func (s *handshake) jump(l *connection) (io.ReadWriteCloser, *Error) {
+	previous, limit := l.last, s.hop.timeoutOr(exchangeTimeout)
 	defer time.AfterFunc(limit, func() { previous.fail(silence(limit)) }).Stop()
 	defer context.AfterFunc(s.t.ctx, func() { previous.fail(ErrClosed) })()
 	request, bad := forwardRequest(net.JoinHostPort(s.hop.host, s.hop.port))
@@ -142,7 +142,7 @@ func (s *handshake) jump(l *link) (io.ReadWriteCloser, *Error) {
 	}
 	channel, requests, err := l.conn.OpenChannel("direct-tcpip", request)
 	if err == nil {
-		s.t.crew.start(func() { ssh.DiscardRequests(requests) })
+		s.t.workers.start(func() { ssh.DiscardRequests(requests) })
 		return struct {
 			io.ReadWriter
 			io.Closer
@@ -189,7 +189,7 @@ func (s *handshake) await(what string) {
 }
 
 func (s *handshake) greeted(started time.Time) {
-	if s.proxy != nil && time.Since(started) > humanPace {
+	if s.proxy != nil && time.Since(started) > personDelay {
 		s.personal.Store(true)
 	}
 	if s.direct() && !s.extra {
@@ -223,7 +223,7 @@ func (s *handshake) showBanner(text string) error {
 
 // answered starts the clock on a new step of the login.
 func (s *handshake) answered() {
-	if !s.bannerAt.IsZero() && time.Since(s.bannerAt) > humanPace+2*s.rtt {
+	if !s.bannerAt.IsZero() && time.Since(s.bannerAt) > personDelay+2*s.rtt {
 		s.personal.Store(true)
 	}
 	s.bannerAt = time.Time{}
@@ -235,7 +235,7 @@ func (s *handshake) attended() bool { return s.t.config.Prompt != nil && !s.hop.
 
 // ask prompts with the clock stopped.
 func (s *handshake) ask(question string, echo bool) (string, error) {
-	s.promising.give(false) // Early extras would only sit in sshd's MaxStartups.
+	s.keyAccepted.give(false) // Early extras would only sit in sshd's MaxStartups.
 	s.allow(0)
 	s.await("a question at the terminal has no answer yet")
 	defer s.await("")
@@ -265,7 +265,7 @@ func (s *handshake) checkKey(known *knownHost, key ssh.PublicKey) error {
 	switch {
 	case !s.checked.IsZero():
 		return changed
-	case s.lead != nil && !s.follow(&s.lead.promising):
+	case s.lead != nil && !s.follow(&s.lead.keyAccepted):
 		return s.abandoned()
 	case s.extra:
 		if !sameKey(key, s.model.hostKeys[name]) {
@@ -282,7 +282,7 @@ func (s *handshake) checkKey(known *knownHost, key ssh.PublicKey) error {
 }
 
 // follow holds an early extra until the main login has got as far as v.
-func (s *handshake) follow(v *verdict) bool {
+func (s *handshake) follow(v *decision) bool {
 	s.allow(0)
 	return v.wait()
 }
@@ -319,7 +319,7 @@ func (s *handshake) explain(err error) *Error {
 	case len(greeting) > 0 && !bytes.Contains(greeting, []byte("SSH-")):
 		e.Message += ", after it said: " + oneLine(string(greeting))
 	case s.proxy != nil && len(greeting) == 0:
-		e.Message = fmt.Sprintf("the ProxyCommand of %s failed: %s", s.hop, cmp.Or(s.proxy.lastWords(), reason(e.Err)))
+		e.Message = fmt.Sprintf("the ProxyCommand of %s failed: %s", s.hop, cmp.Or(s.proxy.stderrTail(), reason(e.Err)))
 		e.Hint = bridge.Hintf("check that this command works: %s", s.hop.proxyCommand)
 		_, silent := errors.AsType[silence](cause)
 		e.definite = !silent

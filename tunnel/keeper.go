@@ -16,21 +16,21 @@ const (
 	keepLogin, keepPersonalLogin = 10 * time.Minute, 4 * time.Hour
 	// A login waits this long for another of the same account, which may be standing at a prompt.
 	loginTurn = 5 * time.Second
-	// A healthy link answers a keepalive more often than this. After sleep, one has to show that it still works.
+	// A healthy connection answers a keepalive more often than this. After sleep, one has to show that it still works.
 	staleAfter = 2 * pingAfter * tick
 )
 
 // A Keeper holds logins for the tunnels of other processes, which reach it through [Config.Keeper].
 // It never redials by itself. Its methods may be called concurrently.
 type Keeper struct {
-	machine machine
-	crew    crew
-	ctx     context.Context // ends at Close
-	cancel  context.CancelFunc
+	computer computer
+	workers  workers
+	ctx      context.Context // ends at Close
+	cancel   context.CancelFunc
 
 	mu       sync.Mutex
 	accounts map[string]*account
-	visits   map[string]*visit // by lease
+	clients  map[string]*client // by lease
 	made     int
 }
 
@@ -47,7 +47,7 @@ type account struct {
 // A keptLogin is a tunnel that has logged in once, and closes when that connection ends.
 type keptLogin struct {
 	*Tunnel
-	main   *link
+	main   *connection
 	spares spares
 	// ended closes when the connection has, and err then says why.
 	ended chan struct{}
@@ -60,7 +60,7 @@ type keptLogin struct {
 
 // NewKeeper returns a keeper that holds nothing yet.
 func NewKeeper() *Keeper {
-	k := &Keeper{machine: thisMachine(), accounts: map[string]*account{}, visits: map[string]*visit{}}
+	k := &Keeper{computer: thisComputer(), accounts: map[string]*account{}, clients: map[string]*client{}}
 	k.ctx, k.cancel = context.WithCancel(context.Background())
 	return k
 }
@@ -68,42 +68,34 @@ func NewKeeper() *Keeper {
 // Close ends every login, stream and goroutine.
 func (k *Keeper) Close() error {
 	k.cancel()
-	k.crew.wait()
+	k.workers.wait()
 	return nil
 }
 
 // Serve takes over a connection from a tunnel, and returns at once. Whoever is at the other end is trusted with every login.
 func (k *Keeper) Serve(conn net.Conn) {
-	k.crew.start(func() {
+	k.workers.start(func() {
 		p := newPeer(conn)
 		defer context.AfterFunc(k.ctx, p.hangUp)()
 		var r request
 		err := p.receive(&r)
 		k.mu.Lock()
-		v := k.visits[r.Lease]
+		v := k.clients[r.Lease]
 		k.mu.Unlock()
 		switch {
 		case err != nil:
 		case r.Op == opLogin && r.Login != nil && len(r.Login.Route) > 0:
-			k.lend(p, r.Lease, r.Login)
+			k.serveLease(p, r.Lease, r.Login)
 		case v == nil:
 			_ = p.send(reply{Gone: true}) // There is nobody else to tell of a failure.
-		case r.Op == opProxy && handOver(p, v.proxyData), r.Op == opProxyStderr && handOver(p, v.proxyStderr):
+		case r.Op == opProxy || r.Op == opProxyStderr:
+			v.acceptProxyStream(p, r.Op)
 			return
 		default:
-			v.carryOut(p, r)
+			v.serveRequest(p, r)
 		}
 		p.hangUp()
 	})
-}
-
-func handOver(p *peer, to chan<- *peer) bool {
-	select {
-	case to <- p:
-		return true
-	default:
-		return false
-	}
 }
 
 // A Kept describes one login.
@@ -135,7 +127,7 @@ func (k *Keeper) Busy() bool {
 	up, _ := k.Logins()
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return len(up) > 0 || len(k.visits) > 0
+	return len(up) > 0 || len(k.clients) > 0
 }
 
 // accountOf tells routes apart by all of their settings. As with ssh's ControlMaster, which agent the caller's
@@ -161,7 +153,7 @@ func (k *Keeper) take(ctx context.Context, a *account) *keptLogin {
 	logins := slices.Clone(a.logins)
 	k.mu.Unlock()
 	for _, kept := range logins {
-		stale := k.machine.wallClock().Sub(time.Unix(0, kept.main.heardAt.Load())) > staleAfter
+		stale := k.computer.wallClock().Sub(time.Unix(0, kept.main.heardAt.Load())) > staleAfter
 		if kept.main.failure() != nil || (stale && !kept.main.alive(ctx)) {
 			continue
 		}
@@ -193,16 +185,16 @@ func (k *Keeper) release(kept *keptLogin) {
 }
 
 // keep makes a new connection the account's. Its first user must release it.
-func (k *Keeper) keep(a *account, l *link) *keptLogin {
+func (k *Keeper) keep(a *account, l *connection) *keptLogin {
 	t := l.t
 	kept := &keptLogin{Tunnel: t, main: l, ended: make(chan struct{}), users: 1}
 	kept.spares.t = t
-	t.update(func() { t.link, t.greeted, t.awaited, t.state, t.since, t.opened = l, nil, "", Up, time.Now(), 1 })
+	t.markUp(l)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	a.logins, a.last, a.refusal = append(a.logins, kept), l.login, nil
 	k.made++
-	k.crew.start(func() {
+	k.workers.start(func() {
 		defer context.AfterFunc(k.ctx, t.cancel)()
 		err := l.watch(0)
 		if t.ctx.Err() != nil {

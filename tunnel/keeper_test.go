@@ -54,7 +54,7 @@ func withKeeper(l *laptop) *kept {
 // withMockKeeper is withKeeper in memory, for the fake clock.
 func withMockKeeper(m *mock) *kept {
 	k, keeper := &kept{laptop: m.laptop, open: m.tunnel}, NewKeeper()
-	keeper.machine = m.tunnel(Config{}).machine
+	keeper.computer = m.tunnel(Config{}).computer
 	k.keeper.Store(keeper)
 	m.t.Cleanup(func() { require.NoError(m.t, keeper.Close()) })
 	k.connect = func(context.Context) (net.Conn, error) {
@@ -109,7 +109,7 @@ func TestCommandsShareAKeptLogin(t *testing.T) {
 	require.ErrorIs(t, err, ErrPortClosed)
 	assert.Equal(t, 3, logins(server))
 
-	// With the link stalled, whatever succeeds has needed no round trip.
+	// With the connection stalled, whatever succeeds has needed no round trip.
 	relay.Stall()
 	third := k.command(Config{})
 	streams := []io.ReadWriteCloser{dial(t, third, 0, echo), dial(t, third, 0, echo), dial(t, third, 2, echo)}

@@ -193,10 +193,8 @@ func (r *keyring) certified(keys []*key, files ...string) (found []*key) {
 		if !ok {
 			continue
 		}
-		if i := slices.IndexFunc(
-			keys,
-			func(k *key) bool { return sameKey(plainKey(k.public), certificate.Key) },
-		); i >= 0 {
+		isCertified := func(k *key) bool { return sameKey(plainKey(k.public), certificate.Key) }
+		if i := slices.IndexFunc(keys, isCertified); i >= 0 {
 			paired := *keys[i]
 			paired.name, paired.public = file, certificate
 			found = append(found, &paired)
@@ -230,11 +228,8 @@ func publicHalf(file string, data []byte) ssh.PublicKey {
 		Public               []byte
 		Rest                 []byte `ssh:"rest"`
 	}
-	if body, ok := bytes.CutPrefix(
-		block.Bytes,
-		[]byte("openssh-key-v1\x00"),
-	); ok &&
-		ssh.Unmarshal(body, &header) == nil {
+	body, isOpenSSH := bytes.CutPrefix(block.Bytes, []byte("openssh-key-v1\x00"))
+	if isOpenSSH && ssh.Unmarshal(body, &header) == nil {
 		if public, err := ssh.ParsePublicKey(header.Public); err == nil {
 			return public
 		}
@@ -251,12 +246,13 @@ func (r *keyring) take() *key {
 	for len(r.keys) > 0 {
 		k := r.keys[0]
 		r.keys = r.keys[1:]
-		if k.public == nil && k.unlock() == nil {
+		if k.public == nil {
+			if err := k.unlock(); err != nil {
+				continue
+			}
 			k.public = k.signer.PublicKey()
 		}
-		if k.public != nil {
-			return k
-		}
+		return k
 	}
 	return nil
 }
@@ -304,7 +300,7 @@ func (k *key) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string) (
 	}
 	if isHardware(k.public) {
 		r.personal.Store(true)
-		r.promising.give(false)
+		r.keyAccepted.give(false)
 		r.t.notice("touch your security key to log in to " + r.hop.alias)
 	}
 	if k.agent {
@@ -314,7 +310,7 @@ func (k *key) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string) (
 	}
 	start := time.Now()
 	signature, err := signer.SignWithAlgorithm(rand, data, algorithm)
-	if k.agent && time.Since(start) > humanPace {
+	if k.agent && time.Since(start) > personDelay {
 		r.personal.Store(true)
 	}
 	r.answered()
@@ -325,13 +321,13 @@ func (k *key) SignWithAlgorithm(rand io.Reader, data []byte, algorithm string) (
 		return nil, err
 	}
 	r.signed[r.hop.String()] = append(r.signed[r.hop.String()], k.public)
-	r.promising.give(!r.personal.Load())
+	r.keyAccepted.give(!r.personal.Load())
 	return signature, nil
 }
 
-// inputs sums up everything on this computer that decides whether a login
+// loginInputs sums up everything on this computer that decides whether a login
 // along route succeeds.
-func (t *Tunnel) inputs(route []*hop) string {
+func (t *Tunnel) loginInputs(route []*hop) string {
 	var sum strings.Builder
 	for _, h := range route {
 		fmt.Fprintf(&sum, "%#v\n", *h)

@@ -76,8 +76,8 @@ type reply struct {
 	StartProxy bool
 	Up         *loginFacts
 
-	// link is the one that the request was made on.
-	link *link
+	// connection is the one that the request was made on.
+	connection *connection
 }
 
 type question struct {
@@ -91,8 +91,8 @@ type loginFacts struct {
 	Personal bool
 }
 
-// A word is what a tunnel says on its lease's connection.
-type word struct {
+// A leaseMessage is what a tunnel says on its lease's connection.
+type leaseMessage struct {
 	// Answer is to a question, and Failure says why there is none.
 	Answer  *string
 	Failure string

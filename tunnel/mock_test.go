@@ -48,8 +48,8 @@ func newMock(t *testing.T, config *ssh.ServerConfig) *mock {
 
 func (m *mock) tunnel(config Config) *Tunnel {
 	tun := m.laptop.tunnel(config)
-	tun.machine.ssh, tun.machine.dial = "", m.dial
-	tun.machine.wallClock = func() time.Time { return time.Now().Add(time.Duration(m.slept.Load())) }
+	tun.computer.ssh, tun.computer.dial = "", m.dial
+	tun.computer.wallClock = func() time.Time { return time.Now().Add(time.Duration(m.slept.Load())) }
 	return tun
 }
 

@@ -24,7 +24,7 @@ type proxy struct {
 }
 
 // startProxy runs line, and calls said for each line of its stderr.
-func (m *machine) startProxy(line string, attended bool, said func(string)) (*proxy, error) {
+func (m *computer) startProxy(line string, attended bool, said func(string)) (*proxy, error) {
 	p := &proxy{said: said}
 	cmd, kill := m.proxyProcess(line, attended)
 	cmd.Env, cmd.Dir = m.environ(), m.dir()
@@ -65,8 +65,8 @@ func (p *proxy) report(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// lastWords is the end of the proxy's stderr, complete once it is closed.
-func (p *proxy) lastWords() string {
+// stderrTail is the end of the proxy's stderr, complete once it is closed.
+func (p *proxy) stderrTail() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return oneLine(string(p.stderr))

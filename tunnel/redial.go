@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
+	"snail/bridge"
 )
 
 const (
@@ -25,8 +25,8 @@ const (
 	sleepGap = 5 * time.Second
 )
 
-// mainLink waits for the main connection. With atOnce it cuts a pause short.
-func (t *Tunnel) mainLink(ctx context.Context, atOnce bool) (*link, error) {
+// mainConnection waits for the main connection. With atOnce it cuts a pause short.
+func (t *Tunnel) mainConnection(ctx context.Context, atOnce bool) (*connection, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.waiters++
@@ -38,8 +38,8 @@ func (t *Tunnel) mainLink(ctx context.Context, atOnce bool) (*link, error) {
 		switch {
 		case t.closed:
 			return nil, t.closedError()
-		case t.link != nil && t.link.failure() == nil:
-			return t.link, nil
+		case t.connection != nil && t.connection.failure() == nil:
+			return t.connection, nil
 		case t.failures != seen && (t.lastErr.permanent() || t.lastErr.definite && t.opened == 0):
 			return nil, t.lastErr
 		case ctx.Err() != nil:
@@ -56,7 +56,7 @@ func (t *Tunnel) dialNow() {
 	case t.closed:
 	case !t.started:
 		t.started, t.state = true, Connecting
-		t.crew.start(t.run)
+		t.workers.start(t.run)
 	case t.state == Down:
 		select {
 		case t.redial <- struct{}{}:
@@ -65,7 +65,7 @@ func (t *Tunnel) dialNow() {
 	}
 }
 
-// gaveUp explains why ctx ended before the link came up. The caller holds t.mu.
+// gaveUp explains why ctx ended before the connection came up. The caller holds t.mu.
 func (t *Tunnel) gaveUp(ctx context.Context) *Error {
 	switch last := t.lastErr; {
 	case t.awaited != "":
@@ -84,10 +84,7 @@ func (t *Tunnel) late(ctx context.Context) *Error {
 
 // run keeps the main connection up until the tunnel closes.
 func (t *Tunnel) run() {
-	pauses := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(firstPause), backoff.WithMultiplier(2),
-		backoff.WithMaxInterval(longestPause), backoff.WithRandomizationFactor(0.1),
-		backoff.WithMaxElapsedTime(0))
+	pauses := bridge.Doubling(firstPause, longestPause)
 	var past history
 	for {
 		began := time.Now()
@@ -96,10 +93,7 @@ func (t *Tunnel) run() {
 		if err == nil {
 			up := time.Now()
 			soonest = up.Add(retryDropped)
-			t.update(func() {
-				t.link, t.greeted, t.awaited, t.state, t.since = l, nil, "", Up, up
-				t.opened++
-			})
+			t.markUp(l)
 			err = l.watch(0)
 			if time.Since(up) >= lasting {
 				pauses.Reset()
@@ -108,30 +102,38 @@ func (t *Tunnel) run() {
 		// A prompt or a blinking key that no call asked for would only time out.
 		var retryAt time.Time
 		if !err.permanent() && (past.last == nil || !past.last.personal.Load()) {
-			retryAt = time.Now().
-				Add(min(pauses.NextBackOff(), longestPause))
-				// The jitter comes after the library's cap.
+			pause := min(pauses.NextBackOff(), longestPause) // The jitter comes after the library's cap.
+			retryAt = time.Now().Add(pause)
 			if l != nil && l.woke {
 				retryAt = time.Now()
 			}
 		}
 		t.markDown(err, retryAt)
-		if !t.rest(err.permanent(), soonest, retryAt) {
+		if !t.awaitRedial(err.permanent(), soonest, retryAt) {
 			return
 		}
-		if t.config.Background && l == nil && !pause(t.ctx, time.Until(began.Add(retryInBackground))) {
+		if t.config.Background && l == nil && bridge.Pause(t.ctx, time.Until(began.Add(retryInBackground))) != nil {
 			return
 		}
 		t.update(func() { t.state = Connecting })
 	}
 }
 
+func (t *Tunnel) markUp(l *connection) {
+	t.update(func() {
+		t.connection, t.state, t.since = l, Up, time.Now()
+		t.greeted, t.awaited = nil, ""
+		t.opened++
+	})
+}
+
 func (t *Tunnel) markDown(err *Error, retryAt time.Time) {
 	t.update(func() {
-		if t.link != nil {
+		if t.connection != nil {
 			t.since = time.Now()
 		}
-		t.link, t.greeted, t.awaited, t.state, t.retryAt = nil, nil, "", Down, retryAt
+		t.connection, t.state, t.retryAt = nil, Down, retryAt
+		t.greeted, t.awaited = nil, ""
 		if !t.closed {
 			t.lastErr = err
 			t.failures++
@@ -143,10 +145,10 @@ func (t *Tunnel) markDown(err *Error, retryAt time.Time) {
 	})
 }
 
-// rest returns true when it is time to dial, and false once the tunnel closes.
+// awaitRedial returns true when it is time to dial, and false once the tunnel closes.
 // A new call ends it at once. Unless the last error was permanent, so do a
 // waiting call at soonest, and retryAt or a wake from sleep if retryAt is set.
-func (t *Tunnel) rest(permanent bool, soonest, retryAt time.Time) bool {
+func (t *Tunnel) awaitRedial(permanent bool, soonest, retryAt time.Time) bool {
 	for {
 		t.mu.Lock()
 		due := retryAt
@@ -162,52 +164,52 @@ func (t *Tunnel) rest(permanent bool, soonest, retryAt time.Time) bool {
 			}
 			next = time.After(min(tick, time.Until(due)))
 		}
-		before := t.machine.wallClock()
+		before := t.computer.wallClock()
 		select {
 		case <-t.ctx.Done():
 			return false
 		case <-t.redial:
 			return true
 		case <-next:
-			if t.machine.sleptSince(before) {
+			if t.computer.sleptSince(before) {
 				return true
 			}
 		}
 	}
 }
 
-func (m *machine) sleptSince(lastTick time.Time) bool {
+func (m *computer) sleptSince(lastTick time.Time) bool {
 	return m.wallClock().Sub(lastTick) > sleepGap
 }
 
 // history is what one attempt at the main connection leaves for the next.
 type history struct {
-	last    *login // the latest to succeed
-	hangUps int
-	refusal *Error
-	inputs  string // as they were at the refusal
+	last        *login // the latest to succeed
+	hangUps     int
+	refusal     *Error
+	loginInputs string // as they were at the refusal
 }
 
 // attempt connects once, unless the host would only refuse the same login again.
 // The configuration is read every time, since a rented machine's address changes.
-func (t *Tunnel) attempt(past *history) (*link, *Error) {
+func (t *Tunnel) attempt(past *history) (*connection, *Error) {
 	route, err := t.resolve()
 	if err != nil {
 		return nil, err
 	}
-	if past.refusal != nil && past.inputs != t.inputs(route) {
+	if past.refusal != nil && past.loginInputs != t.loginInputs(route) {
 		past.refusal = nil
 	}
-	if past.last != nil && past.last.lease != nil && past.last.lease.crowded.Load() {
-		t.alone.Store(true)
+	if past.last != nil && past.last.lease != nil && past.last.lease.sessionsFull.Load() {
+		t.noKeeper.Store(true)
 	}
-	l, err := t.borrow(route, past.refusal == nil)
+	l, err := t.leaseLogin(route, past.refusal == nil)
 	if l == nil && err == nil {
 		if past.refusal != nil {
 			return nil, past.refusal
 		}
 		l, err = t.newLogin(route, past.last).connect()
-		t.alone.Store(t.alone.Load() || err == nil)
+		t.noKeeper.Store(t.noKeeper.Load() || err == nil)
 	}
 	if err == nil {
 		past.last, past.refusal = l.login, nil
@@ -215,13 +217,14 @@ func (t *Tunnel) attempt(past *history) (*link, *Error) {
 	}
 	// Some servers refuse an account by hanging up, which once may be the network.
 	if err.hungUp && past.last == nil {
-		if past.hangUps++; past.hangUps >= 2 {
+		past.hangUps++
+		if past.hangUps >= 2 {
 			err = failure(Unauthorized, err, "check that the account may log in; the server's log has the reason",
 				"%s", err.Message)
 		}
 	}
 	if err.permanent() && !err.unsigned {
-		past.refusal, past.inputs = err, t.inputs(route)
+		past.refusal, past.loginInputs = err, t.loginInputs(route)
 	}
 	return nil, err
 }

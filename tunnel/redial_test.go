@@ -123,7 +123,7 @@ func TestSilenceIsNoticedAndIdlenessIsNot(t *testing.T) {
 		require.Equal(t, Up, tun.Status().State)
 		require.Equal(t, 1, tun.Status().Opened)
 
-		// Calls that go unanswered do not keep the link alive.
+		// Calls that go unanswered do not keep the connection alive.
 		s := dial(t, tun, 0, anywhere)
 		m.silent.Store(true)
 		start := time.Now()
@@ -170,7 +170,7 @@ func TestAHandshakeThatStallsIsAbandoned(t *testing.T) {
 			m := newMock(t, nil)
 			m.configure(setting)
 			tun := m.tunnel(Config{})
-			tun.machine.dial = func(context.Context, string, string) (net.Conn, error) {
+			tun.computer.dial = func(context.Context, string, string) (net.Conn, error) {
 				client, _ := net.Pipe()
 				return client, nil
 			}
@@ -182,7 +182,7 @@ func TestAHandshakeThatStallsIsAbandoned(t *testing.T) {
 
 func TestADeadAddressDoesNotHideALiveOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := machine{dial: func(ctx context.Context, _, addr string) (net.Conn, error) {
+		m := computer{dial: func(ctx context.Context, _, addr string) (net.Conn, error) {
 			if addr != "127.0.0.3:22" {
 				<-ctx.Done()
 				return nil, ctx.Err()

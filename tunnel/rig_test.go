@@ -95,8 +95,8 @@ func (l *laptop) tunnel(config Config) *Tunnel {
 		l.notices = append(l.notices, text)
 	}
 	tun := New(config)
-	tun.machine.home = l.home
-	tun.machine.getenv = func(name string) string { return l.env[name] }
+	tun.computer.home = l.home
+	tun.computer.getenv = func(name string) string { return l.env[name] }
 	l.t.Cleanup(func() { require.NoError(l.t, tun.Close()) })
 	return tun
 }

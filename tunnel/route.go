@@ -58,8 +58,8 @@ func (h *hop) String() string {
 	return h.alias + " (" + addr + ")"
 }
 
-// patience is ConnectTimeout if it is set.
-func (h *hop) patience(usual time.Duration) time.Duration { return cmp.Or(h.timeout, usual) }
+// timeoutOr is ConnectTimeout if it is set.
+func (h *hop) timeoutOr(usual time.Duration) time.Duration { return cmp.Or(h.timeout, usual) }
 
 // resolve returns the hops in the order they are dialled.
 func (t *Tunnel) resolve() ([]*hop, *Error) {
@@ -67,7 +67,7 @@ func (t *Tunnel) resolve() ([]*hop, *Error) {
 	if err != nil || t.config.Key == "" {
 		return route, err
 	}
-	key := t.machine.inDir(t.machine.expandHome(t.config.Key))
+	key := t.computer.inDir(t.computer.expandHome(t.config.Key))
 	if _, err := os.Stat(key); err != nil {
 		return nil, failure(BadConfig, err, "",
 			"cannot read the key %s for %s: %s", key, t.config.Target, reason(err)).
@@ -99,13 +99,13 @@ func (t *Tunnel) routeTo(name string, first bool, depth int) ([]*hop, *Error) {
 	if t.config.FindAgent != nil && s.usesDefaultAgent() {
 		t.config.FindAgent()
 	}
-	h, err := t.machine.newHop(to.host, s)
+	h, err := t.computer.newHop(to.host, s)
 	if err != nil {
 		return nil, err
 	}
 	var route []*hop
 	if jumps := s.text("proxyjump"); jumps != "" {
-		for i, jump := range strings.Split(t.machine.tokens(h, s).Replace(jumps), ",") {
+		for i, jump := range strings.Split(t.computer.tokens(h, s).Replace(jumps), ",") {
 			hops, err := t.routeTo(jump, i == 0, depth+1)
 			if err != nil {
 				return nil, err
@@ -116,7 +116,7 @@ func (t *Tunnel) routeTo(name string, first bool, depth int) ([]*hop, *Error) {
 	return append(route, h), nil
 }
 
-func (m *machine) newHop(alias string, s settings) (*hop, *Error) {
+func (m *computer) newHop(alias string, s settings) (*hop, *Error) {
 	h := &hop{
 		settings: s,
 		alias:    alias, user: s.get("user"), host: s.get("hostname"), port: s.get("port"),
@@ -187,7 +187,7 @@ var methodSwitches = map[string]string{
 	"password":             "passwordauthentication",
 }
 
-func (m *machine) tokens(h *hop, s settings) *strings.Replacer {
+func (m *computer) tokens(h *hop, s settings) *strings.Replacer {
 	local, _ := os.Hostname() // Only %l, %L and %C would miss it.
 	short, _, _ := strings.Cut(local, ".")
 	hash := sha1.Sum([]byte(local + h.host + h.port + h.user))
@@ -213,7 +213,7 @@ func splitPaths(joined string) (paths []string) {
 	return paths
 }
 
-func (m *machine) expandPath(p string) string {
+func (m *computer) expandPath(p string) string {
 	p = nativePath(
 		variable.ReplaceAllStringFunc(p, func(name string) string { return m.getenv(name[2 : len(name)-1]) }),
 	)
@@ -226,7 +226,7 @@ func (m *machine) expandPath(p string) string {
 	return m.expandHome(p)
 }
 
-func (m *machine) expandHome(p string) string {
+func (m *computer) expandHome(p string) string {
 	if p == "~" || strings.HasPrefix(filepath.ToSlash(p), "~/") {
 		return filepath.Join(m.home, p[1:])
 	}

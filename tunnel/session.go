@@ -25,7 +25,7 @@ type Output struct {
 	Status         int
 }
 
-// sessions tracks a link's use of the server's MaxSessions, which can be
+// sessions tracks a connection's use of the server's MaxSessions, which can be
 // learnt only by being refused.
 type sessions struct {
 	open    atomic.Int32  // or opening
@@ -39,21 +39,21 @@ var errNoSession = errors.New("it has no session to spare (MaxSessions)")
 // Exec runs command in the account's shell and waits for it. A non-zero status
 // is no error. A command that may have started is never sent a second time.
 func (t *Tunnel) Exec(ctx context.Context, command string, stdin []byte) (Output, error) {
-	if p, done, err := t.viaKeeper(ctx, request{Op: opExec, Text: command, Stdin: stdin}); !errors.Is(err, errAlone) {
+	if p, done, err := t.viaKeeper(ctx, request{Op: opExec, Text: command, Stdin: stdin}); !errors.Is(err, errNoKeeper) {
 		p.hangUp()
 		return done.Output, err
 	}
-	c, err := t.briefSession(ctx, func(*channel) error { return nil })
+	c, err := t.shortSession(ctx, func(*channel) error { return nil })
 	if err != nil {
 		return Output{}, err
 	}
 	defer c.close()
-	if err := c.start(ctx, "exec", command); errors.Is(err, errLinkEnded) {
-		return Output{}, c.link.lost()
+	if err := c.start(ctx, "exec", command); errors.Is(err, errUseNextConnection) {
+		return Output{}, c.connection.lost()
 	} else if err != nil {
 		return Output{}, err
 	}
-	out, err := within(ctx, t, func() (out Output) {
+	out, err := withContext(ctx, t, func() (out Output) {
 		var both sync.WaitGroup
 		both.Go(func() {
 			// The command need not read its input; its status tells how it went.
@@ -70,11 +70,11 @@ func (t *Tunnel) Exec(ctx context.Context, command string, stdin []byte) (Output
 	switch {
 	case err != nil:
 		return out, err
-	case out.Status < 0 && !c.link.alive(ctx):
-		return out, c.link.lost()
+	case out.Status < 0 && !c.connection.alive(ctx):
+		return out, c.connection.lost()
 	// One provider's proxy accepts every command, and answers each with this.
 	case bytes.HasPrefix(bytes.TrimSpace(out.Stdout), []byte("Error: Your SSH client doesn't support PTY")):
-		return Output{}, c.link.lacks(ctx, "exec")
+		return Output{}, c.connection.lacks(ctx, "exec")
 	}
 	return out, nil
 }
@@ -92,10 +92,10 @@ func drain(r io.Reader, limit int64) []byte {
 // Beyond its first stream the main connection keeps one session free for Exec
 // and SFTP. A stream that does not fit fails with [ErrNoExtra].
 func (t *Tunnel) Stream(ctx context.Context, n int, command string) (io.ReadWriteCloser, error) {
-	if p, _, err := t.viaKeeper(ctx, request{Op: opStream, Connection: n, Text: command}); !errors.Is(err, errAlone) {
+	if p, _, err := t.viaKeeper(ctx, request{Op: opStream, Connection: n, Text: command}); !errors.Is(err, errNoKeeper) {
 		return p.stream(), err
 	}
-	c, err := t.onLink(ctx, n, func(l *link) (*channel, error) {
+	c, err := t.onConnection(ctx, n, func(l *connection) (*channel, error) {
 		c, err := l.streamSession(ctx, n == 0)
 		if err != nil {
 			return nil, err
@@ -106,7 +106,7 @@ func (t *Tunnel) Stream(ctx context.Context, n int, command string) (io.ReadWrit
 		return nil, err
 	}
 	stderr := make(chan []byte, 1)
-	t.crew.start(func() { stderr <- drain(c.Stderr(), 4<<10) })
+	t.workers.start(func() { stderr <- drain(c.Stderr(), 4<<10) })
 	return newStream(c, func() error {
 		select {
 		case <-c.ended:
@@ -122,7 +122,7 @@ func (t *Tunnel) Stream(ctx context.Context, n int, command string) (io.ReadWrit
 }
 
 // SFTP calls use with a client that is closed when use returns or ctx ends.
-// An error from use is returned as it is, unless the link or ctx caused it.
+// An error from use is returned as it is, unless the connection or ctx caused it.
 func (t *Tunnel) SFTP(ctx context.Context, use func(*sftp.Client) error) error {
 	s, l, err := t.openSFTP(ctx)
 	if err != nil {
@@ -151,24 +151,24 @@ func (t *Tunnel) SFTP(ctx context.Context, use func(*sftp.Client) error) error {
 	return err
 }
 
-// openSFTP returns a stream to the SFTP server, and the link that carries it.
-func (t *Tunnel) openSFTP(ctx context.Context) (io.ReadWriteCloser, *link, error) {
-	if p, done, err := t.viaKeeper(ctx, request{Op: opSFTP}); !errors.Is(err, errAlone) {
-		return p.stream(), done.link, err
+// openSFTP returns a stream to the SFTP server, and the connection that carries it.
+func (t *Tunnel) openSFTP(ctx context.Context) (io.ReadWriteCloser, *connection, error) {
+	if p, done, err := t.viaKeeper(ctx, request{Op: opSFTP}); !errors.Is(err, errNoKeeper) {
+		return p.stream(), done.connection, err
 	}
-	c, err := t.briefSession(ctx, func(c *channel) error { return c.start(ctx, "subsystem", "sftp") })
+	c, err := t.shortSession(ctx, func(c *channel) error { return c.start(ctx, "subsystem", "sftp") })
 	if err != nil {
 		return nil, nil, err
 	}
-	t.crew.start(func() { drain(c.Stderr(), 0) })
-	return newStream(c, nil), c.link, nil
+	t.workers.start(func() { drain(c.Stderr(), 0) })
+	return newStream(c, nil), c.connection, nil
 }
 
-// briefSession opens a session for Exec or SFTP and calls begin on it. When
+// shortSession opens a session for Exec or SFTP and calls begin on it. When
 // the main connection is full it tries an extra one, and otherwise waits.
-func (t *Tunnel) briefSession(ctx context.Context, begin func(*channel) error) (*channel, error) {
+func (t *Tunnel) shortSession(ctx context.Context, begin func(*channel) error) (*channel, error) {
 	var heldByStreams bool
-	open := func(l *link) (*channel, error) {
+	open := func(l *connection) (*channel, error) {
 		c, err := l.session(ctx)
 		if err != nil {
 			streams := l.sessions.streams.Load()
@@ -177,58 +177,66 @@ func (t *Tunnel) briefSession(ctx context.Context, begin func(*channel) error) (
 		}
 		return c, begin(c)
 	}
-	for wait := 20 * time.Millisecond; ; wait = min(2*wait, time.Second) {
-		c, err := t.onLink(ctx, 0, open)
-		if !errors.Is(err, errNoSession) {
-			return c, err
-		}
-		if heldByStreams && wait > 100*time.Millisecond {
-			if c, err := t.onLink(ctx, MaxExtra, open); !errors.Is(err, ErrNoExtra) && !errors.Is(err, errNoSession) {
-				return c, err
+	var c *channel
+	start := time.Now()
+	pauses := bridge.Doubling(20*time.Millisecond, time.Second)
+	err := bridge.Retry(ctx, pauses, bridge.Matching(errNoSession), func() (err error) {
+		c, err = t.onConnection(ctx, 0, open)
+		if errors.Is(err, errNoSession) && heldByStreams && time.Since(start) > 100*time.Millisecond {
+			c, err = t.onConnection(ctx, MaxExtra, open)
+			if errors.Is(err, ErrNoExtra) {
+				return errNoSession
 			}
 		}
-		if !pause(ctx, wait) {
-			return nil, failure(
-				Timeout,
-				ctx.Err(),
-				"wait for running transfers to end, or raise MaxSessions in its sshd_config",
-				"%s did not answer in time: %s",
-				t.config.Target,
-				errNoSession,
-			)
-		}
+		return err
+	})
+	if errors.Is(err, errNoSession) {
+		const hint = "wait for running transfers to end, or raise MaxSessions in its sshd_config"
+		return nil, failure(Timeout, ctx.Err(), hint, "%s did not answer in time: %s", t.config.Target, errNoSession)
 	}
+	return c, err
 }
 
 // session opens a session channel. It returns errNoSession if one may come free.
-func (l *link) session(ctx context.Context) (*channel, error) {
+func (l *connection) session(ctx context.Context) (c *channel, err error) {
 	// sshd frees a session a moment after closing it, so one refusal proves nothing.
-	for try := 0; ; try++ {
-		crowded := l.sessions.open.Add(1) > 1
-		c, err := l.open(ctx, "session", nil)
-		if err == nil {
-			l.sessions.granted.Store(true)
-			c.count(&l.sessions.open)
-			return c, nil
-		}
-		crowded = l.sessions.open.Add(-1) > 0 || crowded
-		switch _, refused := errors.AsType[*ssh.OpenChannelError](err); {
-		case !refused:
-			return nil, err
-		case crowded && l.sessions.granted.Load():
-			return nil, errNoSession
-		case try == 2:
-			return nil, failure(Unsupported, err, directHint,
-				"%s allows no sessions, so neither commands nor SFTP", l.t.config.Target)
-		case !pause(ctx, 50*time.Millisecond):
-			return nil, l.t.late(ctx)
-		}
+	err = bridge.Retry(ctx, bridge.Attempts(3, 50*time.Millisecond), isRefusal, func() (err error) {
+		c, err = l.trySession(ctx)
+		return err
+	})
+	switch {
+	case !isRefusal(err):
+		return c, err
+	case ctx.Err() != nil:
+		return nil, l.t.late(ctx)
 	}
+	return nil, failure(Unsupported, err, directHint,
+		"%s allows no sessions, so neither commands nor SFTP", l.t.config.Target)
+}
+
+func (l *connection) trySession(ctx context.Context) (*channel, error) {
+	othersBefore := l.sessions.open.Add(1) - 1
+	c, err := l.open(ctx, "session", nil)
+	if err == nil {
+		l.sessions.granted.Store(true)
+		c.count(&l.sessions.open)
+		return c, nil
+	}
+	othersAfter := l.sessions.open.Add(-1)
+	if isRefusal(err) && othersBefore+othersAfter > 0 && l.sessions.granted.Load() {
+		return nil, errNoSession
+	}
+	return nil, err
+}
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*ssh.OpenChannelError](err)
+	return refused
 }
 
 // count takes one off counter when the channel ends.
 func (c *channel) count(counter *atomic.Int32) {
-	c.link.t.crew.start(func() {
+	c.connection.t.workers.start(func() {
 		<-c.ended
 		counter.Add(-1)
 	})
@@ -236,7 +244,7 @@ func (c *channel) count(counter *atomic.Int32) {
 
 // streamSession opens a session to be held for long. With leaveRoom it holds a
 // spare one meanwhile, which proves that there is room for one more.
-func (l *link) streamSession(ctx context.Context, leaveRoom bool) (c *channel, err error) {
+func (l *connection) streamSession(ctx context.Context, leaveRoom bool) (c *channel, err error) {
 	if leaveRoom {
 		select {
 		case l.sessions.turn <- struct{}{}:
@@ -246,19 +254,19 @@ func (l *link) streamSession(ctx context.Context, leaveRoom bool) (c *channel, e
 		}
 	}
 	first := l.sessions.streams.Load() == 0
-	if leaveRoom && !first {
-		var spare *channel
-		if spare, err = l.session(ctx); err == nil {
+	// The first stream carries the calls, so it waits for a short session to end.
+	worthWaiting := func(err error) bool { return leaveRoom && first && errors.Is(err, errNoSession) }
+	err = bridge.Retry(ctx, bridge.Doubling(20*time.Millisecond, 100*time.Millisecond), worthWaiting, func() error {
+		if leaveRoom && !first {
+			spare, err := l.session(ctx)
+			if err != nil {
+				return err
+			}
 			defer spare.closeAndWait(ctx)
 		}
-	}
-	if err == nil {
 		c, err = l.session(ctx)
-	}
-	// The first stream carries the calls, so it waits for a brief session to end.
-	for leaveRoom && first && errors.Is(err, errNoSession) && pause(ctx, 100*time.Millisecond) {
-		c, err = l.session(ctx)
-	}
+		return err
+	})
 	if errors.Is(err, errNoSession) {
 		return nil, l.t.noExtra(err)
 	} else if err != nil {
@@ -287,27 +295,27 @@ func (c *channel) start(ctx context.Context, kind, name string) error {
 	switch {
 	case err != nil:
 		return err
-	case !c.link.alive(ctx):
-		return errLinkEnded
+	case !c.connection.alive(ctx):
+		return errUseNextConnection
 	}
-	return c.link.lacks(ctx, kind)
+	return c.connection.lacks(ctx, kind)
 }
 
 func (c *channel) request(ctx context.Context, kind, name string) (bool, error) {
-	return within(ctx, c.link.t, func() bool {
+	return withContext(ctx, c.connection.t, func() bool {
 		accepted, err := c.SendRequest(kind, true, ssh.Marshal(struct{ Name string }{name}))
 		return accepted && err == nil
 	}, nil)
 }
 
-// alive tells a channel that the server closed from one that fell with the link.
-func (l *link) alive(ctx context.Context) bool {
-	answered, err := within(ctx, l.t, l.ping, nil)
+// alive tells a channel that the server closed from one that fell with the connection.
+func (l *connection) alive(ctx context.Context) bool {
+	answered, err := withContext(ctx, l.t, l.ping, nil)
 	return answered || err != nil
 }
 
 // lacks names what the endpoint refuses, given that it refused a request of kind.
-func (l *link) lacks(ctx context.Context, kind string) *Error {
+func (l *connection) lacks(ctx context.Context, kind string) *Error {
 	missing, hint := []string{"SFTP"}, "enable `Subsystem sftp` in its sshd_config, or "+directHint
 	if kind == "exec" {
 		missing, hint = []string{"commands without a terminal"}, directHint

@@ -2,6 +2,7 @@ package tunnel
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"net"
 	"sync"
@@ -45,7 +46,7 @@ type socket struct {
 	err     error
 }
 
-func newSocket(c *crew, raw io.ReadWriteCloser, main bool, greeted func()) *socket {
+func newSocket(c *workers, raw io.ReadWriteCloser, main bool, greeted func()) *socket {
 	s := &socket{raw: raw, tcp: optionsOf(raw), greeted: greeted, limit: extraQueue}
 	if main {
 		s.limit = mainQueue
@@ -135,9 +136,7 @@ func (s *socket) flush() {
 func (s *socket) fail(cause error) {
 	s.mu.Lock()
 	if s.err == nil {
-		if s.err = cause; cause == nil {
-			s.err = net.ErrClosed
-		}
+		s.err = cmp.Or(cause, net.ErrClosed)
 	}
 	s.changed.Broadcast()
 	s.mu.Unlock()

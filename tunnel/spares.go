@@ -42,7 +42,7 @@ func (s *spares) dial(ctx context.Context, n int, addr string) (io.ReadWriteClos
 		select {
 		case <-taken.opened:
 		case <-ctx.Done():
-			s.t.crew.start(taken.discard)
+			s.t.workers.start(taken.discard)
 			return nil, s.t.late(ctx)
 		}
 		if taken.usable() {
@@ -88,12 +88,12 @@ func (s *spares) replenish(n int, addr string) {
 	for range lacking {
 		fresh := &spare{connection: n, addr: addr, opened: make(chan struct{}), heard: make(chan struct{})}
 		s.waiting = append(s.waiting, fresh)
-		s.t.crew.start(func() { s.tend(fresh) })
+		s.t.workers.start(func() { s.keepSpare(fresh) })
 	}
 }
 
-// tend opens a spare, and closes it if it ends or expires before it is taken.
-func (s *spares) tend(fresh *spare) {
+// keepSpare opens a spare, and closes it if it ends or expires before it is taken.
+func (s *spares) keepSpare(fresh *spare) {
 	drop := func() {
 		if s.remove(func(other *spare) bool { return other == fresh }) != nil {
 			fresh.discard()
@@ -117,7 +117,7 @@ func (s *spare) usable() bool {
 	case <-s.heard:
 		return false
 	default:
-		return s.channel != nil && s.channel.link.failure() == nil
+		return s.channel != nil && s.channel.connection.failure() == nil
 	}
 }
 
@@ -126,7 +126,7 @@ func (s *spare) discard() {
 	s.channel.close()
 }
 
-// A forward is a bare channel, which spares a [stream]'s copying. On a dead link, its calls block until that is given up.
+// A forward is a bare channel, which spares a [stream]'s copying. On a dead connection, its calls block until that is given up.
 type forward struct {
 	*channel
 	spare *spare // until its first read has been passed on

@@ -30,19 +30,19 @@ func newStream(c *channel, atEnd func() error) *stream {
 		channel: c, reader: reader, closed: make(chan struct{}),
 		send: make(chan []byte), sent: make(chan error, 1),
 	}
-	c.link.t.crew.start(func() {
+	c.connection.t.workers.start(func() {
 		// Nobody may be reading what is left when the tunnel closes.
-		defer context.AfterFunc(c.link.t.ctx, func() { writer.CloseWithError(c.link.lost()) })()
+		defer context.AfterFunc(c.connection.t.ctx, func() { writer.CloseWithError(c.connection.lost()) })()
 		_, err := io.CopyBuffer(writer, c, make([]byte, streamBuffer))
 		switch {
-		case c.link.failure() != nil:
-			err = c.link.lost()
+		case c.connection.failure() != nil:
+			err = c.connection.lost()
 		case err == nil && atEnd != nil:
 			err = atEnd()
 		}
 		writer.CloseWithError(err)
 	})
-	c.link.t.crew.start(func() {
+	c.connection.t.workers.start(func() {
 		for {
 			select {
 			case data := <-s.send:
@@ -60,7 +60,7 @@ func newStream(c *channel, atEnd func() error) *stream {
 
 func (s *stream) Read(p []byte) (int, error) { return s.reader.Read(p) }
 
-// CloseWrite says that nothing more will be written. On a dead link it may block until the link is given up.
+// CloseWrite says that nothing more will be written. On a dead connection it may block until the connection is given up.
 func (s *stream) CloseWrite() error { return s.channel.CloseWrite() }
 
 func (s *stream) Write(p []byte) (n int, err error) {
@@ -95,7 +95,7 @@ func (s *stream) Write(p []byte) (n int, err error) {
 }
 
 func (s *stream) broken() error {
-	l := s.channel.link
+	l := s.channel.connection
 	if l.failure() != nil {
 		return l.lost()
 	}

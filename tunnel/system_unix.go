@@ -32,7 +32,7 @@ func nativePath(path string) string { return path }
 
 // proxyProcess prepares a ProxyCommand and a way to end it. An unattended one
 // gets a session of its own, where it has no terminal to prompt on.
-func (m *machine) proxyProcess(line string, attended bool) (cmd *exec.Cmd, kill func() error) {
+func (m *computer) proxyProcess(line string, attended bool) (cmd *exec.Cmd, kill func() error) {
 	cmd = exec.Command(cmp.Or(m.getenv("SHELL"), "/bin/sh"), "-c", "exec "+line)
 	if attended {
 		return cmd, func() error { return cmd.Process.Kill() }

@@ -46,7 +46,7 @@ func nativePath(path string) string {
 
 // proxyProcess prepares a ProxyCommand and a way to end it. As with Windows'
 // ssh, no shell reads the line. An unattended one has no console to prompt on.
-func (m *machine) proxyProcess(line string, attended bool) (cmd *exec.Cmd, kill func() error) {
+func (m *computer) proxyProcess(line string, attended bool) (cmd *exec.Cmd, kill func() error) {
 	program := line
 	if words, err := windows.DecomposeCommandLine(line); err == nil && len(words) > 0 {
 		program = words[0]

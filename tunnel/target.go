@@ -32,13 +32,8 @@ func parseTarget(text string) (target, *Error) {
 		valid = valid && err == nil
 	}
 	if !valid || !plainName(to.host, ` '"$;&|<>(){}[]\,*?`+"`") {
-		return to, failure(
-			BadConfig,
-			nil,
-			"give an ssh alias or user@host[:port]",
-			"%q is not a host to connect to",
-			text,
-		)
+		const hint = "give an ssh alias or user@host[:port]"
+		return to, failure(BadConfig, nil, hint, "%q is not a host to connect to", text)
 	}
 	return to, nil
 }

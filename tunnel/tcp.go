@@ -59,19 +59,22 @@ func addresses(ctx context.Context, h *hop, before string) ([]string, *Error) {
 }
 
 // dialTCP races the addresses and returns the first connection made.
-func (m *machine) dialTCP(ctx context.Context, h *hop, ips []string) (dialed, *Error) {
+func (m *computer) dialTCP(ctx context.Context, h *hop, ips []string) (dialed, *Error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	results := make(chan dialed)
 	var won, lost dialed
-	for next, running := 0, 0; running > 0 || next < len(ips) && won.conn == nil; {
-		var patience <-chan time.Time
+	next, running := 0, 0
+	for running > 0 || (next < len(ips) && won.conn == nil) {
+		var headStart <-chan time.Time
 		if next < len(ips) && won.conn == nil {
 			go func(ip string) { results <- m.dialOne(ctx, h, ip) }(ips[next])
-			next, running, patience = next+1, running+1, time.After(stagger)
+			next++
+			running++
+			headStart = time.After(stagger)
 		}
 		select {
-		case <-patience:
+		case <-headStart:
 		case d := <-results:
 			running--
 			switch {
@@ -89,14 +92,15 @@ func (m *machine) dialTCP(ctx context.Context, h *hop, ips []string) (dialed, *E
 		return won, nil
 	}
 	e := unreachable(h.String(), lost.err)
-	if e.definite = isDefinite(lost.err); errors.Is(lost.err, errRefused) {
+	e.definite = isDefinite(lost.err)
+	if errors.Is(lost.err, errRefused) {
 		e.Hint = bridge.Hintf("check the port, and that sshd is running there")
 	}
 	return won, e
 }
 
-func (m *machine) dialOne(ctx context.Context, h *hop, ip string) dialed {
-	limit := h.patience(connectTimeout)
+func (m *computer) dialOne(ctx context.Context, h *hop, ip string) dialed {
+	limit := h.timeoutOr(connectTimeout)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	start := time.Now()

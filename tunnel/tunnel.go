@@ -2,10 +2,11 @@
 //
 // Start with [New]. A [Tunnel] reaches its host as the user's own ssh would,
 // connects on first use and redials after any network fault. A call made
-// during an outage waits for the link until its context ends. Streams do not
+// during an outage waits for the connection until its context ends. Streams do not
 // survive a reconnect: their Read and Write fail, and the caller dials again.
 //
-// A [Keeper] in another process can hold the logins of many tunnels. borrow.go is a tunnel's side of that.
+// A [Keeper] in another process can hold the logins of many tunnels. lease.go is a tunnel's side of that,
+// and client.go the keeper's.
 package tunnel
 
 import (
@@ -74,36 +75,36 @@ type Status struct {
 
 // Tunnel is the way to one host. Its methods may be called concurrently.
 type Tunnel struct {
-	config  Config
-	machine machine
-	secrets *secrets
-	crew    crew
-	ctx     context.Context // ends at Close
-	cancel  context.CancelFunc
-	redial  chan struct{}
-	noticed sync.Mutex
-	// alone says that the tunnel has no keeper, or has given up on it for good.
-	alone atomic.Bool
+	config   Config
+	computer computer
+	secrets  *secrets
+	workers  workers
+	ctx      context.Context // ends at Close
+	cancel   context.CancelFunc
+	redial   chan struct{}
+	noticed  sync.Mutex
+	// noKeeper says that the tunnel has no keeper, or has given up on it for good.
+	noKeeper atomic.Bool
 
-	mu       sync.Mutex
-	changed  chan struct{} // closed and replaced when a field below changes
-	started  bool
-	closed   bool
-	state    string
-	since    time.Time
-	opened   int
-	failures int
-	waiters  int
-	lastErr  *Error
-	retryAt  time.Time
-	awaited  string // what the login in progress waits for, if a person
-	greeted  *login // the login in progress, once the server has answered it directly
-	link     *link
-	extras   [MaxExtra + 1]*extra
+	mu         sync.Mutex
+	changed    chan struct{} // closed and replaced when a field below changes
+	started    bool
+	closed     bool
+	state      string
+	since      time.Time
+	opened     int
+	failures   int
+	waiters    int
+	lastErr    *Error
+	retryAt    time.Time
+	awaited    string // what the login in progress waits for, if a person
+	greeted    *login // the login in progress, once the server has answered it directly
+	connection *connection
+	extras     [MaxExtra + 1]*extra
 }
 
-// machine is what a tunnel takes from the computer it runs on.
-type machine struct {
+// computer is what a tunnel takes from the computer it runs on.
+type computer struct {
 	home        string // $HOME
 	accountHome string // the password file's idea of it, which OpenSSH follows
 	user        string
@@ -114,8 +115,8 @@ type machine struct {
 	wallClock   func() time.Time // keeps running during sleep
 }
 
-func thisMachine() machine {
-	m := machine{
+func thisComputer() computer {
+	m := computer{
 		getenv:    os.Getenv,
 		dial:      new(net.Dialer).DialContext,
 		wallClock: func() time.Time { return time.Now().Round(0) },
@@ -137,16 +138,16 @@ func thisMachine() machine {
 func New(config Config) *Tunnel {
 	config.Name = cmp.Or(config.Name, config.Target)
 	t := &Tunnel{
-		config:  config,
-		machine: thisMachine().of(config.Caller),
-		secrets: new(secrets),
-		redial:  make(chan struct{}, 1),
-		changed: make(chan struct{}),
-		state:   Down,
-		since:   time.Now(),
+		config:   config,
+		computer: thisComputer().of(config.Caller),
+		secrets:  new(secrets),
+		redial:   make(chan struct{}, 1),
+		changed:  make(chan struct{}),
+		state:    Down,
+		since:    time.Now(),
 	}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
-	t.alone.Store(config.Keeper == nil)
+	t.noKeeper.Store(config.Keeper == nil)
 	return t
 }
 
@@ -155,7 +156,7 @@ func New(config Config) *Tunnel {
 func (t *Tunnel) Close() error {
 	t.mu.Lock()
 	t.closed = true
-	main, extras := t.link, t.extras
+	main, extras := t.connection, t.extras
 	t.announce()
 	t.mu.Unlock()
 
@@ -164,7 +165,7 @@ func (t *Tunnel) Close() error {
 		main.flush()
 	}
 	t.cancel()
-	t.crew.wait()
+	t.workers.wait()
 	return nil
 }
 
@@ -173,10 +174,10 @@ func (t *Tunnel) Status() Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := Status{State: t.state, Since: t.since, Opened: t.opened}
-	if t.link != nil {
-		s.RTTMs = float64(t.link.roundTrip().Microseconds()) / 1000
+	if t.connection != nil {
+		s.RTTMs = float64(t.connection.roundTrip().Microseconds()) / 1000
 	}
-	if t.link != nil && t.link.failure() != nil {
+	if t.connection != nil && t.connection.failure() != nil {
 		s.State = Down
 	}
 	if t.state == Down && !t.closed && !t.retryAt.IsZero() {
@@ -191,7 +192,7 @@ func (t *Tunnel) Status() Status {
 // ServerVersion returns the server's identification, such as
 // "SSH-2.0-OpenSSH_9.2p1". It connects if need be.
 func (t *Tunnel) ServerVersion(ctx context.Context) (string, error) {
-	l, err := t.mainLink(ctx, true)
+	l, err := t.mainConnection(ctx, true)
 	if err != nil {
 		return "", err
 	}
@@ -223,7 +224,8 @@ func (t *Tunnel) update(change func()) {
 }
 
 func (t *Tunnel) notice(text string) {
-	if text = printable(text); text != "" && t.config.Notice != nil {
+	text = printable(text)
+	if text != "" && t.config.Notice != nil {
 		t.noticed.Lock()
 		defer t.noticed.Unlock()
 		t.config.Notice(text)
@@ -234,45 +236,37 @@ func (t *Tunnel) closedError() *Error {
 	return failure(Unavailable, ErrClosed, "run the command again", "the tunnel to %s is closed", t.config.Target)
 }
 
-// crew owns a tunnel's goroutines. Unlike a WaitGroup, it may be given work
+// workers owns a tunnel's goroutines. Unlike a WaitGroup, it may be given work
 // while it is waited for, as happens when a call races Close.
-type crew struct {
+type workers struct {
 	mu      sync.Mutex
 	working int
 	idle    chan struct{}
 }
 
-func (c *crew) start(work func()) {
+func (c *workers) start(work func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.working++; c.working == 1 {
+	c.working++
+	if c.working == 1 {
 		c.idle = make(chan struct{})
 	}
 	go func() {
 		work()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.working--; c.working == 0 {
+		c.working--
+		if c.working == 0 {
 			close(c.idle)
 		}
 	}()
 }
 
-func (c *crew) wait() {
+func (c *workers) wait() {
 	c.mu.Lock()
 	idle := c.idle
 	c.mu.Unlock()
 	if idle != nil {
 		<-idle
-	}
-}
-
-// pause sleeps for d and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

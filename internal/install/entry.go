@@ -82,21 +82,27 @@ func (e Entry) Check(ctx context.Context) (tools int, err error) {
 	if runtime.GOOS != "windows" {
 		cmd.Env = append(cmd.Env, "PATH=/usr/bin:/bin")
 	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "snail-install"}, nil).
-		Connect(ctx, &mcp.CommandTransport{Command: cmd}, nil)
-	if err == nil {
-		var list *mcp.ListToolsResult
-		if list, err = session.ListTools(ctx, nil); err == nil {
-			tools = len(list.Tools)
-		}
-		session.Close()
-	}
+	tools, err = countTools(ctx, cmd)
 	if err != nil {
 		reason, _, _ := strings.Cut(strings.TrimPrefix(complaints.String()+err.Error(), "snail: "), "\n")
 		return 0, bridge.Errorf(bridge.BadConfig, "the entry does not start: %s", reason).
 			WithHint("nothing was changed; correct the flags and run this again")
 	}
 	return tools, nil
+}
+
+func countTools(ctx context.Context, server *exec.Cmd) (int, error) {
+	client := mcp.NewClient(&mcp.Implementation{Name: "snail-install"}, nil)
+	session, err := client.Connect(ctx, &mcp.CommandTransport{Command: server}, nil)
+	if err != nil {
+		return 0, err
+	}
+	defer session.Close()
+	list, err := session.ListTools(ctx, nil)
+	if err != nil {
+		return 0, err
+	}
+	return len(list.Tools), nil
 }
 
 // LeftBehind names snail's variables in this shell. A client that is started elsewhere will not have them.

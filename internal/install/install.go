@@ -7,7 +7,6 @@ package install
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -54,7 +53,7 @@ func (c Client) Snippet(e Entry) (string, error) { return c.edit("", e) }
 func (c Client) Install(path string, e Entry) (changed bool, err error) {
 	target, before, mode, err := read(path)
 	if err != nil {
-		return false, err
+		return false, bridge.Errorf(bridge.BadConfig, "%s cannot be read: %w", path, err).WithHint("%s", byHand)
 	}
 	after, err := c.edit(before, e)
 	switch {
@@ -70,25 +69,22 @@ func (c Client) Install(path string, e Entry) (changed bool, err error) {
 
 // read follows links, so that a file kept among dotfiles stays there. A missing file is an empty, private one.
 func read(path string) (target, text string, mode fs.FileMode, err error) {
-	target, err = filepath.EvalSymlinks(path)
-	if errors.Is(err, fs.ErrNotExist) && !exists(path) {
+	if !exists(path) {
 		return path, "", 0o600, nil
 	}
-	var info fs.FileInfo
-	if err == nil {
-		info, err = os.Stat(target)
-	}
-	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileBytes) {
-		err = errors.New("it is not a plain file of at most 256 MB")
-	}
-	var content []byte
-	if err == nil {
-		content, err = os.ReadFile(target)
-	}
+	target, err = filepath.EvalSymlinks(path)
 	if err != nil {
-		return "", "", 0, bridge.Errorf(bridge.BadConfig, "%s cannot be read: %w", path, err).WithHint("%s", byHand)
+		return "", "", 0, err
 	}
-	return target, string(content), info.Mode().Perm(), nil
+	info, err := os.Stat(target)
+	if err != nil {
+		return "", "", 0, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxFileBytes {
+		return "", "", 0, errors.New("it is not a plain file of at most 256 MB")
+	}
+	content, err := os.ReadFile(target)
+	return target, string(content), info.Mode().Perm(), err
 }
 
 func exists(path string) bool {
@@ -104,7 +100,7 @@ func (c Client) edit(original string, e Entry) (string, error) {
 	text := strings.TrimPrefix(original, bom)
 	wanted, err := c.format.decode(text)
 	if err != nil {
-		return "", explainSyntax(text, err)
+		return "", err
 	}
 	entry, err := table(wanted, c.section, e.Name)
 	if err != nil {
@@ -133,34 +129,17 @@ func (c Client) edit(original string, e Entry) (string, error) {
 	return text, nil
 }
 
-// explainSyntax adds the usual causes of a syntax error, if the line that it names has one.
-func explainSyntax(text string, err error) error {
-	var number int
-	lines := strings.Split(text, "\n")
-	if _, unnamed := fmt.Sscanf(err.Error(), "line %d", &number); unnamed != nil || number < 1 || number > len(lines) {
-		return err
-	}
-	switch line := lines[number-1]; {
-	case strings.ContainsAny(line, "“”„"):
-		return fmt.Errorf("%w (replace the curly quotes with straight ones)", err)
-	case strings.Contains(line, "\u00a0"):
-		return fmt.Errorf("%w (replace the no-break spaces with plain ones)", err)
-	case strings.Contains(strings.NewReplacer(`\\`, "", `\"`, "").Replace(line), `\`):
-		return fmt.Errorf(`%w (write each \ of a Windows path as \\)`, err)
-	}
-	return err
-}
-
 // table returns the table at keys, adding those that are missing.
 func table(document map[string]any, keys ...string) (map[string]any, error) {
 	for _, key := range keys {
 		if document[key] == nil {
 			document[key] = map[string]any{}
 		}
-		var ok bool
-		if document, ok = document[key].(map[string]any); !ok {
+		inner, ok := document[key].(map[string]any)
+		if !ok {
 			return nil, errors.New(key + " is not a table of names and values")
 		}
+		document = inner
 	}
 	return document, nil
 }
@@ -171,7 +150,7 @@ func decoded(value any) (plain any) {
 	return plain
 }
 
-// literal writes a string or a list of strings, in a way that JSON and TOML both read.
+// literal writes JSON. TOML reads a string or a list of strings in the same way.
 func literal(value any) string {
 	if list, ok := value.([]string); ok {
 		items := make([]string, len(list))

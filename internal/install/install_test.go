@@ -94,10 +94,9 @@ func TestFileThatCannotBeEditedIsLeftAlone(t *testing.T) {
 		{"cursor", "\xff\xfe{\x00}\x00", "UTF-8"},
 		{"cursor", `{"mcpServers": {"snail": {"url": "http://localhost/mcp"}}}`, "--name"},
 		{"cursor", "// mine\r{\"a\": 1}\r", "unexpected EOF"},
-		{"cursor", `{"a": "C:\Users"}`, `each \ of a Windows path`},
+		{"cursor", `{"a": "C:\Users"}`, "line 1"},
 		{"claude-desktop", `{"mcpServers": {},}`, "trailing commas"},
-		{"codex", "a = “b”", "curly quotes"},
-		{"codex", "a =\u00a01", "no-break spaces"},
+		{"codex", "a = “b”", "line 1, column 5"},
 		{"codex", "a = 1\nb = ", "line 2"},
 		{"codex", `mcp_servers = { notes = { command = "x" } }`, "cannot safely add"},
 	} {

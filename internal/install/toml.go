@@ -33,8 +33,11 @@ func (tomlFile) set(text, section, server string, f field) (string, error) {
 		end := keysEnd
 		if node.Kind != unstable.KeyValue {
 			current = keys
-		} else if end = int(node.Raw.Offset + node.Raw.Length); slices.Equal(slices.Concat(current, keys), append(ours, f.key)) {
-			return text[:keysEnd] + " = " + literal(f.value) + text[end:], nil
+		} else {
+			end = int(node.Raw.Offset + node.Raw.Length)
+			if slices.Equal(slices.Concat(current, keys), []string{section, server, f.key}) {
+				return text[:keysEnd] + " = " + literal(f.value) + text[end:], nil
+			}
 		}
 		if slices.Equal(current, ours) {
 			ourEnd = end + strings.IndexAny(text[end:]+"\n", "\r\n")

@@ -22,11 +22,11 @@ from .tree import Root
 BLOCK = 1 << 20
 # So many new bytes, then a move in the base file, then so many bytes copied from it.
 _OP = struct.Struct("<IqI")
-_MAX_GATHERINGS = 4096
+_MAX_PARTIALS = 4096
 
 
 @dataclass
-class _Gathering:
+class _Progress:
     """What one attempt has verified in a partial file. Another attempt's write makes it start again."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -35,7 +35,16 @@ class _Gathering:
     id: str = ""
     slow_writes: int = 0
 
-    def write_past_cache(self, partial: str, index: int, block: Bytes) -> bool:
+    def write(self, partial: str, fd: int, piece: Json, block: Bytes, past_cache: bool) -> None:
+        index = piece["block"]
+        self.sums.pop(index, None)
+        written = past_cache and self._write_past_cache(partial, index, block)
+        if not written:
+            os.lseek(fd, index * BLOCK, os.SEEK_SET)
+            _write(fd, block)
+        self.sums[index] = bytes.fromhex(piece["sum"])
+
+    def _write_past_cache(self, partial: str, index: int, block: Bytes) -> bool:
         """Each such write waits for the disk, so a disk that is slow to answer soon gets no more of them."""
         if len(block) < BLOCK or self.slow_writes >= 8:
             return False
@@ -53,19 +62,20 @@ class _Gathering:
         return hashlib.sha256(b"".join(self.sums.get(i, b"") for i in range(blocks))).hexdigest() == self.id
 
 
-_gatherings: dict[str, _Gathering] = {}
-_gatherings_lock = threading.Lock()
-# Threads that all make short system calls spend their time handing the interpreter to each other, so they take turns.
+_partials: dict[str, _Progress] = {}
+_partials_lock = threading.Lock()
+# Threads that all make short system calls mostly wait for the interpreter's lock, so they take turns.
 _many_files = threading.Lock()
 _scratch = threading.local()
 
 
 @contextlib.contextmanager
-def _gathering(partial: str, attempt: str) -> Iterator[_Gathering]:
-    with _gatherings_lock:
-        found = _gatherings[partial] = _gatherings.pop(partial, _Gathering())
-        if len(_gatherings) > _MAX_GATHERINGS:
-            del _gatherings[next(iter(_gatherings))]
+def _locked_progress(partial: str, attempt: str) -> Iterator[_Progress]:
+    with _partials_lock:
+        found = _partials.pop(partial, _Progress())
+        _partials[partial] = found  # It moves to the end, so the oldest comes first.
+        if len(_partials) > _MAX_PARTIALS:
+            del _partials[next(iter(_partials))]
     with found.lock:
         if found.attempt != attempt:
             found.restart(attempt)
@@ -81,9 +91,9 @@ def block_sums(path: str) -> list[bytes]:
 def resume(path: str, attempt: str) -> list[bytes]:
     """Read what a file's partial holds, so that this attempt need only send the blocks that differ."""
     partial = tree.partial_of(path)
-    with _gathering(partial, attempt) as gathering:
+    with _locked_progress(partial, attempt) as progress:
         sums = block_sums(partial)
-        gathering.sums = dict(enumerate(sums))
+        progress.sums = dict(enumerate(sums))
     return sums
 
 
@@ -93,13 +103,14 @@ def land(root: Root, attempt: str, pieces: list[Json], data: memoryview) -> list
     small: list[tuple[Json, Json, memoryview]] = []
     offset = 0
     for piece, outcome in zip(pieces, outcomes, strict=True):
-        content, offset = data[offset : offset + piece["length"]], offset + piece["length"]
+        content = data[offset : offset + piece["length"]]
+        offset += piece["length"]
         if piece["block"] >= 0 and tree.size_in(piece["stamp"]) <= BLOCK:
             small.append((piece, outcome, content))
             continue
         with noting_failure(outcome):
             block = _verified(root, piece, content) if piece["block"] >= 0 else None
-            outcome.update(_gather(root.path(piece["name"], make_parents=True), attempt, piece, block))
+            outcome.update(_add_block(root.path(piece["name"], make_parents=True), attempt, piece, block))
     if small:
         _land_small(root, small)
     return outcomes
@@ -112,7 +123,8 @@ def _land_small(root: Root, files: list[tuple[Json, Json, memoryview]]) -> None:
             for piece, outcome, content in files:
                 with noting_failure(outcome):
                     path = root.path(piece["name"], make_parents=True)
-                    written[_write_small(path, _verified(root, piece, content))] = (path, piece, outcome)
+                    temporary = _write_small(path, _verified(root, piece, content))
+                    written[temporary] = (path, piece, outcome)
         system.sync_files(list(written))
         with _many_files:
             for temporary, (path, piece, outcome) in written.items():
@@ -162,10 +174,13 @@ def _patch(root: Root, piece: Json, content: memoryview) -> memoryview:
         with io.BufferedReader(io.FileIO(base, opener=system.opener), 1 << 16) as file:
             for new, move, copied in _OP.iter_unpack(content[:taken]):
                 block[size : size + new] = content[taken : taken + new]
-                size, taken, position = size + new, taken + new, position + new + move
+                size += new
+                taken += new
+                position += new + move
                 file.seek(position)
                 file.readinto(block[size : size + copied])
-                size, position = size + copied, position + copied
+                size += copied
+                position += copied
             # A file that is rebuilt in order from its old self would otherwise be in memory twice.
             if piece["base"] == piece["name"] and abs(position - (piece["block"] + 1) * BLOCK) < 8 * BLOCK:
                 system.forget_cached(file.fileno(), root.first_read.setdefault(base, max(0, position - size)), position)
@@ -204,35 +219,40 @@ def _is_bulk(path: str, size: int) -> bool:
     return size >= 64 * BLOCK and not path.lower().endswith(".blend")
 
 
-def _gather(path: str, attempt: str, piece: Json, block: Bytes | None) -> Json:
+def _add_block(path: str, attempt: str, piece: Json, block: Bytes | None) -> Json:
     """Add a block to a large file, and publish the file if that completes it. No block asks for just that."""
     partial, size = tree.partial_of(path), tree.size_in(piece["stamp"])
-    with contextlib.ExitStack() as afterwards, _gathering(partial, attempt) as gathering:
+    with _locked_progress(partial, attempt) as progress:
         if not os.path.lexists(partial):
-            gathering.restart(attempt)
-        gathering.id = piece.get("id") or gathering.id
-        fd = os.open(partial, os.O_WRONLY | os.O_CREAT | system.OPEN_FLAGS, 0o666)
-        with contextlib.ExitStack() as closing:
-            closing.callback(os.close, fd)
+            progress.restart(attempt)
+        progress.id = piece.get("id") or progress.id
+        with _opened(partial, os.O_CREAT) as fd:
             if block is not None:
-                gathering.sums.pop(piece["block"], None)
-                if not (_is_bulk(path, size) and gathering.write_past_cache(partial, piece["block"], block)):
-                    os.lseek(fd, piece["block"] * BLOCK, os.SEEK_SET)
-                    _write(fd, block)
-                gathering.sums[piece["block"]] = bytes.fromhex(piece["sum"])
-            if not gathering.complete(-(-size // BLOCK)):
-                if block is None:
-                    raise CommandError(Code.CORRUPT, "the gathered file differs from its source")
-                # Outside the lock, so that the next block need not wait for it.
-                afterwards.enter_context(closing.pop_all())
-                afterwards.callback(system.start_writeback, fd, piece["block"] * BLOCK, BLOCK)
-                return {}
-            os.ftruncate(fd, size)
-            os.fsync(fd)
-        gathering.restart("")
-        if size > 32 * BLOCK:
-            system.free_later(path)
-        return {"stamp": _publish(partial, path, piece)}
+                progress.write(partial, fd, piece, block, past_cache=_is_bulk(path, size))
+            complete = progress.complete(-(-size // BLOCK))
+            if complete:
+                os.ftruncate(fd, size)
+                os.fsync(fd)
+        if complete:
+            progress.restart("")
+            if size > 32 * BLOCK:
+                system.free_later(path)
+            return {"stamp": _publish(partial, path, piece)}
+    if block is None:
+        raise CommandError(Code.CORRUPT, "the gathered file differs from its source")
+    # This is outside the lock, so that the next block need not wait. That block may have published the file already.
+    with contextlib.suppress(OSError), _opened(partial) as fd:
+        system.start_writeback(fd, piece["block"] * BLOCK, BLOCK)
+    return {}
+
+
+@contextlib.contextmanager
+def _opened(path: str, flags: int = 0) -> Iterator[int]:
+    fd = os.open(path, os.O_WRONLY | system.OPEN_FLAGS | flags, 0o666)
+    try:
+        yield fd
+    finally:
+        os.close(fd)
 
 
 def require_stamp(path: str, expected: str) -> None:

@@ -8,34 +8,34 @@ import (
 	"time"
 )
 
-// A visit is the keeper's side of a lease.
-type visit struct {
+// A client is a tunnel that holds a lease, as the keeper sees it.
+type client struct {
 	*peer
 	keeper *Keeper
 	ctx    context.Context // ends with the lease
 	// answers has what the tunnel says to questions, and the next two the streams of its ProxyCommand.
-	answers                chan word
+	answers                chan leaseMessage
 	proxyData, proxyStderr chan *peer
 	// tunnel is set from the start of a login, and kept once there is one to use.
 	tunnel atomic.Pointer[Tunnel]
 	kept   atomic.Pointer[keptLogin]
 }
 
-// lend serves one lease, from the login until either that or the borrower ends.
-func (k *Keeper) lend(p *peer, id string, r *loginRequest) {
+// serveLease lasts from the login until either that or the client ends.
+func (k *Keeper) serveLease(p *peer, id string, r *loginRequest) {
 	ctx, cancel := context.WithCancel(k.ctx)
 	defer cancel()
-	v := &visit{peer: p, keeper: k, ctx: ctx, answers: make(chan word, 1)}
+	v := &client{peer: p, keeper: k, ctx: ctx, answers: make(chan leaseMessage, 1)}
 	v.proxyData, v.proxyStderr = make(chan *peer, 1), make(chan *peer, 1)
 	k.mu.Lock()
-	k.visits[id] = v
+	k.clients[id] = v
 	k.mu.Unlock()
 	defer func() {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		delete(k.visits, id)
+		delete(k.clients, id)
 	}()
-	k.crew.start(func() {
+	k.workers.start(func() {
 		defer cancel()
 		v.listen()
 	})
@@ -61,12 +61,12 @@ func (k *Keeper) lend(p *peer, id string, r *loginRequest) {
 	}
 }
 
-// tell has no error, because a failure ends the visit.
-func (v *visit) tell(news reply) { _ = v.send(news) }
+// tell has no error, because a failure ends the lease.
+func (v *client) tell(news reply) { _ = v.send(news) }
 
-func (v *visit) listen() {
+func (v *client) listen() {
 	for {
-		var said word
+		var said leaseMessage
 		if v.receive(&said) != nil {
 			return
 		}
@@ -82,8 +82,8 @@ func (v *visit) listen() {
 }
 
 // findLogin returns a login that is up, or else a new one. It returns nothing if it may not make one.
-func (v *visit) findLogin(r *loginRequest) (*keptLogin, *Error) {
-	k, m := v.keeper, v.keeper.machine.of(r.Caller)
+func (v *client) findLogin(r *loginRequest) (*keptLogin, *Error) {
+	k, m := v.keeper, v.keeper.computer.of(r.Caller)
 	var route []*hop
 	for _, step := range r.Route {
 		h, err := m.newHop(step.Alias, step.Settings)
@@ -126,25 +126,26 @@ func (v *visit) findLogin(r *loginRequest) (*keptLogin, *Error) {
 	return nil, err
 }
 
-// newTunnel returns one that has the borrower's environment and terminal, and dials nothing by itself.
-func (v *visit) newTunnel(r *loginRequest, m machine, a *account) *Tunnel {
+// newTunnel returns one that has the client's environment and terminal, and dials nothing by itself.
+func (v *client) newTunnel(r *loginRequest, m computer, a *account) *Tunnel {
 	config := Config{Target: r.Target, Name: r.Name, Fingerprint: r.Fingerprint, NewHostKey: r.NewHostKey}
 	config.Notice = func(text string) { v.tell(reply{Notice: text}) }
 	if r.Attended {
 		config.Prompt = v.ask
 	}
 	t := New(config)
-	t.machine, t.secrets, t.started, t.state = m, &a.secrets, true, Connecting
+	t.computer, t.secrets = m, &a.secrets
+	t.started, t.state = true, Connecting
 	v.tunnel.Store(t)
 	return t
 }
 
-func (v *visit) logIn(in *login) (*link, *Error) {
+func (v *client) logIn(in *login) (*connection, *Error) {
 	t := in.t
 	in.kept, in.proxyAtTerminal = true, v.startProxy
 	connecting, connected := context.WithCancel(v.ctx)
 	reported := make(chan struct{})
-	v.keeper.crew.start(func() {
+	v.keeper.workers.start(func() {
 		defer close(reported)
 		v.reportProgress(connecting, t)
 	})
@@ -160,7 +161,7 @@ func (v *visit) logIn(in *login) (*link, *Error) {
 }
 
 // reportProgress passes on what a tunnel notes of the login that is under way.
-func (v *visit) reportProgress(ctx context.Context, t *Tunnel) {
+func (v *client) reportProgress(ctx context.Context, t *Tunnel) {
 	var toldAwaited string
 	var toldGreeted bool
 	for ctx.Err() == nil {
@@ -181,7 +182,7 @@ func (v *visit) reportProgress(ctx context.Context, t *Tunnel) {
 	}
 }
 
-func (v *visit) ask(text string, echo bool) (string, error) {
+func (v *client) ask(text string, echo bool) (string, error) {
 	v.tell(reply{Question: &question{text, echo}})
 	select {
 	case said := <-v.answers:
@@ -194,8 +195,8 @@ func (v *visit) ask(text string, echo bool) (string, error) {
 	}
 }
 
-// startProxy has the borrower start the ProxyCommand, and takes over its streams.
-func (v *visit) startProxy(said func(string)) (*proxy, error) {
+// startProxy has the client start the ProxyCommand, and takes over its streams.
+func (v *client) startProxy(said func(string)) (*proxy, error) {
 	v.tell(reply{StartProxy: true})
 	var data, stderr *peer
 	for data == nil || stderr == nil {
@@ -215,7 +216,7 @@ func (v *visit) startProxy(said func(string)) (*proxy, error) {
 		}
 	}
 	p, read := &proxy{Reader: data, WriteCloser: data, said: said}, make(chan struct{})
-	v.keeper.crew.start(func() {
+	v.keeper.workers.start(func() {
 		defer close(read)
 		_, _ = io.Copy(writerFunc(p.report), stderr) // However it ends, that was all.
 	})
@@ -227,8 +228,21 @@ func (v *visit) startProxy(said func(string)) (*proxy, error) {
 	return p, nil
 }
 
-// carryOut serves a request that came on a connection of its own.
-func (v *visit) carryOut(p *peer, r request) {
+// acceptProxyStream takes over p, for startProxy.
+func (v *client) acceptProxyStream(p *peer, op string) {
+	streams := v.proxyData
+	if op == opProxyStderr {
+		streams = v.proxyStderr
+	}
+	select {
+	case streams <- p:
+	default:
+		p.hangUp()
+	}
+}
+
+// serveRequest serves a request that came on a connection of its own.
+func (v *client) serveRequest(p *peer, r request) {
 	kept := v.kept.Load()
 	if kept == nil || kept.main.failure() != nil {
 		_ = p.send(reply{Gone: true}) // There is nobody else to tell of a failure.
@@ -240,7 +254,7 @@ func (v *visit) carryOut(p *peer, r request) {
 	opening, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	peeked := make(chan struct{})
-	v.keeper.crew.start(func() {
+	v.keeper.workers.start(func() {
 		defer close(peeked)
 		_, _ = p.reader.Peek(1)
 		giveUp()
@@ -251,7 +265,7 @@ func (v *visit) carryOut(p *peer, r request) {
 		// The tunnel tries again on the next login, unless this was a command, which may have started.
 		return
 	}
-	_ = p.send(reply{Error: toWire(err), Output: output}) // After a failure, the pumps end at once.
+	_ = p.send(reply{Error: toWire(err), Output: output}) // After a failure, the copies end at once.
 	if far == nil {
 		return
 	}
@@ -259,13 +273,17 @@ func (v *visit) carryOut(p *peer, r request) {
 		far.Close()
 		p.hangUp()
 	})
-	v.keeper.crew.start(func() {
+	v.keeper.workers.start(func() {
 		<-peeked
-		if pump(far, p) != nil || far.(halfCloser).CloseWrite() != nil {
+		err := copyStream(far, p)
+		if err == nil {
+			err = far.(halfCloser).CloseWrite()
+		}
+		if err != nil {
 			cancel()
 		}
 	})
-	_ = pump(p, far) // However it ends, the tunnel sees its stream close.
+	_ = copyStream(p, far) // However it ends, the tunnel sees its stream close.
 }
 
 // open carries out a request. All but a command's lead to a stream, which can be half closed.
@@ -285,8 +303,8 @@ func (kept *keptLogin) open(ctx context.Context, r request) (far io.ReadWriteClo
 	return far, output, err
 }
 
-// pump copies until the end. It takes all that has arrived each time, so bulk data costs few system calls.
-func pump(to io.Writer, from io.Reader) error {
+// copyStream copies until the end. It takes all that has arrived each time, so bulk data costs few system calls.
+func copyStream(to io.Writer, from io.Reader) error {
 	_, err := io.CopyBuffer(to, from, make([]byte, 2*streamBuffer))
 	return err
 }

@@ -10,11 +10,11 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// Silence is counted in ticks, so that time spent asleep is not held against a link.
+// Silence is counted in ticks, so that time spent asleep is not held against a connection.
 const (
 	pingAfter = 4
 	deadAfter = 12
-	// After sleep a link has this many ticks to prove that it survived.
+	// After sleep a connection has this many ticks to prove that it survived.
 	wakeGrace = 2
 )
 
@@ -23,8 +23,8 @@ var (
 	errConnectionEnded = errors.New("the connection ended")
 )
 
-// link is one logged-in SSH connection.
-type link struct {
+// connection is one SSH connection that has logged in.
+type connection struct {
 	t     *Tunnel
 	login *login
 	conn  ssh.Conn
@@ -40,14 +40,14 @@ type link struct {
 	heardAt  atomic.Int64 // when the server last gave a sign of life, by the wall clock
 	denied   atomic.Bool  // a forward was prohibited
 	sessions sessions
-	hurrying sync.Once
+	nagleOff sync.Once
 	woke     bool // watch has heard nothing since the computer slept
 }
 
-func (l *link) roundTrip() time.Duration { return time.Duration(l.rtt.Load()) }
+func (l *connection) roundTrip() time.Duration { return time.Duration(l.rtt.Load()) }
 
-// failure says why the link ended, or nil.
-func (l *link) failure() error {
+// failure says why the connection ended, or nil.
+func (l *connection) failure() error {
 	if l.lease != nil {
 		return context.Cause(l.lease.ctx)
 	}
@@ -57,7 +57,7 @@ func (l *link) failure() error {
 	return l.last.failure()
 }
 
-func (l *link) lost() *Error {
+func (l *connection) lost() *Error {
 	cause := l.failure()
 	switch {
 	case l.t.ctx.Err() != nil:
@@ -73,27 +73,27 @@ func (t *Tunnel) lostTo(cause error) *Error {
 		"lost the connection to %s: %s", t.config.Target, reason(cause))
 }
 
-// ping makes one round trip and reports whether the link is alive. Any reply
-// will do, and a refusal is the usual one. It blocks until the link ends.
-func (l *link) ping() bool {
+// ping makes one round trip and reports whether the connection is alive. Any reply
+// will do, and a refusal is the usual one. It blocks until the connection ends.
+func (l *connection) ping() bool {
 	_, _, err := l.conn.SendRequest("keepalive@openssh.com", true, nil)
 	return err == nil
 }
 
 // flush gives bytes already written a moment to reach the kernel.
-func (l *link) flush() {
+func (l *connection) flush() {
 	l.last.flush()
 	l.first.flush()
 }
 
-// watch returns when the link has ended. It ends it if it falls silent, if the
+// watch returns when the connection has ended. It ends it if it falls silent, if the
 // tunnel closes, or if idle is set and no channel was open for that long.
-func (l *link) watch(idle time.Duration) *Error {
+func (l *connection) watch(idle time.Duration) *Error {
 	if l.lease != nil {
 		return l.lease.watch(l)
 	}
 	ended := make(chan struct{})
-	l.t.crew.start(func() {
+	l.t.workers.start(func() {
 		l.last.fail(l.conn.Wait())
 		close(ended)
 	})
@@ -102,14 +102,14 @@ func (l *link) watch(idle time.Duration) *Error {
 	return l.lost()
 }
 
-func (l *link) monitor(idle time.Duration, ended <-chan struct{}) error {
+func (l *connection) monitor(idle time.Duration, ended <-chan struct{}) error {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	l.lastUsed.Store(time.Now().UnixNano())
 	var pinging atomic.Bool
 	silent, received, sending := 0, l.last.received.Load(), l.first.sendState()
 	for {
-		before := l.t.machine.wallClock()
+		before := l.t.computer.wallClock()
 		select {
 		case <-ended:
 			return nil
@@ -122,11 +122,11 @@ func (l *link) monitor(idle time.Duration, ended <-chan struct{}) error {
 		nowReceived, nowSending := l.last.received.Load(), l.first.sendState()
 		silent++
 		switch {
-		case l.t.machine.sleptSince(before):
+		case l.t.computer.sleptSince(before):
 			silent, l.woke = deadAfter-wakeGrace, true
 		case nowReceived != received || nowSending.advancedFrom(sending):
 			silent, l.woke = 0, false
-			l.heardAt.Store(l.t.machine.wallClock().UnixNano())
+			l.heardAt.Store(l.t.computer.wallClock().UnixNano())
 		}
 		received, sending = nowReceived, nowSending
 
@@ -135,8 +135,9 @@ func (l *link) monitor(idle time.Duration, ended <-chan struct{}) error {
 			return silence(deadAfter * tick)
 		case idle > 0 && l.channels.Load() == 0 && time.Since(time.Unix(0, l.lastUsed.Load())) >= idle:
 			return errIdle
-		case silent >= pingAfter && pinging.CompareAndSwap(false, true):
-			l.t.crew.start(func() {
+		case silent >= pingAfter && !pinging.Load():
+			pinging.Store(true)
+			l.t.workers.start(func() {
 				defer pinging.Store(false)
 				if sent := time.Now(); l.ping() {
 					l.rtt.Store(int64(time.Since(sent)))

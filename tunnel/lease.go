@@ -15,8 +15,8 @@ import (
 // when to redial. The keeper makes each attempt, and opens the channels.
 
 var (
-	// errAlone means that the login is the tunnel's own, and that the keeper was asked nothing.
-	errAlone      = errors.New("the tunnel has no keeper")
+	// errNoKeeper means that the login is the tunnel's own, and that the keeper was asked nothing.
+	errNoKeeper   = errors.New("the tunnel has no keeper")
 	errKeeperGone = errors.New("snail's background process ended")
 )
 
@@ -26,15 +26,15 @@ type lease struct {
 	id  string
 	ctx context.Context
 	end context.CancelCauseFunc
-	// streamed says that the login has had a session to spare for this tunnel.
-	streamed atomic.Bool
-	// crowded says that it has had none, so that the tunnel needs a login of its own.
-	crowded atomic.Bool
+	// hasStream says that the login has had a session to spare for this tunnel.
+	hasStream atomic.Bool
+	// sessionsFull says that it has had none, so that the tunnel needs a login of its own.
+	sessionsFull atomic.Bool
 }
 
-// borrow asks the keeper for its login along route. It returns neither a link nor an error if the keeper cannot help.
-func (t *Tunnel) borrow(route []*hop, mayLogIn bool) (*link, *Error) {
-	if t.alone.Load() {
+// leaseLogin asks the keeper for its login along route. It returns neither a connection nor an error if the keeper cannot help.
+func (t *Tunnel) leaseLogin(route []*hop, mayLogIn bool) (*connection, *Error) {
+	if t.noKeeper.Load() {
 		return nil, nil
 	}
 	conn, err := t.config.Keeper(t.ctx)
@@ -48,7 +48,7 @@ func (t *Tunnel) borrow(route []*hop, mayLogIn bool) (*link, *Error) {
 
 	outcome := in.awaitKeeper(t.loginRequest(route, mayLogIn))
 	if outcome.Up != nil {
-		l := &link{t: t, login: in, lease: in.lease, version: outcome.Up.Version}
+		l := &connection{t: t, login: in, lease: in.lease, version: outcome.Up.Version}
 		l.rtt.Store(int64(outcome.Up.RTT))
 		in.personal.Store(outcome.Up.Personal)
 		return l, nil
@@ -116,7 +116,7 @@ func (in *login) awaitKeeper(r *loginRequest) reply {
 }
 
 func (l *lease) answer(text string, err error) {
-	said := word{Answer: &text}
+	said := leaseMessage{Answer: &text}
 	if err != nil {
 		said.Failure = err.Error()
 	}
@@ -137,7 +137,7 @@ func (in *login) startProxyForKeeper() (stop func(), err error) {
 		return stop, err
 	}
 	defer stderr.Close()
-	cmd, kill := in.t.machine.proxyProcess(in.route[0].proxyCommand, true)
+	cmd, kill := in.t.computer.proxyProcess(in.route[0].proxyCommand, true)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = data, data, stderr
 	if err := cmd.Start(); err != nil {
 		return stop, err
@@ -163,7 +163,7 @@ func (in *login) fileToKeeper(op string) (*os.File, error) {
 }
 
 // watch returns when the lease has ended.
-func (l *lease) watch(link *link) *Error {
+func (l *lease) watch(connection *connection) *Error {
 	for {
 		var news reply
 		switch err := l.receive(&news); {
@@ -172,19 +172,19 @@ func (l *lease) watch(link *link) *Error {
 			return news.Error.err()
 		case err != nil:
 			// As after a password, the tunnel redials only for a call. Otherwise nobody could stop the keeper.
-			link.login.personal.Store(true)
+			connection.login.personal.Store(true)
 			l.end(errKeeperGone)
-			return link.lost()
+			return connection.lost()
 		}
-		link.t.notice(news.Notice)
+		connection.t.notice(news.Notice)
 	}
 }
 
 // viaKeeper has the keeper carry out a request, on its next login if this one turns out to have ended.
-// It fails with errAlone if the tunnel has to do that by itself. The peer is nil after any error.
+// It fails with errNoKeeper if the tunnel has to do that by itself. The peer is nil after any error.
 func (t *Tunnel) viaKeeper(ctx context.Context, r request) (*peer, reply, error) {
-	for try := 0; !t.alone.Load(); try++ {
-		l, err := t.mainLink(ctx, try == 0)
+	for try := 0; !t.noKeeper.Load(); try++ {
+		l, err := t.mainConnection(ctx, try == 0)
 		if err != nil {
 			return nil, reply{}, err
 		}
@@ -192,36 +192,36 @@ func (t *Tunnel) viaKeeper(ctx context.Context, r request) (*peer, reply, error)
 			break
 		}
 		p, done, err := l.call(ctx, r)
-		if !errors.Is(err, errLinkEnded) {
+		if !errors.Is(err, errUseNextConnection) {
 			return p, done, err
 		}
 	}
-	return nil, reply{}, errAlone
+	return nil, reply{}, errNoKeeper
 }
 
-// call makes one request of the keeper. After errLinkEnded it is safe to make it again.
-func (l *link) call(ctx context.Context, r request) (*peer, reply, error) {
+// call makes one request of the keeper. After errUseNextConnection it is safe to make it again.
+func (l *connection) call(ctx context.Context, r request) (*peer, reply, error) {
 	r.Lease = l.lease.id
 	p, done, err := l.exchange(ctx, r)
-	firstStream := r.Op == opStream && r.Connection == 0 && !l.lease.streamed.Load()
+	firstStream := r.Op == opStream && r.Connection == 0 && !l.lease.hasStream.Load()
 	switch {
 	case err == nil && !done.Gone && done.Error == nil:
-		l.lease.streamed.CompareAndSwap(false, firstStream)
-		done.link = l
+		l.lease.hasStream.CompareAndSwap(false, firstStream)
+		done.connection = l
 		return p, done, nil
 	case ctx.Err() != nil:
 		err = l.t.late(ctx)
 	case done.Error == nil:
 		l.lease.end(errConnectionEnded)
-		err = errLinkEnded
+		err = errUseNextConnection
 		if r.Op == opExec && !done.Gone {
 			err = l.lost() // It may have started.
 		}
 	case firstStream && errors.Is(done.Error.err(), ErrNoExtra):
 		// Other tunnels have taken the login's few sessions, and the server forwards nothing.
-		l.lease.crowded.Store(true)
+		l.lease.sessionsFull.Store(true)
 		l.lease.end(errNoSession)
-		err = errLinkEnded
+		err = errUseNextConnection
 	default:
 		err = done.Error.err()
 	}
@@ -229,7 +229,7 @@ func (l *link) call(ctx context.Context, r request) (*peer, reply, error) {
 	return nil, reply{}, err
 }
 
-func (l *link) exchange(ctx context.Context, r request) (*peer, reply, error) {
+func (l *connection) exchange(ctx context.Context, r request) (*peer, reply, error) {
 	conn, err := l.t.config.Keeper(ctx)
 	if err != nil {
 		return nil, reply{Gone: true}, err

@@ -74,8 +74,8 @@ func (f *file) piece(block int) *piece {
 	return &piece{Name: escaped(f.name), Stamp: f.stamp, Replaces: f.replaces, Block: block, file: f}
 }
 
-// A mover copies the files of one plan. It reads ahead from the start, but publishes nothing until finish is called.
-type mover struct {
+// A copier copies the files of one plan. It reads ahead from the start, but publishes nothing until finish is called.
+type copier struct {
 	run      *run
 	sends    []send
 	src, dst store
@@ -91,8 +91,8 @@ type mover struct {
 	large []*file // those that hold something to release
 }
 
-func (r *run) startMove(ctx context.Context, sends []send, source *view, partials tree) *mover {
-	m := &mover{
+func (r *run) startCopier(ctx context.Context, sends []send, source *view, partials tree) *copier {
+	m := &copier{
 		run:      r,
 		sends:    sends,
 		released: make(chan struct{}),
@@ -105,15 +105,16 @@ func (r *run) startMove(ctx context.Context, sends []send, source *view, partial
 	m.group, ctx = errgroup.WithContext(ctx)
 	names, expected := make([]string, len(sends)), int64(0)
 	for i, s := range sends {
-		names[i], m.total = s.name, m.total+s.stamp.size()
+		names[i] = s.name
+		m.total += s.stamp.size()
 		if s.base == "" {
 			expected += s.stamp.size()
 		}
 	}
-	r.link.expect(expected)
+	r.streams.expect(expected)
 	m.group.Go(func() error {
 		defer close(m.chunks)
-		if err := settle(ctx, source, names); err != nil {
+		if err := awaitTick(ctx, source, names); err != nil {
 			return err
 		}
 		return m.cut(ctx, partials)
@@ -121,7 +122,7 @@ func (r *run) startMove(ctx context.Context, sends []send, source *view, partial
 	for range min(maxChunks, int(m.total/blockSize)+len(sends)) {
 		m.group.Go(func() error {
 			for chunk := range m.chunks {
-				if err := m.carry(ctx, chunk); err != nil {
+				if err := m.copyChunk(ctx, chunk); err != nil {
 					return err
 				}
 			}
@@ -131,15 +132,15 @@ func (r *run) startMove(ctx context.Context, sends []send, source *view, partial
 	return m
 }
 
-// finish lets the mover write, and waits until it is done.
-func (m *mover) finish() error {
+// finish lets the copier write, and waits until it is done.
+func (m *copier) finish() error {
 	close(m.released)
 	m.advance(0)
 	return m.group.Wait()
 }
 
-// stop ends the mover's work, if there is a mover, and releases what it holds.
-func (m *mover) stop() {
+// stop ends the copier's work, if there is a copier, and releases what it holds.
+func (m *copier) stop() {
 	if m == nil {
 		return
 	}
@@ -152,7 +153,7 @@ func (m *mover) stop() {
 	m.run.near.closePartials()
 }
 
-func (m *mover) advance(bytes int64) {
+func (m *copier) advance(bytes int64) {
 	done := m.done.Add(bytes)
 	select {
 	case <-m.released:
@@ -163,8 +164,8 @@ func (m *mover) advance(bytes int64) {
 	}
 }
 
-// carry takes one chunk from the source to the destination.
-func (m *mover) carry(ctx context.Context, chunk []*piece) (err error) {
+// copyChunk takes one chunk from the source to the destination.
+func (m *copier) copyChunk(ctx context.Context, chunk []*piece) (err error) {
 	var held int64
 	for _, p := range chunk {
 		if p.Block >= 0 {
@@ -179,8 +180,8 @@ func (m *mover) carry(ctx context.Context, chunk []*piece) (err error) {
 		chunk, err = m.read(ctx, chunk)
 	}
 	for err == nil && len(chunk) > 0 {
-		var ready parcel
-		if ready, err = m.wrap(ctx, chunk); err != nil {
+		var ready preparedChunk
+		if ready, err = m.prepare(ctx, chunk); err != nil {
 			return err
 		}
 		m.held.Release(max(0, held-int64(ready.bytes)))
@@ -191,7 +192,7 @@ func (m *mover) carry(ctx context.Context, chunk []*piece) (err error) {
 }
 
 // read fills in the pieces of files that are still sound, and returns those.
-func (m *mover) read(ctx context.Context, chunk []*piece) ([]*piece, error) {
+func (m *copier) read(ctx context.Context, chunk []*piece) ([]*piece, error) {
 	var wanted, sound []*piece
 	for _, p := range chunk {
 		p.file.mu.Lock()
@@ -223,8 +224,8 @@ func (m *mover) read(ctx context.Context, chunk []*piece) ([]*piece, error) {
 	return sound, m.run.record.flush()
 }
 
-// noteRead counts a piece as read. With a file's last piece its content is known, and must be what the job expects.
-func (m *mover) noteRead(p *piece) error {
+// noteRead counts a piece as read. With a file's last piece its content is known, and must be what the transfer expects.
+func (m *copier) noteRead(p *piece) error {
 	f := p.file
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -248,7 +249,7 @@ func (m *mover) noteRead(p *piece) error {
 
 func errUnexpected() error { return bridge.Errorf(bridge.Corrupt, "it no longer holds what it did") }
 
-func (m *mover) wrap(ctx context.Context, chunk []*piece) (parcel, error) {
+func (m *copier) prepare(ctx context.Context, chunk []*piece) (preparedChunk, error) {
 	for _, p := range chunk {
 		if p.Block < 0 {
 			p.ID = contentID(p.file.sums)
@@ -256,7 +257,7 @@ func (m *mover) wrap(ctx context.Context, chunk []*piece) (parcel, error) {
 			p.Base = escaped(p.file.base)
 		}
 	}
-	return m.dst.wrap(ctx, chunk)
+	return m.dst.prepare(ctx, chunk)
 }
 
 // mayGoEarly reports whether a piece may be written before the plan is confirmed. A scene's delta is tiny, but the
@@ -266,8 +267,8 @@ func (p *piece) mayGoEarly() bool {
 }
 
 // write lands a chunk, and returns the requests to publish any file that is now whole but has no name yet.
-func (m *mover) write(ctx context.Context, chunk []*piece, ready parcel) (next []*piece, err error) {
-	early := ready.bytes < light && !slices.ContainsFunc(chunk, func(p *piece) bool { return !p.mayGoEarly() })
+func (m *copier) write(ctx context.Context, chunk []*piece, ready preparedChunk) (next []*piece, err error) {
+	early := ready.bytes < minWeight && !slices.ContainsFunc(chunk, func(p *piece) bool { return !p.mayGoEarly() })
 	if !early && !m.confirmed(ctx) {
 		return nil, ctx.Err()
 	}
@@ -306,7 +307,7 @@ func (m *mover) write(ctx context.Context, chunk []*piece, ready parcel) (next [
 }
 
 // fail gives up on one file. It counts only once the plan is known to be the real one.
-func (m *mover) fail(ctx context.Context, f *file, err error) {
+func (m *copier) fail(ctx context.Context, f *file, err error) {
 	f.mu.Lock()
 	f.failed = true
 	f.mu.Unlock()
@@ -316,7 +317,7 @@ func (m *mover) fail(ctx context.Context, f *file, err error) {
 }
 
 // confirmed waits until the plan is known to be the real one, and reports false if ctx ends first.
-func (m *mover) confirmed(ctx context.Context) bool {
+func (m *copier) confirmed(ctx context.Context) bool {
 	select {
 	case <-m.released:
 	case <-ctx.Done():
