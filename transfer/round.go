@@ -282,12 +282,12 @@ func (r *run) destinationChange(name string, src, dst *view) DestinationChange {
 	if r.Far.Area != "" {
 		farPath = path.Join(r.summary.FarFolder, name) // A relative one would be in the twin.
 	}
-	back, target := bridge.Command("transfer push", nearPath), bridge.Option("remote_path", farPath)
+	back, target := bridge.Hintf("%s", bridge.Command("transfer push", nearPath)), farPath
 	if r.push {
-		back, target = bridge.Command("transfer pull", farPath), bridge.Option("local_path", nearPath)
+		back, target = bridge.Hintf("%s", bridge.Command("transfer pull", farPath)), nearPath
 	}
 	if nearPath != farPath {
-		back = back.With(target)
+		back = bridge.Hintf("%s, with %q as its destination,", back, target)
 	}
 	_, to := r.machines()
 	return DestinationChange{
