@@ -135,6 +135,15 @@ class Shapes(ExportCase):
                 self.assertEqual(count, triangles)
                 self.assertClose(bounds, [-11, -11, -6, 11, 11, 8], 1e-3)
 
+    def test_all_particles_go_along_and_their_hidden_emitter_does_not(self):
+        emitter = self.add("Lawn", kind="plane")
+        settings = emitter.modifiers.new("Grass", "PARTICLE_SYSTEM").particle_system.settings
+        settings.type, settings.count, settings.display_percentage = "HAIR", 10, 20
+        settings.render_type, settings.instance_object = "OBJECT", self.cube
+        emitter.show_instancer_for_render = False
+        self.take_home(self.call("export_file", path="out/lawn.glb", names=["Lawn"]))
+        self.assertEqual(surfaces()[0], 10 * 12)
+
     def test_the_counts_are_the_files_own(self):
         self.cube.modifiers.new("Fewer", "DECIMATE").ratio = 0.5
         self.cube.hide_render = True
@@ -212,6 +221,18 @@ class Materials(ExportCase):
             self.assertEqual((new.parent, str(new) in reply["files"]), (self.project / f"a_{extension}_textures", True))
             self.assertEqual(reply["lost"], ["the files of these textures are missing: gone.png"])
         self.assertEqual(texture.image.name, "../../../up")
+
+    def test_a_baked_cut_out_stays_cut_out(self):
+        self.add("Leaf", kind="plane").data.materials.append(bpy.data.materials["Material"])
+        self.call("procedural_texture", material="Material", kind="checker", scale=2, channel="alpha")
+        # Blender 3.4's importer ignores an FBX file's opacity map.
+        extensions = ("glb", "fbx", "usdz") if bpy.app.version >= (4, 0) else ("glb",)
+        for extension, reply in self.export_all(*extensions, bake_size=32, names=["Leaf"]).items():
+            with self.subTest(extension):
+                self.take_home(reply)
+                self.call("render_settings", transparent=True, width=32, height=32)
+                seen = self.call("render_preview", position=[0, 0, 1], target=[0, 0, 0], size=16, samples=1)
+                self.assertAlmostEqual(seen["picture"]["transparent"], 0.5, delta=0.1)
 
     def test_a_mix_of_shaders_becomes_one_and_what_cannot_is_named(self):
         tree = bpy.data.materials["Material"].node_tree

@@ -11,7 +11,7 @@ from ..caller import caller
 from . import glowing, survey
 from .oven import Oven
 from .passing import Losses, Passing
-from .recipes import BASE_COLOR, EMISSION, NORMAL, Recipe
+from .recipes import ALPHA, BASE_COLOR, EMISSION, NORMAL, Recipe
 from .shaders import Reading, output_of, source
 from .survey import Shape
 from .textures import TextureFolder
@@ -124,8 +124,13 @@ class _Bake:
         word = channel.lower().replace(" ", "_").removesuffix("_weight").replace("emission_color", "emission")
         self._baker.baked.setdefault(self.material.name, set()).add(word)
         name = f"{self.shape.name}_{self.material.name}_{word}"
+        if channel == ALPHA:
+            # Some readers take opacity from a picture's grey, and others from its alpha.
+            pixels[..., 3] = pixels[..., 0]
         image = self._baker.textures.add(name, pixels, is_data=channel not in _COLOURED)
-        colour = passing_nodes.add(tree, "ShaderNodeTexImage", image=image).outputs["Color"]
+        colour = passing_nodes.add(tree, "ShaderNodeTexImage", image=image).outputs[
+            "Alpha" if channel == ALPHA else "Color"
+        ]
         return passing_nodes.add(tree, "ShaderNodeNormalMap", 1, colour).outputs[0] if channel == NORMAL else colour
 
 

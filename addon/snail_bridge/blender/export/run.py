@@ -127,7 +127,9 @@ def _write_plainly(
         textures.tame_names(passing)
     if recipe.plays is Plays.CACHES and moves.moving:
         motion.simulate_rigid_bodies()
-    with context.selection(exported):
+    unreachable = {item for item in exported if not item.visible_get()}
+    baker.losses.add("keys or drivers keep these out of the viewport", *(item.name for item in unreachable))
+    with context.selection([item for item in exported if item not in unreachable]):
         export.run_exporter(options)
     return replaced
 

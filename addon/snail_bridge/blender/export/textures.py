@@ -54,7 +54,7 @@ class TextureFolder:
     def add(self, name: str, pixels: Any, is_data: bool) -> Any:
         """An image of a new PNG file."""
         path = self._new_file(name, ".png")
-        _save(pixels, path, is_float=False, has_alpha=False)
+        _save(pixels, path, is_float=False, has_alpha=bool(pixels[..., 3].min() < 1))
         image = self._load(path)
         image.colorspace_settings.is_data = is_data
         return image
