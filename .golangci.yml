@@ -66,6 +66,11 @@ linters:
             - { pkg: os, desc: "the planner and the scheduler do no I/O" }
             - { pkg: time, desc: "the planner and the scheduler read no clock" }
             - { pkg: snail/internal/host, desc: "the planner and the scheduler reach no host" }
+        assets:
+          list-mode: lax
+          files: ["${base-path}/internal/assets/**", "!$test"]
+          allow: [snail/bridge, snail/transfer, snail/internal/assets, snail/internal/blend, snail/internal/config, snail/internal/host, snail/internal/render, snail/internal/version]
+          deny: [{ pkg: snail/, desc: "assets knows nothing of the fronts" }]
         daemon:
           list-mode: lax
           files: ["${base-path}/internal/daemon/**", "!$test"]
@@ -74,7 +79,7 @@ linters:
         tools:
           list-mode: lax
           files: ["${base-path}/internal/tools/**", "!$test"]
-          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/cmdline, snail/internal/config, snail/internal/host, snail/internal/render, snail/internal/version]
+          allow: [snail/addon, snail/bridge, snail/transfer, snail/tunnel, snail/internal/assets, snail/internal/cmdline, snail/internal/config, snail/internal/host, snail/internal/render, snail/internal/version]
           deny: [{ pkg: snail/, desc: "web serves tools, never the reverse" }]
         panel:
           list-mode: lax

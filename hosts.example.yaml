@@ -11,6 +11,11 @@ output_folders:
   - /mnt/renders
   - ~/Movies/renders
 
+# Folders on this machine with assets, which MCP clients may search and copy into a project. Each has a name of your choice.
+asset_libraries:
+  props: ~/Documents/Blender/Assets
+  studio: /mnt/studio/assets
+
 hosts:
   gpu1:
     # An alias from ~/.ssh/config, or user@host[:port]. The default is the host's name.

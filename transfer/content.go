@@ -38,9 +38,13 @@ func Stamp(info fs.FileInfo) string { return string(stampOf(info)) }
 // FreeBytes is the room left on the disk of a folder that exists.
 func FreeBytes(folder string) int64 { return freeBytes(folder) }
 
+// TemporaryName returns a new name for a file that is not whole yet.
+// No transfer sends such a file, and a scan removes an old one.
+func TemporaryName() string { return partialName(rand.Text(), "") }
+
 // TryWriting reports why no file can be made in a folder that exists, or is nil. A watcher passes over what it makes.
 func TryWriting(folder string) error {
-	path := filepath.Join(folder, partialName(rand.Text(), ""))
+	path := filepath.Join(folder, TemporaryName())
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return failure.Err

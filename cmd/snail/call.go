@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"snail/addon"
 	"snail/bridge"
 	"snail/internal/host"
+	"snail/internal/tools"
 )
 
 func (a *app) callCommand() *cobra.Command {
@@ -46,21 +48,15 @@ func (a *app) callCommand() *cobra.Command {
 				return err
 			}
 			return a.withFarmHost(nil, func(f *farm, h *host.Host) error {
-				if err := h.Login(cmd.Context(), timeout); err != nil {
-					return err
-				}
-				ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
-				defer cancel()
 				h.Seat.Move(blender)
-				command := cmp.Or(addon.Find(args[0]).Name, args[0])
-				reply, err := f.Call(ctx, bridge.Request{Command: command, Params: params})
+				result, pictures, err := f.call(cmd.Context(), h, args[0], params, timeout)
 				if err != nil {
 					return err
 				}
-				if err := a.out.result(reply.Result, nil); err != nil {
+				if err := a.out.result(result, nil); err != nil {
 					return err
 				}
-				return a.keepPicture(args[0], reply.Pictures(), picture)
+				return a.keepPicture(args[0], pictures, picture)
 			})
 		},
 	}
@@ -69,6 +65,42 @@ func (a *app) callCommand() *cobra.Command {
 	cmd.Flags().StringVar(&picture, "picture", "", "write the JPEG that the command returns to this `file`")
 	cmd.SetHelpFunc(a.callHelp(cmd.HelpFunc()))
 	return cmd
+}
+
+// callCommands are all that `snail call` runs.
+func callCommands() []addon.Command { return slices.Concat(addon.Catalog(), tools.AssetCommands()) }
+
+// call returns a command's result and its pictures. The time of a login does not count against timeout.
+func (f *farm) call(
+	ctx context.Context,
+	h *host.Host,
+	name string,
+	params json.RawMessage,
+	timeout time.Duration,
+) (any, [][]byte, error) {
+	ofAssets := findCommand(tools.AssetCommands(), name)
+	if ofAssets.Effect != "read" { // A search needs no host.
+		if err := h.Login(ctx, timeout); err != nil {
+			return nil, nil, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if ofAssets.Name != "" {
+		return tools.CallAssetCommand(ctx, f.Config, h, name, params)
+	}
+	reply, err := f.Call(ctx, bridge.Request{Command: cmp.Or(addon.Find(name).Name, name), Params: params})
+	return reply.Result, reply.Pictures(), err
+}
+
+// findCommand takes a command's name or its tool's. It returns an empty command if there is none.
+func findCommand(commands []addon.Command, name string) addon.Command {
+	for _, command := range commands {
+		if command.Name == name || (command.Tool == name && name != "") {
+			return command
+		}
+	}
+	return addon.Command{}
 }
 
 // keepPicture writes the last of a command's pictures to file.

@@ -17,7 +17,7 @@ import (
 // callHelp describes the command that is named, or else adds the names of all to the usual help.
 func (a *app) callHelp(usual func(*cobra.Command, []string)) func(*cobra.Command, []string) {
 	return func(cmd *cobra.Command, args []string) {
-		if command := render.Describe(addon.Find(cmd.Flags().Arg(0)), true); command.Name != "" {
+		if command := render.Describe(findCommand(callCommands(), cmd.Flags().Arg(0)), true); command.Name != "" {
 			_ = a.out.result(command, func(w io.Writer) { writeCommand(w, command) }) // Help has no way to fail.
 			return
 		}
@@ -46,7 +46,7 @@ func writeCommand(w io.Writer, command addon.Command) {
 
 func writeCatalog(w io.Writer) {
 	const width = 100
-	commands := slices.DeleteFunc(slices.Clone(addon.Catalog()), func(c addon.Command) bool { return c.Skill == "" })
+	commands := slices.DeleteFunc(callCommands(), func(c addon.Command) bool { return c.Skill == "" })
 	slices.SortStableFunc(commands, func(a, b addon.Command) int { return cmp.Compare(a.Skill, b.Skill) })
 	fmt.Fprint(w, "\nCommands, by skill:")
 	skill, column := "", 0

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"snail/addon"
 	"snail/internal/config"
 	"snail/internal/install"
 	"snail/tunnel"
@@ -98,7 +97,7 @@ func (a *app) hostNames() []cobra.Completion {
 }
 
 func commandNames() (names []cobra.Completion) {
-	for _, command := range addon.Catalog() {
+	for _, command := range callCommands() {
 		if command.Skill != "" {
 			summary, _, _ := strings.Cut(command.Description, "\n")
 			names = append(names, cobra.CompletionWithDesc(command.Name, summary))
@@ -109,7 +108,7 @@ func commandNames() (names []cobra.Completion) {
 
 func skillNames() []cobra.Completion {
 	names := []string{"all"}
-	for _, command := range addon.Catalog() {
+	for _, command := range callCommands() {
 		if skill := command.Skill; skill != "" && skill != "base" && !slices.Contains(names, skill) {
 			names = append(names, skill)
 		}

@@ -45,6 +45,10 @@ type Config struct {
 	// OutputFolders are the folders outside a project that renders may be written to. Each is absolute and
 	// cleaned. It need not exist, and links in it are not resolved.
 	OutputFolders []string
+	// AssetLibraries are in the order of hosts.yaml.
+	AssetLibraries []AssetLibrary
+	// PolyHaven is off, the address of a server that stands in for Poly Haven's, or empty.
+	PolyHaven string
 	// Agent names this client in the host's figures.
 	Agent string
 	// AgentNamed says that the user chose it.
@@ -122,6 +126,7 @@ var variables = map[string]func(string) (string, error){
 	"DATA_DIRECTORY":              anyText,
 	"PROJECT_DIRECTORY":           anyText,
 	"AGENT":                       anyText,
+	"POLY_HAVEN":                  polyHaven,
 	"PYTHON":                      python,
 	"SKILLS":                      anyText,
 	"TOOLS":                       anyText,
@@ -169,6 +174,7 @@ func Load(flags Flags, environ []string) (*Config, error) {
 	machine, _ := os.Hostname()
 	c.Agent = cmp.Or(c.env["AGENT"], cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), "snail")+"@"+machine)
 	c.AgentNamed = c.env["AGENT"] != ""
+	c.PolyHaven = c.env["POLY_HAVEN"]
 	c.DaemonOff = c.env["DAEMON"] == "off"
 	c.LinkPort = cmp.Or(c.number("BRIDGE__PORT"), DefaultPort)
 	list := func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }

@@ -46,9 +46,10 @@ var (
 )
 
 type hostsFile struct {
-	fallback      string
-	hosts         []Host
-	outputFolders []string
+	fallback       string
+	hosts          []Host
+	outputFolders  []string
+	assetLibraries []AssetLibrary
 }
 
 func (file hostsFile) host(name string) (h Host, listed bool) {
@@ -83,7 +84,7 @@ func (c *Config) readHosts() error {
 	if err == nil {
 		c.HostsFile = path
 		c.file, err = parseHosts(text, filepath.Dir(path))
-		c.OutputFolders = c.file.outputFolders
+		c.OutputFolders, c.AssetLibraries = c.file.outputFolders, c.file.assetLibraries
 	}
 	if err != nil {
 		return bad("%s: %w", path, err).WithHint("correct the file; hosts.example.yaml shows every setting")
@@ -139,6 +140,10 @@ func parseHosts(text, folder string) (file hostsFile, err error) {
 			file.outputFolders, err = readOutputFolders(node)
 			return err
 		},
+		"asset_libraries": func(node *yaml.Node) (err error) {
+			file.assetLibraries, err = readAssetLibraries(node)
+			return err
+		},
 		"hosts": func(node *yaml.Node) error {
 			return eachPair(node, func(key, value *yaml.Node) error {
 				h, err := readHost(key.Value, value, folder)
@@ -167,7 +172,7 @@ func readOutputFolders(node *yaml.Node) ([]string, error) {
 		if item.Tag == "!!null" && path != "~" {
 			continue
 		}
-		folder, err := outputFolder(path)
+		folder, err := sharedFolder(path, "renders")
 		if err != nil {
 			return nil, errorAt(item, "the output folder %q %w", path, err)
 		}
@@ -176,7 +181,8 @@ func readOutputFolders(node *yaml.Node) ([]string, error) {
 	return folders, nil
 }
 
-func outputFolder(path string) (string, error) {
+// sharedFolder checks a folder outside the project that clients may reach, for the use that is named.
+func sharedFolder(path, use string) (string, error) {
 	if err := checkTyping(path); err != nil {
 		return "", err
 	}
@@ -188,7 +194,7 @@ func outputFolder(path string) (string, error) {
 		return "", fmt.Errorf("cannot be found: %w", err)
 	}
 	if holdsHome(folder) {
-		return "", errors.New("is the root or holds your home folder; name a folder that is only for renders")
+		return "", fmt.Errorf("is the root or holds your home folder; name a folder that is only for %s", use)
 	}
 	return folder, nil
 }

@@ -39,7 +39,8 @@ func isCache(name string) bool {
 	return job.HasExtension(strings.TrimSuffix(name, ".gz"), caches) || bakedFrame.MatchString(filepath.ToSlash(name))
 }
 
-func isMedia(name string) bool {
+// IsMedia reports whether a file is of a kind that may leave this machine from outside the project.
+func IsMedia(name string) bool {
 	return isCache(name) || job.HasExtension(name, job.PictureExtensions, job.MovieExtensions, otherMedia)
 }
 
@@ -66,7 +67,7 @@ const whyNotAskedFor = "it is outside the project and is no media or cache file"
 // mayBeAskedFor reports whether a file may go although the user has not named it. real has its links followed.
 func mayBeAskedFor(project, real string) bool {
 	_, inProject := within(project, real)
-	return inProject || isMedia(real) || isTableOfNumbers(real)
+	return inProject || IsMedia(real) || isTableOfNumbers(real)
 }
 
 // isTableOfNumbers tells a .csv of points from one of names or passwords. Only its first line may have words.
@@ -119,7 +120,7 @@ func matches(n job.Need, full string) (found []string, err error) {
 	case "sequence":
 		entries, _ := os.ReadDir(filepath.Dir(full)) // The host reports what is missing.
 		for _, entry := range entries {
-			if shape(entry.Name()) == shape(filepath.Base(full)) {
+			if InOneSequence(entry.Name(), filepath.Base(full)) {
 				found = append(found, filepath.Join(filepath.Dir(full), entry.Name()))
 			}
 		}
@@ -151,6 +152,9 @@ func matches(n job.Need, full string) (found []string, err error) {
 	}
 	return []string{full}, nil
 }
+
+// InOneSequence reports whether two files' names differ only in their number.
+func InOneSequence(a, b string) bool { return shape(a) == shape(b) }
 
 // shape is what the names of one sequence have in common.
 func shape(name string) string {

@@ -33,7 +33,7 @@ var skills = []skill{
 	{"rendering", "Render settings, the world, camera optics, light rigs, stills and animations."},
 	{"farm", "Background render jobs, with their checks and budgets."},
 	{"post", "The compositor, lens effects and pass output."},
-	{"io", "Import, export, and assets from other .blend files."},
+	{"io", "Import, export, asset libraries, Poly Haven, and data from other .blend files."},
 	{"video", "Cut, grade and deliver in the video sequencer."},
 	{"team", "Work beside other agents: leases, the journal, batches, and waiting for changes."},
 	{"scripting", "Blender's own operators, and Python where the user allows it."},
@@ -201,7 +201,9 @@ type enableParams struct {
 func skillTools() []*tool {
 	return []*tool{
 		declare(addon.Command{
-			Name: "skills", Skill: baseSkill, Effect: "read",
+			Name:        "skills",
+			Skill:       baseSkill,
+			Effect:      "read",
 			Description: "List the optional groups of tools: what each is for, its tools, and whether it is in your list.",
 		}, func(_ context.Context, c *Client, _ struct{}) (answer, error) {
 			var listed []any
@@ -209,13 +211,20 @@ func skillTools() []*tool {
 				_, names := c.members(s.name)
 				listed = append(
 					listed,
-					map[string]any{"name": s.name, "purpose": s.purpose, "enabled": c.skills.has(s.name), "tools": names},
+					map[string]any{
+						"name":    s.name,
+						"purpose": s.purpose,
+						"enabled": c.skills.has(s.name),
+						"tools":   names,
+					},
 				)
 			}
 			return answer{value: map[string]any{"skills": listed}}, nil
 		}),
 		declare(addon.Command{
-			Name: "enable_skill", Skill: baseSkill, Effect: "read",
+			Name:        "enable_skill",
+			Skill:       baseSkill,
+			Effect:      "read",
 			Description: "Add a skill's tools to your tool list. If they do not appear, run them as steps of run_tools.",
 		}, func(_ context.Context, c *Client, p enableParams) (answer, error) {
 			name, err := findSkill(p.Name)

@@ -41,6 +41,7 @@ func laptopTools() []*tool {
 		fileTools(),
 		hostTools(),
 		farmTools(),
+		assetTools(),
 	)
 }
 

@@ -306,6 +306,8 @@ tools:
     hand off, convert to, roblox
   append_assets: append, link library, from another blend, from another file, other file, reuse from old project, bring collection, linked
   list_assets: what is inside a blend, contents of file, peek inside, without opening
+  search_assets: asset browser, my library, catalog, poly haven, polyhaven, free hdri, download texture, furniture, props, furnish, dress the set, kitbash
+  add_asset: asset browser, from my library, poly haven, polyhaven, download hdri, place prop, furnish, dress the set
 
   # Video editing
   sequencer_info: what is on the timeline, list clips, list strips, show the edit, how long is the edit, vse

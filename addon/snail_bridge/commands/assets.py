@@ -1,13 +1,11 @@
 """Looking into other .blend files and taking data from them."""
 
-import contextlib
 import os
-from collections.abc import Iterator
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import bpy
 
-from ..blender import arrivals, lookup
+from ..blender import appending, arrivals, lookup
 from ..blender.document import DOCUMENT
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -33,22 +31,9 @@ Kind = Literal[
 Library = Annotated[ReadPath, "A .blend on Blender's machine, other than the open one."]
 
 
-@contextlib.contextmanager
-def _library(path: str, **options: bool) -> Iterator[tuple[Any, Any]]:
-    """The names in a file, and lists to fill with those that are loaded when the block ends."""
-    if DOCUMENT.file and os.path.realpath(path) == os.path.realpath(DOCUMENT.file):
-        raise CommandError(Code.BAD_REQUEST, f"{path} is the open file", "see list_objects and duplicate_object")
-    try:
-        with bpy.data.libraries.load(path, **options) as (offered, wanted):
-            yield offered, wanted
-    except OSError:
-        hint = "name a .blend file saved by this Blender or an older one"
-        raise CommandError(Code.BAD_REQUEST, f"{path} cannot be read as a library", hint) from None
-
-
 def _contents(path: str, assets_only: bool) -> dict[str, list[str]]:
     known = set(bpy.data.libraries)
-    with _library(path, assets_only=assets_only) as (offered, _):
+    with appending.library(path, assets_only=assets_only) as (offered, _):
         contents = {kind: sorted(getattr(offered, kind)) for kind in get_args(Kind)}
     # Even a look leaves a record of the library in some Blenders.
     for library in set(bpy.data.libraries) - known:
@@ -92,27 +77,19 @@ def append_assets(
     if placed:
         lookup.address(home)
         lookup.require_editable(home)
-    names, offered = list(dict.fromkeys(names)), dict.fromkeys(_contents(path, False)[type], True)
-    for name in names:
-        lookup.named(offered, name, f"entry in the {type} of {os.path.basename(path)} called")
+    names = list(dict.fromkeys(names))
     arrived = arrivals.watch()
-    with _library(path, link=link, relative=bool(DOCUMENT.file)) as (_, wanted):
+    with appending.library(path, link=link, relative=bool(DOCUMENT.file)) as (contents, wanted):
+        offered = dict.fromkeys(sorted(getattr(contents, type)), True)
+        for name in names:
+            lookup.named(offered, name, f"entry in the {type} of {os.path.basename(path)} called")
         setattr(wanted, type, list(names))
     blocks = getattr(wanted, type)
     if None in blocks:
         raise CommandError(Code.CORRUPT, f"{names[blocks.index(None)]} could not be read from {path}")
     dropped = arrivals.admit(arrived(), drop_code)
     if placed:
-        # Parents and targets come along, and are evaluated only if they are in the scene too.
-        objects = {block for block in arrived() if isinstance(block, bpy.types.Object)}
-        loose = objects.difference(item for _, item in lookup.memberships(objects))
-        members = home.objects if type == "objects" else home.children
-        present = set(members)
-        for block in blocks:
-            if block not in present:
-                members.link(block)
-        for item in loose.difference(blocks):
-            home.objects.link(item)
+        appending.join_scene(blocks, arrived(), home)
     for block in () if placed or link else blocks:
         # Blender does not save data that nothing uses yet.
         block.use_fake_user = True

@@ -148,7 +148,7 @@ def _project_box(item: Any) -> None:
     mesh.uv_layers[name].data.foreach_set("uv", uv.astype(np.float32).ravel())
 
 
-def _dress(objects: list[Any], material: Any) -> list[str]:
+def dress(objects: list[Any], material: Any) -> list[str]:
     """Cover objects with a material, and return notes on their UVs."""
     for item in objects:
         materials.require_slots(item)
@@ -186,7 +186,7 @@ def create_pbr_material(
         lookup.require_free_name(name, bpy.data.materials, "material")
     chosen = texture_sets.choose(texture_sets.files_in(os.path.normpath(folder)), texture_set, resolution)
     material = from_set(name or chosen.name, chosen, tiling, height, normal_format)
-    notes = [*chosen.notes, *_dress(objects or [], material)]
+    notes = [*chosen.notes, *dress(objects or [], material)]
     unused = [os.path.relpath(picture.path, folder) for picture in chosen.unused]
     reply = {
         "name": material.name,
