@@ -65,7 +65,7 @@ func TestCommandsFlagsAndToolsInProseExist(t *testing.T) {
 			assert.True(t, slices.Contains(tools, tool) || addon.Find(tool).Name != "", "%s names %s", p.name, tool)
 		}
 		// These also speak of other programs' flags.
-		ours := !slices.Contains([]string{"docs/performance.md", "docs/releasing.md"}, p.name)
+		ours := !slices.Contains([]string{"docs/performance.md", "docs/releasing.md", "docs/slurm.md"}, p.name)
 		for _, code := range captures(inlineCode, p.prose) {
 			known := anyFlag
 			if strings.HasPrefix(code, "snail ") {

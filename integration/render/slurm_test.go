@@ -91,7 +91,11 @@ func startSlurm(t *testing.T) string {
 		require.NoError(t, os.Mkdir(in(node), 0o755))
 		daemon("slurmd", "-D", "-N", node)
 	}
-	rig.Eventually(t, "the nodes are idle", func() bool { return slurm(config, "sinfo", "-h", "--format=%T") == "idle" })
+	rig.Eventually(
+		t,
+		"the nodes are idle",
+		func() bool { return slurm(config, "sinfo", "-h", "--format=%T") == "idle" },
+	)
 	return config
 }
 
