@@ -129,6 +129,8 @@ class Setting(ByPath):
         self.set(f'{CUBE}["kept"]', 1.5)
         bpy.data.objects["Cube"].modifiers.new("Smooth", "SUBSURF").levels = 0
         bpy.data.objects["Cube"].modifiers.new("Row", "ARRAY").count = 100
+        self.call("add_curve", kind="circle", name="Ring")
+        self.refused("BadRequest", "set_properties", values={"curves[0].splines[0].type": "POLY", "scene.nope": 1})
         good = {
             "scene.frame_start": 400,
             f"{CUBE}.name": "Box",

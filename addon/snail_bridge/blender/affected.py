@@ -20,7 +20,11 @@ def guard(owner: Any, name: str = "") -> None:
     """Pass the guards for changing a property of any struct, or without a name for changing a datablock somehow."""
     block = owner.id_data
     lookup.require_editable(block)
-    changed = [block, *_also_changed(owner, name)]
+    guard_blocks([block, *_also_changed(owner, name)])
+
+
+def guard_blocks(changed: list[Any]) -> None:
+    """Pass the leases for changing or replacing whole datablocks."""
     lookup.address(*(each for each in changed if not each.is_embedded_data))
     if leases.are_held_by_others(caller()):
         leases.guard(caller(), list(_objects_made_of(changed)))

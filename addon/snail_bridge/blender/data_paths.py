@@ -342,3 +342,28 @@ def of(block: Any) -> str:
         return "scene"
     library = f", {quoted(block.library.filepath)}" if block.library else ""
     return f"{collection_of(block.bl_rna)}[{quoted(block.name)}{library}]"
+
+
+@functools.cache
+def reachable_types() -> dict[Any, str]:
+    """Each RNA type that a path can lead to, with the shortest such path. It has [*] for the items on the way."""
+    subtypes: dict[str, list[Any]] = {}
+    for kind in (getattr(getattr(bpy.types, name), "bl_rna", None) for name in dir(bpy.types)):
+        if kind is not None and kind.base is not None:
+            subtypes.setdefault(kind.base.identifier, []).append(kind)
+    roots = (prop for prop in bpy.data.bl_rna.properties if prop.identifier in collections().values())
+    waiting = [(bpy.types.Scene.bl_rna, "scene"), *((prop.fixed_type, f"{prop.identifier}[*]") for prop in roots)]
+    found: dict[str, tuple[Any, str]] = {}
+    for kind, path in waiting:
+        if kind.identifier in found:
+            continue
+        found[kind.identifier] = (kind, path)
+        if kind.identifier not in ("ID", "PropertyGroup", "OperatorProperties", "AnyType"):
+            waiting += [(subtype, path) for subtype in subtypes.get(kind.identifier, ())]
+        for prop in kind.properties:
+            # A pointer that can be set leads to something that has its own place.
+            owns = prop.type == "COLLECTION" or (prop.type == "POINTER" and prop.is_readonly)
+            if owns and prop.fixed_type and is_open(prop) and not prop.identifier.startswith("active"):
+                items = "[*]" if prop.type == "COLLECTION" else ""
+                waiting.append((prop.fixed_type, f"{path}.{prop.identifier}{items}"))
+    return dict(found.values())

@@ -14,6 +14,19 @@ from .data_paths import Place
 
 # These are worked out from other properties, and setting one back would round those.
 _DERIVED = {"dimensions", "matrix_world", "matrix_local", "matrix_basis", "matrix", "frame_float", "pixels"}
+# Setting these back would not bring back the points, pixels or order that they change.
+_LOSSY = {
+    "type": bpy.types.Spline,
+    "dimensions": bpy.types.Curve,
+    "source": bpy.types.Image,
+    "use_pin_to_last": bpy.types.Modifier,
+    **dict.fromkeys(("points_u", "points_v", "points_w"), bpy.types.Lattice),
+}
+
+
+def is_lossy(place: Place) -> bool:
+    """Whether a failure after setting it could not put everything back."""
+    return place.prop is not None and isinstance(place.owner, _LOSSY.get(place.prop.identifier, ()))
 
 
 def set_value(path: str, value: Any) -> Place:
@@ -68,6 +81,8 @@ def _set_property(place: Place, value: Any) -> None:
     if isinstance(owner, types.ID) and name == "name" and isinstance(value, str) and value != owner.name:
         among = getattr(bpy.data, data_paths.collection_of(owner.bl_rna))
         lookup.require_free_name(value, among, owner.bl_rna.name.lower())
+    if isinstance(owner, types.ColorRampElement) and name == "position" and isinstance(value, int | float):
+        _require_order(place.within(types.ColorRamp), owner, value)
     _restore_on_failure(owner)
     if isinstance(owner, types.NodesModifier) and name == "node_group":
         for old in modifier_inputs.published(owner).values():
@@ -95,6 +110,13 @@ def _require_effect(place: Place) -> None:
     if place.is_collection:
         hint = hintf("set a property of one of its items; {} finds the tool that adds one", Command("call help"))
         raise CommandError(Code.BAD_REQUEST, "a collection cannot be set", hint)
+
+
+def _require_order(ramp: Any, stop: Any, position: float) -> None:
+    """Blender sorts the stops at once, and the path would then name another."""
+    low, high = sorted((stop.position, position))
+    if any(low < other.position < high for other in ramp.elements):
+        raise CommandError(Code.BAD_REQUEST, "that would move the stop past another", "move the other one first")
 
 
 def _target(place: Place, text: str) -> Any:

@@ -46,7 +46,7 @@ _CODE_VALUES = {
 # They write where the preferences say, or beside each texture.
 _WRITE_ELSEWHERE = {"RenderSettings.use_render_cache", "RenderSettings.use_auto_generate_texture_cache"}
 # Blender joins these to a folder.
-NAME_PARTS = {
+_NAME_PARTS = {
     *("CompositorNodeOutputFile.file_name", "NodeCompositorFileOutputItem.name", "NodeOutputFileSlotFile.path"),
     *("DynamicPaintSurface.output_name_a", "DynamicPaintSurface.output_name_b", "SceneRenderView.file_suffix"),
     *("PointCache.name", "PointCacheItem.name", "StripElement.filename", "SequenceElement.filename"),
@@ -54,18 +54,18 @@ NAME_PARTS = {
 _LEAVES_FOLDER = re.compile(r"\.\.|^[./\\]|:[/\\]")
 
 
-def _names(owner: Any, name: str) -> set[str]:
-    """The ways in which the tables above may list a property."""
-    kind, names = owner.bl_rna, set()
+def _names(kind: Any, name: str) -> set[str]:
+    """The ways in which the tables above may list a property of an RNA type."""
+    names = set()
     while kind is not None:
         names |= {kind.identifier, f"{kind.identifier}.{name}"}
         kind = kind.base
     return names
 
 
-def is_path(prop: Any, owner: Any = None) -> bool:
-    """Whether a string property holds a whole path."""
-    if owner is not None and _names(owner, prop.identifier) & {*NAME_PARTS, "TextureNodeOutput"}:
+def is_path(prop: Any, kind: Any) -> bool:
+    """Whether a string property of an RNA type, if that is known, holds a whole path."""
+    if _names(kind, prop.identifier) & {*_NAME_PARTS, "TextureNodeOutput"}:
         return False
     return prop.subtype in ("FILE_PATH", "DIR_PATH") or prop.identifier in ("filepath", "directory", "base_path")
 
@@ -83,7 +83,7 @@ def checked_path(prop: Any, path: str) -> str:
 def require_allowed(owner: Any, prop: Any, value: Any) -> None:
     """value is as Blender would get it."""
     name = prop.identifier
-    names, what = _names(owner, name), f"{name} of a {owner.bl_rna.identifier}"
+    names, what = _names(owner.bl_rna, name), f"{name} of a {owner.bl_rna.identifier}"
     for listed in names & _NEVER.keys():
         raise CommandError(Code.FORBIDDEN, f"{what} cannot be set safely", _NEVER[listed])
     if prop.is_registered and name.startswith("bl_"):
@@ -96,7 +96,7 @@ def require_allowed(owner: Any, prop: Any, value: Any) -> None:
         raise CommandError(Code.FORBIDDEN, f"{what} could run an add-on's code, and Python is off", _PYTHON_HINT)
     if names & _WRITE_ELSEWHERE and value:
         raise CommandError(Code.FORBIDDEN, f"{what} writes outside the project, and Python is off", _PYTHON_HINT)
-    if names & NAME_PARTS:
+    if names & _NAME_PARTS:
         _require_name_part(what, prop, value)
     if names & {"PointCache", "PointCacheItem"}:
         _require_cache_change(owner, name, value)

@@ -210,7 +210,8 @@ def _string(owner: Any, prop: Any, value: Any) -> str | bytes:
         raise _wrong(prop, "a string", value)
     if prop.subtype == "BYTE_STRING":
         return value.encode()
-    return property_rules.checked_path(prop, value) if value and property_rules.is_path(prop, owner) else value
+    is_path = value and property_rules.is_path(prop, None if owner is None else owner.bl_rna)
+    return property_rules.checked_path(prop, value) if is_path else value
 
 
 def _scalar(prop: Any, value: Any) -> Any:

@@ -62,8 +62,8 @@ def set_properties(
     values: Annotated[
         Settings,
         'By path, in order: {"scene.cycles.samples": 64, "scene.world": "Dusk", '
-        "\"node_groups['Rust'].nodes['Darken'].operation\": \"MULTIPLY\"}. Data goes by its name, and angles are degrees. "
-        "An object of values sets a struct's properties.",
+        """"node_groups['Rust'].nodes['Darken'].operation": "MULTIPLY"}. """
+        "Data goes by its name, and angles are degrees. An object of values sets a struct's properties.",
     ],
 ) -> Json:
     """Change any settings of the file by their paths, all or none. Paths are those of get_properties.
@@ -74,9 +74,9 @@ def set_properties(
     if not 0 < len(changes) <= _MOST_VALUES:
         raise CommandError(Code.BAD_REQUEST, f"it takes 1 to {_MOST_VALUES} values", "give paths with their values")
     stored_as, notes = {}, []
-    for path, value in changes:
+    for number, (path, value) in enumerate(changes, 1):
         with _naming(path):
-            place, note = _set(path, value)
+            place, note = _set(path, value, is_last=number == len(changes))
         notes += [f"{path} {note}"] if note else []
         if isinstance(value, str) and getattr(place.prop, "type", "") == "STRING" and place.value != value:
             stored_as[path] = readings.of(place, Wish())
@@ -104,9 +104,11 @@ def _naming(path: str) -> Iterator[None]:
         raise CommandError(error.code, f"{said}; nothing was changed", error.hint, **error.details) from None
 
 
-def _set(path: str, value: Any) -> tuple[Place, str]:
+def _set(path: str, value: Any, is_last: bool) -> tuple[Place, str]:
     """Returns the place that was set, and what the caller should know of it."""
     before = data_paths.find(path)
+    if properties.is_lossy(before) and not is_last:
+        raise CommandError(Code.BAD_REQUEST, "Blender could not take that back", "send it last, or by itself")
     is_new = before.is_custom and not _exists(before)
     may_grow = isinstance(before.owner, bpy.types.Modifier) and getattr(before.prop, "identifier", "") in _MULTIPLYING
     old = before.value if may_grow else None
