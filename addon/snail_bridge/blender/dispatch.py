@@ -12,12 +12,17 @@ from .. import declare, journal
 from ..declare import COMMANDS, Command, Runs
 from ..errors import CommandError, explain
 from ..wire import Json
-from . import context, leases, lookup, ownership, policy
+from . import context, external_files, leases, lookup, ownership, policy
 from .caller import ATTEMPTS, Attempt, Caller, WithPicture
 from .document import DOCUMENT, Change
 from .undo import UNDO
 
 _TARGETS_JOURNALED = 50
+# Their result lacks what the scene's missing files would add. A render job has checks of its own.
+_SHOW_THE_SCENE = {
+    *("render_preview", "viewport_capture", "render_image", "render_animation", "bake_texture", "export_file"),
+    *("render_object", "open_file", "open_project"),
+}
 _PATHS = {"read_path": lookup.read_path, "write_path": lookup.write_path}
 
 
@@ -69,6 +74,8 @@ def _warn_if_outdated(command: Command, result: Any) -> None:
     if (pictured or exports) and (outdated := DOCUMENT.outdated()):
         reply = result.result if pictured else result
         reply["outdated"] = outdated
+    if command.name in _SHOW_THE_SCENE:
+        (result.result if pictured else result).update(external_files.warning())
 
 
 def _change(command: Command, params: Json, attempt: Attempt) -> Any:

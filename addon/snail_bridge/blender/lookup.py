@@ -85,8 +85,8 @@ def require_editable(item: Any) -> None:
         raise CommandError(Code.FORBIDDEN, f"{item.name} is linked from {item.library.filepath}", hint)
 
 
-def _absolute(path: str) -> str:
-    """A final slash stays, because in an output path it means a folder."""
+def absolute(path: str) -> str:
+    """A caller's path on this machine, unchecked. A final slash stays, because in an output path it means a folder."""
     slash = os.sep if path.endswith(("/", os.sep)) else ""
     if path.startswith("//"):
         if not DOCUMENT.file:
@@ -102,7 +102,7 @@ def _absolute(path: str) -> str:
 
 
 def read_path(path: str) -> str:
-    full = _absolute(path)
+    full = absolute(path)
     if not os.path.exists(full):
         hint = hintf("send it first, with {}", Command("transfer push"))
         folder, name = os.path.split(full)
@@ -116,7 +116,7 @@ def read_path(path: str) -> str:
 
 def write_path(path: str) -> str:
     """With Python off, a command writes only under files/, since a file elsewhere could be one that runs."""
-    full, files = _absolute(path), caller().data.files
+    full, files = absolute(path), caller().data.files
     if caller().python == "off" and not datadir.inside(files, full) and full != DOCUMENT.file:
         hint = "write to a path relative to the project; other places need the host's `python: allow`"
         raise CommandError(Code.FORBIDDEN, f"{full} is outside {files}", hint)

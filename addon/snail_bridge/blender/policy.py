@@ -92,13 +92,14 @@ def require(command: str, params: Json, python: str) -> None:
     """Refuse a command that the policy does not allow."""
     if command == "python":
         _require_script(params["code"], python)
-    elif command == "run_operator" and python == "off" and not _is_safe(params["name"]):
+    elif command == "run_operator" and python == "off" and not is_safe(params["name"]):
         raise CommandError(
             Code.FORBIDDEN, f"{params['name']} could run code or write files, and Python is off", _OFF_HINT
         )
 
 
-def _is_safe(operator: str) -> bool:
+def is_safe(operator: str) -> bool:
+    """Whether an operator may run with Python off."""
     kind, _, name = operator.removeprefix("bpy.ops.").partition(".")
     in_python = bpy.types.Operator.bl_rna_get_subclass_py(f"{kind.upper()}_OT_{name}") is not None
     if kind not in _SAFE_OPERATOR_KINDS or in_python:

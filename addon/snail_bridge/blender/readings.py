@@ -93,7 +93,7 @@ def _struct(struct: Any, wish: Wish) -> Json:
     for prop in struct.bl_rna.properties:
         if is_listed(prop) and wish.matches(prop.identifier):
             prepare(struct, prop.identifier)
-            entry = [_brief(struct, prop), kind(prop, struct)]
+            entry = [brief(struct, prop), kind(prop, struct)]
             listed[prop.identifier] = [*entry, prop.description or prop.name] if wish.describe else entry
     reading: Json = {"type": struct.bl_rna.identifier, "properties": listed}
     if isinstance(struct, bpy.types.NodesModifier):
@@ -108,10 +108,11 @@ def _struct(struct: Any, wish: Wish) -> Json:
 
 def _socket(socket: Any) -> list[Any]:
     prop = socket.bl_rna.properties["default_value"]
-    return [None, "linked"] if socket.is_linked else [_brief(socket, prop), kind(prop, socket)]
+    return [None, "linked"] if socket.is_linked else [brief(socket, prop), kind(prop, socket)]
 
 
-def _brief(struct: Any, prop: Any) -> Any:
+def brief(struct: Any, prop: Any) -> Any:
+    """A property's value, but of a collection only its size, and of a struct only its name."""
     value = getattr(struct, prop.identifier)
     if prop.type == "COLLECTION":
         return len(value or ())

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import bpy
 
-from ..blender import leases, unevaluated
+from ..blender import external_files, leases, unevaluated
 from ..blender.caller import caller
 from ..blender.dispatch import edited
 from ..blender.document import DOCUMENT
@@ -49,6 +49,7 @@ def _start_afresh(empty: bool) -> None:
 
 
 def _replaced() -> None:
+    external_files.note_loaded()
     edited()
     DOCUMENT.mark_clean(str(caller().root))
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import bpy
 from mathutils import Euler, Quaternion
 
-from ..blender import context, evaluation, keys, lookup
+from ..blender import context, evaluation, keys, lookup, object_facts
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError, nearest
@@ -99,7 +99,10 @@ def list_objects(
 
 @command(skill="base", effect=Effect.READ)
 def object_info(name: Annotated[ObjectRef, "The object's exact name."]) -> Json:
-    """Describe one object: placement, size, parent and children, collections, modifiers, materials and mesh."""
+    """Describe one object: place, size, whether it renders, modifiers, materials, and its lamp, lens, bones or mesh.
+
+    `mesh` counts what is stored, and `faces` what the modifiers make of it. Settings at their default are left out.
+    """
     item = name
     # Evaluating may play the object's keys, so it comes first.
     size, world = evaluation.dimensions(item), evaluation.world_matrix(item)
@@ -112,13 +115,13 @@ def object_info(name: Annotated[ObjectRef, "The object's exact name."]) -> Json:
         "collections": [collection.name for collection in item.users_collection],
         "hide_viewport": item.hide_viewport,
         "hide_render": item.hide_render,
-        "modifiers": [{"name": modifier.name, "type": modifier.type} for modifier in item.modifiers],
+        "modifiers": [object_facts.part(modifier) for modifier in item.modifiers],
         "materials": [slot.material and slot.material.name for slot in item.material_slots],
     }
     if item.type == "MESH":
         mesh = item.data
         info["mesh"] = {"vertices": len(mesh.vertices), "edges": len(mesh.edges), "faces": len(mesh.polygons)}
-    return info
+    return {**info, **object_facts.of(item)}
 
 
 @command(skill="base", effect=Effect.WRITE)

@@ -4,15 +4,16 @@ import contextlib
 import io
 import json
 import traceback
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import context, policy, rna
+from ..blender import api_index, context, policy, rna
+from ..blender.caller import caller
 from ..blender.dispatch import edited
 from ..declare import Effect, command
 from ..errors import Code, CommandError, nearest
-from ..schema import Length, Settings
+from ..schema import Length, Range, Settings
 from ..wire import Json
 
 _OUTPUT_KEPT = 20_000
@@ -40,6 +41,30 @@ def _arguments(struct: Any, given: Json) -> Json:
         nested = prop.type == "POINTER" and isinstance(value, dict)
         arguments[name] = _arguments(prop.fixed_type, value) if nested else rna.convert(prop, value)
     return arguments
+
+
+@command(skill="scripting", effect=Effect.READ)
+def search_blender(
+    query: Annotated[str, 'A few of Blender\'s words, such as "motion blur shutter".', Length(1, 200)],
+    kind: Annotated[Literal["property", "type", "node", "operator"] | None, "Only this kind."] = None,
+    limit: Annotated[int, "How many to return.", Range(1, 50)] = 6,
+) -> Json:
+    """Look up what this Blender calls a setting, node or operator, and where it is.
+
+    A hit's path is for get_properties, where [*] reads every item. Put a name in its place to set it.
+    """
+    reply: Json = {"hits": [_hit(entry) for entry in api_index.search(query, kind, limit)]}
+    if unknown := api_index.unknown_words(query):
+        guess = nearest(unknown[0], api_index.known_words())
+        reply["note"] = f"Blender has nothing with the word {unknown[0]}; {guess or 'try another'}"
+    return reply
+
+
+def _hit(entry: api_index.Entry) -> Json:
+    is_refused = entry.kind == "operator" and caller().python == "off" and not policy.is_safe(entry.name)
+    about = f"{entry.label}: {entry.description}" if entry.description else entry.label
+    hit = {entry.kind: entry.name, "about": about[:160], "type": entry.takes, "path": entry.path}
+    return {key: value for key, value in {**hit, "needs_python": is_refused}.items() if value}
 
 
 @command(skill="scripting", effect=Effect.READ)

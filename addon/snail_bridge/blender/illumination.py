@@ -1,0 +1,166 @@
+"""Why too little light may reach the objects. It is judged from settings and distances, and knows of no shadows."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import bpy
+from mathutils import Vector
+
+from . import data_paths, evaluation, nodes
+from .survey import Survey
+from .visibility import Cause
+
+# In watts per square metre: what Blender's own lamp gives its cube, and what looks dim beside that.
+_NORMAL, _DIM = 2.3, 0.35
+_SHAPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "VOLUME", "POINTCLOUD")
+_SAMPLED_OBJECTS = 200
+
+
+def causes(survey: Survey) -> Iterator[Cause]:
+    if survey.engine == "workbench":
+        return
+    switched_off = [*_hidden_lamps(survey), *(cause for lamp in survey.lamps for cause in _faults(lamp))]
+    switched_off += _world_faults(survey)
+    yield from switched_off
+    # Stronger lamps would be too much once those are on.
+    if not switched_off:
+        yield from _too_weak(survey)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+
+
+def _hidden_lamps(survey: Survey) -> Iterator[Cause]:
+    alike: dict[tuple[str, ...], list[Any]] = defaultdict(list)
+    for item, cause in survey.hidden.items():
+        if item.type == "LIGHT":
+            alike[tuple(cause.fix)].append(item)
+    for lamps in alike.values():
+        cause, names = survey.hidden[lamps[0]], _listed([lamp.name for lamp in lamps])
+        yield Cause(f"{'each of the lamps' if lamps[1:] else 'the lamp'} {names} {cause.text}", cause.fix)
+
+
+def _faults(lamp: Any) -> Iterator[Cause]:
+    light, path, name = lamp.data, data_paths.of(lamp), f"the lamp {lamp.name}"
+    if light.energy <= 0:
+        usual = {"SUN": 3, "AREA": 250}.get(light.type, 1000)
+        yield Cause(f"{name} has a power of {light.energy:g}", {f"{path}.data.energy": usual})
+    if max(light.color) < 0.05:
+        yield Cause(f"{name} is black", {f"{path}.data.color": [1, 1, 1]})
+    if getattr(light, "exposure", 0) <= -3:
+        yield Cause(f"{name} has an exposure of {light.exposure:g}", {f"{path}.data.exposure": 0})
+    if not lamp.visible_diffuse:
+        yield Cause(f"{name} does not light matte surfaces", {f"{path}.visible_diffuse": True})
+    receivers = getattr(getattr(lamp, "light_linking", None), "receiver_collection", None)
+    links = [*receivers.collection_objects, *receivers.collection_children] if receivers else []
+    if any(link.light_linking.link_state == "INCLUDE" for link in links):
+        names = _listed([*receivers.objects.keys(), *receivers.children.keys()])
+        yield Cause(f"{name} is linked to light only {names}", {f"{path}.light_linking.receiver_collection": None})
+
+
+def _world_output(world: Any) -> Any:
+    is_used = world and world.node_tree and not nodes.ignores_nodes(world)
+    return world.node_tree.get_output_node("CYCLES") if is_used else None
+
+
+def _background(world: Any) -> Any:
+    """The Background node, if it alone makes the world."""
+    output = _world_output(world)
+    feeder = output and nodes.source(output.inputs["Surface"])
+    return feeder.node if feeder and feeder.node.type == "BACKGROUND" else None
+
+
+def _world_faults(survey: Survey) -> Iterator[Cause]:
+    world = survey.scene.world
+    if background := _background(world):
+        strength, is_textured = background.inputs["Strength"], background.inputs["Color"].is_linked
+        if not strength.is_linked and strength.default_value < (0.005 if is_textured else 0.05):
+            path = f'scene.world.node_tree.nodes[{data_paths.quoted(background.name)}].inputs["Strength"]'
+            yield Cause(f"the world has a strength of {strength.default_value:.2g}", {path: 1})
+    if (output := _world_output(world)) and (volume := nodes.source(output.inputs["Volume"])):
+        path = f"scene.world.node_tree.nodes[{data_paths.quoted(volume.node.name)}].mute"
+        if not volume.node.mute:
+            yield Cause("the world has an endless volume, which stops the light of suns and the sky", {path: True})
+    if world and survey.engine == "cycles" and not world.cycles_visibility.diffuse:
+        yield Cause("the world does not light matte surfaces", {"scene.world.cycles_visibility.diffuse": True})
+
+
+def _sky_light(world: Any) -> float | None:
+    """None if it depends on a picture or on other nodes."""
+    output, background = _world_output(world), _background(world)
+    if output is None:
+        return math.pi * max(world.color) if world else 0
+    if background is None:
+        return None if output.inputs["Surface"].is_linked else 0
+    color, strength = background.inputs["Color"], background.inputs["Strength"]
+    if color.is_linked or strength.is_linked:
+        return None
+    return math.pi * max(color.default_value[:3]) * strength.default_value
+
+
+def _glows(survey: Survey) -> bool:
+    materials = (block for block in survey.blocks if isinstance(block, bpy.types.Material | bpy.types.NodeTree))
+    trees = (getattr(block, "node_tree", block) for block in materials)
+    return any(_emits(node) for tree in trees if tree for node in tree.nodes)
+
+
+def _emits(node: Any) -> bool:
+    if node.type != "BSDF_PRINCIPLED":
+        return node.type == "EMISSION"
+    color, strength = (nodes.socket(node, "inputs", name) for name in ("Emission Color", "Emission Strength"))
+    has_color = color.is_linked or max(color.default_value[:3]) > 0
+    return has_color and (strength.is_linked or strength.default_value > 0)
+
+
+def _places(survey: Survey) -> list[Any]:
+    """Where some of the objects are."""
+    shapes = [item for item in survey.placed if item.type in _SHAPES or item.instance_type == "COLLECTION"]
+    shapes.sort(key=lambda item: item.name)
+    return [evaluation.world_matrix(item).translation for item in shapes[:: 1 + len(shapes) // _SAMPLED_OBJECTS]]
+
+
+def is_beyond_clipping(survey: Survey) -> bool:
+    """Whether most objects lie further than the camera sees."""
+    camera, places = survey.scene.camera, _places(survey)
+    eye = evaluation.world_matrix(camera).translation
+    return bool(places) and statistics.median((place - eye).length for place in places) > camera.data.clip_end
+
+
+def _light_at(lamp: Any, place: Any, if_aimed: bool = False) -> float:
+    light, matrix = lamp.data, evaluation.world_matrix(lamp)
+    power = light.energy * max(light.color) * 2 ** getattr(light, "exposure", 0)
+    if light.type == "SUN":
+        return power
+    offset = place - matrix.translation
+    off_axis = 0 if if_aimed else offset.angle(-matrix.col[2].xyz, 0)
+    spread = math.pi * max(offset.length_squared, 0.25)
+    if light.type == "AREA":
+        return power * max(0, math.cos(off_axis)) / spread
+    return 0 if light.type == "SPOT" and off_axis > light.spot_size / 2 else power / (4 * spread)
+
+
+def _too_weak(survey: Survey) -> Iterator[Cause]:
+    sky, places = _sky_light(survey.scene.world), _places(survey)
+    # The lamps of an instanced collection are not where their objects say.
+    if sky is None or not places or not survey.placed.issuperset(survey.lamps):
+        return
+    centre = Vector([statistics.median(place[axis] for place in places) for axis in range(3)])
+    gain = 2**survey.scene.view_settings.exposure if survey.scene.view_settings.exposure > 0 else 1
+    light = gain * (sky + sum(_light_at(lamp, centre) for lamp in survey.lamps))
+    if light > _DIM or _glows(survey):
+        return
+    if not survey.lamps:
+        yield Cause("no lamp renders, nothing glows and the world is dark; add_light or set_world would help", {})
+        return
+    main = max(survey.lamps, key=lambda lamp: _light_at(lamp, centre, if_aimed=True))
+    aimed = _light_at(main, centre, if_aimed=True)
+    if _light_at(main, centre) < aimed / 4:
+        where = [round(axis, 1) + 0.0 for axis in centre]
+        yield Cause(f"the lamp {main.name} points away from the objects; set_light can have it look_at {where}", {})
+    if aimed * gain < _DIM:
+        fix = {f"{data_paths.of(main)}.data.energy": float(f"{main.data.energy * _NORMAL / aimed / gain:.2g}")}
+        yield Cause(f"the lamps are weak for their distance: the objects get {light / _NORMAL:.0%} of usual light", fix)
