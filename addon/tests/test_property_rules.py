@@ -1,5 +1,6 @@
 """With Python off, no property runs code, has Blender write outside files/, or gets past a lease."""
 
+import itertools
 import os
 import random
 import unittest
@@ -8,7 +9,7 @@ from unittest import mock
 import bpy
 import harness
 from harness import Case
-from snail_bridge.blender import affected, compat, compositing, data_paths, file_outputs, framing, property_rules
+from snail_bridge.blender import affected, compositing, data_paths, file_outputs, framing, property_rules
 from snail_bridge.blender.caller import ATTEMPTS, Attempt, Caller
 from snail_bridge.errors import CommandError
 
@@ -218,7 +219,7 @@ def properties():
             inner = (
                 [(here, held)]
                 if prop.type == "POINTER"
-                else [(f"{here}[{i}]", x) for i, x in zip(range(3), held or ())]
+                else [(f"{here}[{i}]", x) for i, x in enumerate(itertools.islice(held or (), 3))]
             )
             hops = sum(isinstance(each, bpy.types.ID) and not each.is_embedded_data for each in (*above, owner))
             for where, struct in inner:

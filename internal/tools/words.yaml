@@ -69,6 +69,13 @@ tools:
   get_properties: >
     read value, what is the value, current setting, what is it set to, check setting, look up, custom property, what are the options, data path,
     how many samples, what exposure
+  scene_report: >
+    why is it dark, black render, too dark, why so slow, takes forever, what is heavy, polygon count, what is in this file, what is hidden,
+    does not show up in the render, collection tree, outliner, what is wrong, diagnose the scene, texture memory, linked libraries
+  relink_files: >
+    pink textures, magenta, purple, missing textures, find missing files, broken link, moved the folder, reload library, refresh image, swap texture file
+  search_blender: >
+    what is the setting called, where is the option, which property, name of the operator, which node does, api, documentation, manual
   set_properties: >
     change setting, set value, toggle, checkbox, turn on, turn off, edit the text, change the text, wording, typo, custom property, assign world,
     several settings, simplify, units, any property

@@ -1,4 +1,4 @@
-"""A search of this Blender's own types, properties, nodes and operators, by the words in their names and descriptions."""
+"""A search of this Blender's own types, properties, nodes and operators, by their names and descriptions."""
 
 import functools
 import heapq

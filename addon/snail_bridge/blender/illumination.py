@@ -7,16 +7,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import bpy
-from mathutils import Vector
 
-from . import data_paths, evaluation, nodes
+from . import data_paths, evaluation, framing, nodes
 from .survey import Survey
 from .visibility import Cause
 
 # In watts per square metre: what Blender's own lamp gives its cube, and what looks dim beside that.
 _NORMAL, _DIM = 2.3, 0.35
 _SHAPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "VOLUME", "POINTCLOUD")
-_SAMPLED_OBJECTS = 200
+_SAMPLED_OBJECTS = 100
 
 
 def causes(survey: Survey) -> Iterator[Cause]:
@@ -117,10 +116,21 @@ def _emits(node: Any) -> bool:
 
 
 def _places(survey: Survey) -> list[Any]:
-    """Where some of the objects are."""
+    """Where some of the objects are: of those in the camera's view, if there are any."""
     shapes = [item for item in survey.placed if item.type in _SHAPES or item.instance_type == "COLLECTION"]
     shapes.sort(key=lambda item: item.name)
-    return [evaluation.world_matrix(item).translation for item in shapes[:: 1 + len(shapes) // _SAMPLED_OBJECTS]]
+    places = [evaluation.world_matrix(item).translation for item in shapes[:: 1 + len(shapes) // _SAMPLED_OBJECTS]]
+    camera = survey.scene.camera
+    if camera is None or camera.type != "CAMERA" or camera.data.type != "PERSP":
+        return places
+    to_view = evaluation.world_matrix(camera).normalized().inverted_safe()
+    across, up = framing.half_view(camera.data, survey.scene)
+
+    def is_seen(place: Any) -> bool:
+        x, y, z = to_view @ place
+        return bool(abs(x) < -z * across and abs(y) < -z * up)
+
+    return list(filter(is_seen, places)) or places
 
 
 def is_beyond_clipping(survey: Survey) -> bool:
@@ -130,8 +140,8 @@ def is_beyond_clipping(survey: Survey) -> bool:
     return bool(places) and statistics.median((place - eye).length for place in places) > camera.data.clip_end
 
 
-def _light_at(lamp: Any, place: Any, if_aimed: bool = False) -> float:
-    light, matrix = lamp.data, evaluation.world_matrix(lamp)
+def _light_at(light: Any, matrix: Any, place: Any, if_aimed: bool = False) -> float:
+    """What a lamp with this world matrix gives a surface that faces it."""
     power = light.energy * max(light.color) * 2 ** getattr(light, "exposure", 0)
     if light.type == "SUN":
         return power
@@ -144,23 +154,29 @@ def _light_at(lamp: Any, place: Any, if_aimed: bool = False) -> float:
 
 
 def _too_weak(survey: Survey) -> Iterator[Cause]:
+    """Says nothing if even one of the objects gets enough light."""
     sky, places = _sky_light(survey.scene.world), _places(survey)
     # The lamps of an instanced collection are not where their objects say.
     if sky is None or not places or not survey.placed.issuperset(survey.lamps):
         return
-    centre = Vector([statistics.median(place[axis] for place in places) for axis in range(3)])
-    gain = 2**survey.scene.view_settings.exposure if survey.scene.view_settings.exposure > 0 else 1
-    light = gain * (sky + sum(_light_at(lamp, centre) for lamp in survey.lamps))
-    if light > _DIM or _glows(survey):
+    matrices = {lamp: evaluation.world_matrix(lamp) for lamp in survey.lamps}
+    gain = 2 ** max(0, survey.scene.view_settings.exposure)
+
+    def light_at(place: Any) -> float:
+        return gain * (sky + sum(_light_at(lamp.data, matrix, place) for lamp, matrix in matrices.items()))
+
+    if any(light_at(place) > _DIM for place in places) or _glows(survey):
         return
     if not survey.lamps:
         yield Cause("no lamp renders, nothing glows and the world is dark; add_light or set_world would help", {})
         return
-    main = max(survey.lamps, key=lambda lamp: _light_at(lamp, centre, if_aimed=True))
-    aimed = _light_at(main, centre, if_aimed=True)
-    if _light_at(main, centre) < aimed / 4:
-        where = [round(axis, 1) + 0.0 for axis in centre]
+    best = max(places, key=light_at)
+    aimed = {lamp: gain * _light_at(lamp.data, matrix, best, if_aimed=True) for lamp, matrix in matrices.items()}
+    main = max(aimed, key=aimed.__getitem__)
+    if gain * _light_at(main.data, matrices[main], best) < aimed[main] / 4:
+        where = [round(axis, 1) + 0.0 for axis in best]
         yield Cause(f"the lamp {main.name} points away from the objects; set_light can have it look_at {where}", {})
-    if aimed * gain < _DIM:
-        fix = {f"{data_paths.of(main)}.data.energy": float(f"{main.data.energy * _NORMAL / aimed / gain:.2g}")}
-        yield Cause(f"the lamps are weak for their distance: the objects get {light / _NORMAL:.0%} of usual light", fix)
+    if aimed[main] < _DIM:
+        text = f"the lamps are weak for their distance: the objects get {light_at(best) / _NORMAL:.0%} of usual light"
+        watts = float(f"{main.data.energy * _NORMAL / aimed[main]:.2g}")
+        yield Cause(text, {f"{data_paths.of(main)}.data.energy": watts})

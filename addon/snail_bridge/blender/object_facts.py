@@ -27,6 +27,7 @@ _UNTOLD = {
     *("texspace_location", "texspace_size", "active_textbox", "enabled", "font_bold", "font_italic", "inverse_matrix"),
     *("font_bold_italic", "use_auto_texspace", "use_radius", "path_duration", "eval_time", "cutoff_distance"),
 }
+_AXES = ("use_x", "use_y", "use_z")
 _RAYS = ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow")
 
 
@@ -89,6 +90,8 @@ def _is_default(struct: Any, prop: Any) -> bool:
     value = getattr(struct, prop.identifier)
     if prop.identifier in ("show_viewport", "show_render", "influence"):  # Blender 3 declares no default for these.
         return bool(value == 1)
+    if isinstance(struct, bpy.types.Constraint) and prop.identifier in _AXES:  # No Blender declares theirs.
+        return False
     if prop.type == "POINTER":
         return value is None
     if prop.type == "ENUM":

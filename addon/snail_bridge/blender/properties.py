@@ -153,8 +153,13 @@ def _restore_on_failure(owner: Any) -> None:
         on_failure(partial(_link_again, owner.id_data, [(_spot(start), _spot(end)) for start, end in links]))
     # Reading the others of an image would load it.
     if not isinstance(owner, bpy.types.Image):
-        names = [p.identifier for p in rna.settable(owner) if readings.is_listed(p) and p.identifier not in _DERIVED]
-        on_failure(partial(_put_back, owner, {name: rna.stored(owner, name) for name in names}))
+        on_failure(partial(_put_back, owner, {name: rna.stored(owner, name) for name in _restorable(owner.bl_rna)}))
+
+
+def _restorable(kind: Any) -> list[str]:
+    """The properties of an RNA type that hold a value of their own."""
+    offered = (prop for prop in kind.properties if not prop.is_readonly and prop.type != "COLLECTION")
+    return [prop.identifier for prop in offered if readings.is_listed(prop) and prop.identifier not in _DERIVED]
 
 
 def _put_back(owner: Any, values: dict[str, Any]) -> None:

@@ -142,7 +142,7 @@ def kind(prop: Any, owner: Any = None, most_choices: int | None = _CHOICES_SHOWN
 def _number_kind(prop: Any, least: float, most: float) -> str:
     low, high = (f"{bound:g}" if bound is not None and abs(bound) < 1e9 else "" for bound in _bounds(prop, least, most))
     words = [
-        "color" if "COLOR" in prop.subtype else prop.type.lower(),
+        "color" if prop.subtype in ("COLOR", "COLOR_GAMMA") else prop.type.lower(),
         f"{low}..{high}" if low or high else "",
         "degrees" if rna.is_angle(prop) else _UNITS.get(prop.unit, ""),
     ]

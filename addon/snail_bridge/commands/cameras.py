@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import compat, framing, lookup, rna
+from ..blender import affected, compat, framing, lookup, rna
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -35,8 +35,8 @@ Sensor = Literal["full_frame", "aps_c", "micro_four_thirds", "super_35", "super_
 def editable_data(item: Any, kind: str) -> Any:
     """The camera or lamp data of an object, past the guards for every object that shares it."""
     data = lookup.require_type(item, kind).data
-    lookup.require_editable(data)
-    lookup.address(item, *(other for other in (bpy.data.objects if data.users > 1 else ()) if other.data == data))
+    lookup.address(item)
+    affected.guard(data)
     return data
 
 

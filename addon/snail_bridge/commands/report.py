@@ -1,5 +1,6 @@
 """One report on what a file holds, what of it renders, and what may be wrong with it."""
 
+import itertools
 from collections import Counter
 from typing import Annotated, Any, Literal
 
@@ -19,9 +20,9 @@ Section = Literal["findings", "collections", "files", "heaviest"]
 @command(skill="base", effect=Effect.READ)
 def scene_report(
     sections: Annotated[list[Section] | None, "Only these parts.", Length(min=1)] = None,
-    limit: Annotated[int, "How long a list may be. Findings and collections get four times that.", Range(1, 250)] = 5,
+    limit: Annotated[int, "How many of the heaviest to list. Other lists grow with it.", Range(1, 250)] = 5,
 ) -> Json:
-    """Explain an unknown file: what really renders, missing files, the heaviest parts, and why it is dark, noisy or slow.
+    """Explain a file: what really renders, missing files, the heaviest parts, and why it is dark, noisy or slow.
 
     Each finding's `fix` is values for set_properties. Findings are likely causes, and some may be the artist's choice.
     """
@@ -37,7 +38,7 @@ def _cut(lines: list[Any], most: int) -> list[Any]:
     return [*lines[:most], f"and {len(lines) - most} more"] if lines[most:] else lines
 
 
-def _settings(survey: Survey) -> Any:
+def _settings(survey: Survey) -> str:
     scene, render = survey.scene, survey.scene.render
     width, height = (side * render.resolution_percentage // 100 for side in (render.resolution_x, render.resolution_y))
     words = [
@@ -52,18 +53,13 @@ def _settings(survey: Survey) -> Any:
 
 
 def _findings(survey: Survey, limit: int) -> Json:
-    found = diagnosis.findings(survey)
-    # Many of one kind must not crowd out the other kinds.
-    seen: Counter[str] = Counter()
-    ranks = []
-    for finding in found:
-        seen[finding.kind] += 1
-        ranks.append(seen[finding.kind])
-    kept = sorted(sorted(range(len(found)), key=ranks.__getitem__)[: 4 * limit])
-    listed: list[Any] = [
-        {found[i].kind: found[i].text, **({"fix": found[i].fix} if found[i].fix else {})} for i in kept
-    ]
-    return {"findings": listed + [f"and {len(found) - len(kept)} more"] * (len(found) > len(kept))}
+    found, listed = diagnosis.findings(survey), []
+    # Each kind has its own limit, so that many of one cannot crowd out another.
+    for kind, group in itertools.groupby(found, key=lambda finding: finding.kind):
+        entries = [{kind: finding.text, **({"fix": finding.fix} if finding.fix else {})} for finding in group]
+        listed += entries[: 2 * limit]
+        listed += [{kind: f"and {len(entries) - 2 * limit} more"}] if entries[2 * limit :] else []
+    return {"findings": listed}
 
 
 def _collections(survey: Survey, limit: int) -> Json:

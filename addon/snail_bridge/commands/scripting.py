@@ -63,7 +63,7 @@ def search_blender(
 def _hit(entry: api_index.Entry) -> Json:
     is_refused = entry.kind == "operator" and caller().python == "off" and not policy.is_safe(entry.name)
     about = f"{entry.label}: {entry.description}" if entry.description else entry.label
-    hit = {entry.kind: entry.name, "about": about[:160], "type": entry.takes, "path": entry.path}
+    hit = {entry.kind: entry.name, "about": about[:160], "takes": entry.takes, "path": entry.path}
     return {key: value for key, value in {**hit, "needs_python": is_refused}.items() if value}
 
 
