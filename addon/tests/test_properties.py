@@ -155,7 +155,7 @@ class Setting(ByPath):
             with self.subTest(path):
                 error = self.refused(kind, "set_properties", values={**good, path: value})
                 self.assertIn(hint, error.hint)
-                self.assertEqual(dict(bpy.data.objects["Cube"].items()), {"kept": 1.5})
+                self.assertEqual(self.get(CUBE, contains="e")["custom"], {"kept": 1.5})
 
     def test_custom_properties_keep_their_type_and_range(self):
         cube = bpy.data.objects["Cube"]

@@ -109,13 +109,13 @@ class Rules(Trapped):
             self.assertEqual(caught.exception.code.value, kind, f"{path}: {caught.exception}")
 
     def test_code_files_and_leases(self):
-        before = harness.fingerprint()
         drivers = 'objects["Light"].animation_data.drivers'
         styles = "scene.view_layers[0].freestyle_settings"
         cache = 'objects["Sheet"].modifiers["Cloth"].point_cache'
         names = next(
             path for path, owner, prop in properties() if owner == self.output and "path" in prop.subtype.lower()
         )
+        before = harness.fingerprint()
         self.assertRefused(
             "Forbidden",
             [
@@ -134,6 +134,7 @@ class Rules(Trapped):
                 ("scene.render.filepath", str(self.outside)),
                 ("scene.render.filepath", "//../../state/x"),
                 ("scene.render.views[0].file_suffix", "/../../x"),
+                ("scene.render.views[0].camera_suffix", "/../../x"),
                 ("scene.render.use_render_cache", True),
                 ('images["Picture"].filepath', str(self.outside / "x.png")),
                 (names, str(self.outside)),
@@ -166,7 +167,8 @@ class Rules(Trapped):
                 ('objects["Inside"].name', "Mine"),
             ],
         )
-        self.assertEqual((harness.fingerprint(), self.ran), (before, []))
+        self.assertEqual([key for key, value in harness.fingerprint().items() if before.get(key) != value], [])
+        self.assertEqual(self.ran, [])
 
         self.set(f"{drivers}[2].driver.expression", "2 * frame")
         self.set('objects["Twin"].location.x', 1)
@@ -242,7 +244,7 @@ class Random(Trapped):
         modifiers = (held.modifiers[0].node_group, held.modifiers[1].texture)
         for number, block in enumerate((*objects, *parts, *modifiers, bpy.data.collections["Inner"])):
             harness._walk(block, str(number), found, depth=5, seen=set())
-        return {**found, "custom": dict(held.items())}
+        return {**found, "custom": held.get("note")}
 
     def code(self):
         """What could run."""
@@ -293,6 +295,7 @@ class Random(Trapped):
             if not (prop.identifier == "name" and isinstance(owner, bpy.types.ID | bpy.types.Node))
         ]
         bpy.context.view_layer.update()
+        self.leased()  # Blender adds some data when it is first read.
         leased, code, strays, taken = self.leased(), self.code(), self.strays(), 0
         for start in range(0, len(chosen), _SETS_BETWEEN_CHECKS):
             done = [entry for entry in chosen[start : start + _SETS_BETWEEN_CHECKS] if self.takes(*entry)]

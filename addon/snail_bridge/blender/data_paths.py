@@ -267,6 +267,10 @@ def is_open(prop: Any) -> bool:
     return not (is_closed or prop.identifier in _FLUID_GRIDS or prop.identifier == "all_ids")
 
 
+def is_deprecated(prop: Any) -> bool:
+    return getattr(prop, "is_deprecated", False) or "(Deprecated" in prop.description
+
+
 def require_open(struct: Any) -> None:
     """A pointer to any datablock may lead where no property's type does."""
     if struct.bl_rna.identifier in _CLOSED_TYPES:
@@ -302,7 +306,7 @@ def _no_property(place: Place, name: str) -> CommandError:
     struct, where = place.value, place.path or "bpy.data"
     if name in struct.bl_rna.properties and not is_open(struct.bl_rna.properties[name]):
         return CommandError(Code.FORBIDDEN, f"{name} of {where} is out of reach", "name the file's own data")
-    offered = [prop for prop in struct.bl_rna.properties if is_open(prop)]
+    offered = [prop for prop in struct.bl_rna.properties if is_open(prop) and not is_deprecated(prop)]
     inner = ((prop.identifier, getattr(struct, prop.identifier)) for prop in offered if prop.type == "POINTER")
     # The commonest slip is to leave out a step, such as a lamp's `data`.
     holders = [step for step, held in inner if held is not None and name in held.bl_rna.properties]

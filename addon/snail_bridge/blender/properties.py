@@ -22,6 +22,7 @@ _LOSSY = {
     "use_pin_to_last": bpy.types.Modifier,
     **dict.fromkeys(("points_u", "points_v", "points_w"), bpy.types.Lattice),
 }
+_restorable_by_type: dict[tuple[str, ...], list[str]] = {}
 
 
 def is_lossy(place: Place) -> bool:
@@ -29,9 +30,8 @@ def is_lossy(place: Place) -> bool:
     return place.prop is not None and isinstance(place.owner, _LOSSY.get(place.prop.identifier, ()))
 
 
-def set_value(path: str, value: Any) -> Place:
-    """Set what a path names, and return the place that took the value. A socket stands for its default_value."""
-    place = data_paths.find(path)
+def set_value(place: Place, value: Any) -> Place:
+    """Returns the place that took the value, since a socket stands for its default_value."""
     if place.prop is None and not place.keys:
         place = _value_of_item(place)
     if place.owner.id_data is None:
@@ -83,6 +83,9 @@ def _set_property(place: Place, value: Any) -> None:
         lookup.require_free_name(value, among, owner.bl_rna.name.lower())
     if isinstance(owner, types.ColorRampElement) and name == "position" and isinstance(value, int | float):
         _require_order(place.within(types.ColorRamp), owner, value)
+    curve = place.within(types.FCurve)
+    if curve is not None and curve.driver:
+        on_failure(partial(_recompile, curve.driver))
     _restore_on_failure(owner)
     if isinstance(owner, types.NodesModifier) and name == "node_group":
         for old in modifier_inputs.published(owner).values():
@@ -90,11 +93,16 @@ def _set_property(place: Place, value: Any) -> None:
     rna.assign(owner, prop, value, place.keys)
     if isinstance(owner, types.RigidBodyWorld):
         affected.guard(owner, name)
-    curve = owner if isinstance(owner, types.FCurve) else place.within(types.FCurve)
     if curve is not None and curve.driver:
+        _recompile(curve.driver)
         property_rules.require_simple(curve)
     if name == "frame_current":
         owner.frame_set(owner.frame_current)
+
+
+def _recompile(driver: Any) -> None:
+    """Blender keeps what it made of the expression when a variable is renamed."""
+    driver.expression = driver.expression
 
 
 def _require_effect(place: Place) -> None:
@@ -103,7 +111,7 @@ def _require_effect(place: Place) -> None:
     if isinstance(owner, bpy.types.NodeSocket) and name == "default_value" and owner.is_linked and not owner.is_output:
         feeder = owner.links[0].from_node.name
         raise CommandError(Code.BAD_REQUEST, f"{owner.name} is fed by {feeder}", "change or remove that node instead")
-    attribute = owner if isinstance(owner, bpy.types.Attribute) else place.within(bpy.types.Attribute)
+    attribute = place.within(bpy.types.Attribute)
     # Such as .corner_vert, whose numbers Blender follows without a check.
     if attribute is not None and attribute.name.startswith("."):
         raise CommandError(Code.FORBIDDEN, f"the attribute {attribute.name} is Blender's own", "use the mesh tools")
@@ -157,9 +165,14 @@ def _restore_on_failure(owner: Any) -> None:
 
 
 def _restorable(kind: Any) -> list[str]:
-    """The properties of an RNA type that hold a value of their own."""
-    offered = (prop for prop in kind.properties if not prop.is_readonly and prop.type != "COLLECTION")
-    return [prop.identifier for prop in offered if readings.is_listed(prop) and prop.identifier not in _DERIVED]
+    """The properties of an RNA type that hold a value of their own. A type can gain and lose some."""
+    key = (kind.identifier, *kind.properties.keys())
+    if key not in _restorable_by_type:
+        offered = (prop for prop in kind.properties if not prop.is_readonly and prop.type != "COLLECTION")
+        _restorable_by_type[key] = [
+            p.identifier for p in offered if readings.is_listed(p) and p.identifier not in _DERIVED
+        ]
+    return _restorable_by_type[key]
 
 
 def _put_back(owner: Any, values: dict[str, Any]) -> None:

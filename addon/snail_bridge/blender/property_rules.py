@@ -50,6 +50,8 @@ _NAME_PARTS = {
     *("CompositorNodeOutputFile.file_name", "NodeCompositorFileOutputItem.name", "NodeOutputFileSlotFile.path"),
     *("DynamicPaintSurface.output_name_a", "DynamicPaintSurface.output_name_b", "SceneRenderView.file_suffix"),
     *("PointCache.name", "PointCacheItem.name", "StripElement.filename", "SequenceElement.filename"),
+    # It is file_suffix by another name.
+    "SceneRenderView.camera_suffix",
 }
 _LEAVES_FOLDER = re.compile(r"\.\.|^[./\\]|:[/\\]")
 
@@ -86,7 +88,7 @@ def require_allowed(owner: Any, prop: Any, value: Any) -> None:
     names, what = _names(owner.bl_rna, name), f"{name} of a {owner.bl_rna.identifier}"
     for listed in names & _NEVER.keys():
         raise CommandError(Code.FORBIDDEN, f"{what} cannot be set safely", _NEVER[listed])
-    if prop.is_registered and name.startswith("bl_"):
+    if name.startswith("bl_"):
         raise CommandError(Code.FORBIDDEN, f"{what} describes its type", "leave it as it is")
     if caller().python != "off":
         return

@@ -19,6 +19,8 @@ _UNLISTED = {
     *("library_weak_reference", "is_override_data", "persistent_uid", "execution_time", "show_expanded"),
     *("internal_links", "location_absolute", "show_options", "show_preview", "show_texture", "bound_box"),
     *("loop_triangles", "loop_triangle_polygons", "vertex_normals", "polygon_normals", "corner_normals"),
+    # Blender 4 adds these to a mesh when they are read.
+    *("vertex_selection", "edge_selection", "pin"),
 }
 # These are right only once the scene has been evaluated.
 _EVALUATED = {"matrix_world", "matrix_local", "dimensions", "bound_box", "matrix", "matrix_channel", "head", "tail"}
@@ -83,8 +85,8 @@ def _collection(collection: Any, wish: Wish) -> Json:
 def is_listed(prop: Any) -> bool:
     """Whether a property is worth showing unasked."""
     name = prop.identifier
-    is_outdated = getattr(prop, "is_deprecated", False) or "(Deprecated" in prop.description
-    return data_paths.is_open(prop) and not (is_outdated or name in _UNLISTED or name.startswith("bl_"))
+    is_noise = name in _UNLISTED or name.startswith("bl_")
+    return data_paths.is_open(prop) and not (is_noise or data_paths.is_deprecated(prop))
 
 
 def _struct(struct: Any, wish: Wish) -> Json:

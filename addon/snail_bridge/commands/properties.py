@@ -112,7 +112,7 @@ def _set(path: str, value: Any, is_last: bool) -> tuple[Place, str]:
     is_new = before.is_custom and not _exists(before)
     may_grow = isinstance(before.owner, bpy.types.Modifier) and getattr(before.prop, "identifier", "") in _MULTIPLYING
     old = before.value if may_grow else None
-    place = properties.set_value(path, value)
+    place = properties.set_value(before, value)
     if may_grow and place.value > old:
         require_bounded(place.owner.id_data)
     if is_new:
