@@ -155,6 +155,7 @@ class Rules(Trapped):
                 ('objects["Cube"].constraints[0].target.scale.x', 2),
                 ('objects["Twin"].data.vertices[0].co.x', 5),
                 ('objects["Twin"].material_slots[0].material', None),
+                ('objects["Twin"].use_mesh_mirror_x', True),
                 ('objects["Twin"].vertex_groups[0].name', "Other"),
                 ('objects["Double"].pose.bones[0].name', "Other"),
                 ("shape_keys[0].key_blocks[0].mute", True),
@@ -261,7 +262,7 @@ class Random(Trapped):
     def strays(self):
         """The files that were written outside files/, and the paths that lead there."""
         scene = bpy.context.scene
-        cache = bpy.data.objects["Sheet"].modifiers[0].point_cache
+        (cache,) = (each.point_cache for each in bpy.data.objects["Sheet"].modifiers if each.type == "CLOTH")
         paths = [scene.render.filepath, scene.render.bake.filepath, *file_outputs.paths(self.output)]
         paths += [f"//x{view.file_suffix}" for view in scene.render.views]
         paths += [os.path.join(cache.filepath if cache.use_external else "//cache", cache.name)]

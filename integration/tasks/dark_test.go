@@ -104,8 +104,8 @@ func TestFindAndFixFiveCausesOfADarkSlowRender(t *testing.T) {
 	assert.Empty(t, work.call("blender_scene_report", `{"sections": ["findings"]}`)["findings"])
 	work.call("blender_save_file", `{}`)
 
-	assert.Less(t, before.Get("exposure.mean_luminance"), 0.05)
-	assert.Greater(t, after.Get("exposure.mean_luminance"), 0.3)
+	assert.Less(t, before.Get("picture.mean_luminance"), 0.05)
+	assert.Greater(t, after.Get("picture.mean_luminance"), 0.3)
 	r.Run("transfer", "pull")
 	assert.Contains(t, rig.Script(t, darkCheck, file), "all five are fixed")
 

@@ -57,8 +57,10 @@ def _is_kept_in_data(owner: Any, name: str) -> bool:
     if isinstance(owner, types.MaterialSlot):
         return name == "material" and owner.link == "DATA"
     if isinstance(owner, types.Object) and name == "active_material":
-        slots = owner.material_slots
-        return not slots or slots[owner.active_material_index].link == "DATA"
+        slots, index = owner.material_slots, owner.active_material_index
+        return index >= len(slots) or slots[index].link == "DATA"
+    if isinstance(owner, types.Object):
+        return name.startswith("use_mesh_mirror")
     is_about_groups = owner.bl_rna.identifier in ("VertexGroup", "VertexGroups")
     return is_about_groups or (isinstance(owner, types.PoseBone) and name == "name")
 

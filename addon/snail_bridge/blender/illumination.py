@@ -56,7 +56,7 @@ def _faults(lamp: Any) -> Iterator[Cause]:
         yield Cause(f"{name} does not light matte surfaces", {f"{path}.visible_diffuse": True})
     receivers = getattr(getattr(lamp, "light_linking", None), "receiver_collection", None)
     links = [*receivers.collection_objects, *receivers.collection_children] if receivers else []
-    if any(link.light_linking.link_state == "INCLUDE" for link in links):
+    if receivers and any(link.light_linking.link_state == "INCLUDE" for link in links):
         names = _listed([*receivers.objects.keys(), *receivers.children.keys()])
         yield Cause(f"{name} is linked to light only {names}", {f"{path}.light_linking.receiver_collection": None})
 
