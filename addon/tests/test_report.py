@@ -179,6 +179,8 @@ class Files(Case):
         self.refused("NotFound", "relink_files", replace={"Wood": "new/tex/oak.png"})
         self.assertNotIn("missing_files", self.call("relink_files", replace={"Wood": "new/tex/wood.png"}))
         self.assertEqual(bpy.data.images["Wood"].size[:], (4, 4))
+        notes = self.call("set_properties", values={'images["Wood"].filepath': "//oak.png"})["notes"]
+        self.assertIn("is not on Blender's machine", notes[0])
 
     def test_a_library_passes_the_rules_before_it_is_loaded(self):
         self.write_library(self.project / "coded.blend", expression="len('x')")

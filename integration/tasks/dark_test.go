@@ -110,7 +110,10 @@ func TestFindAndFixFiveCausesOfADarkSlowRender(t *testing.T) {
 	assert.Contains(t, rig.Script(t, darkCheck, file), "all five are fixed")
 
 	// An area lamp has a size only once it is one, so the values must keep their order on the way to Blender.
-	work.client.Call("blender_set_properties", `{"values": {"lights['Light'].type": "AREA", "lights['Light'].size": 2}}`)
+	work.client.Call(
+		"blender_set_properties",
+		`{"values": {"lights['Light'].type": "AREA", "lights['Light'].size": 2}}`,
+	)
 }
 
 func setAll(work *task, values map[string]any) {

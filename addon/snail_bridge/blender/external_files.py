@@ -75,6 +75,13 @@ def missing() -> list[Source]:
     return [source for source in sources() if source.absent()]
 
 
+def names_missing_file(owner: Any, name: str) -> bool:
+    """Whether a property holds the path of a file that Blender reads, and will not find."""
+    block = owner.id_data
+    own = (each for each in path_properties.of(block) if (each.owner, each.attribute) == (owner, name))
+    return any(Source(block, reference).absent() for reference in own)
+
+
 def shown(path: str) -> str:
     """A path as the caller would give it."""
     root = caller().root

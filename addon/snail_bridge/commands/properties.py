@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import data_paths, properties, readings
+from ..blender import data_paths, external_files, properties, readings
 from ..blender.data_paths import Place
 from ..blender.readings import Wish
 from ..declare import Effect, command
@@ -117,4 +117,7 @@ def _set(path: str, value: Any, is_last: bool) -> tuple[Place, str]:
         require_bounded(place.owner.id_data)
     if is_new:
         return place, "is a new custom property"
+    is_path = getattr(place.prop, "subtype", "") in ("FILE_PATH", "DIR_PATH")
+    if is_path and external_files.names_missing_file(place.owner, place.prop.identifier):
+        return place, "names a file that is not on Blender's machine"
     return place, "has keys or a driver, which will replace the value" if properties.is_animated(place) else ""
