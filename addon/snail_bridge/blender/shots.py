@@ -6,12 +6,11 @@ Since 5.0 that is a modifier of the strip; before, it is the end of the 3D scene
 """
 
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import bpy
 
-from . import compat, compositing, rna, strip_layout
+from . import compat, compositing, nodes, rna, strip_layout
 from .caller import on_failure
 
 # Before 5.0 a node cannot apply a view transform, but these colour spaces equal one.
@@ -61,11 +60,12 @@ def _add_modifiers(scene: Any, shots: list[Any]) -> None:
     on_failure(partial(bpy.data.node_groups.remove, tree))
     for side in ("INPUT", "OUTPUT"):
         compat.new_group_socket(tree, side, "NodeSocketColor", "Image")
-    there, back = (tree.nodes.new("CompositorNodeConvertToDisplay") for _ in range(2))
+    start = nodes.add(tree, "NodeGroupInput")
+    there = _after(_exposed(start.outputs[0], view), "CompositorNodeConvertToDisplay")
     there.view_settings.view_transform, there.view_settings.look = view.view_transform, view.look
+    back = _after(there, "CompositorNodeConvertToDisplay")
     back.view_settings.view_transform, back.inputs["Invert"].default_value = "Standard", True
-    start, end = tree.nodes.new("NodeGroupInput"), tree.nodes.new("NodeGroupOutput")
-    _chain(tree, start.outputs[0], [_exposure(tree, view), there, back, end])
+    _after(back, "NodeGroupOutput")
     for strip in shots:
         modifier = strip.modifiers.new("View Transform", "COMPOSITOR")
         on_failure(partial(strip.modifiers.remove, modifier))
@@ -78,43 +78,30 @@ def _add_modifiers(scene: Any, shots: list[Any]) -> None:
 def _extend_compositor(shot: Any, view: Any) -> None:
     was_on = compositing.is_on(shot)
     tree = compositing.editable(shot)
-    earlier = list(tree.nodes)
-    outputs = [node for node in earlier if node.type == "COMPOSITE"]
-    feeds = [(link.from_socket, link.to_socket) for node in outputs for link in node.inputs[0].links]
-
-    def restore() -> None:
-        for added in [node for node in tree.nodes if node not in earlier]:
-            tree.nodes.remove(added)
-        for feed in feeds:
-            tree.links.new(*feed)
-
-    on_failure(restore)
-    pictures = feeds
+    ends = [node for node in tree.nodes if node.type == "COMPOSITE"]
     if not was_on:
         # A graph that was switched off must stay out of the picture.
-        for node in earlier:
-            rna.put(node, mute=node not in outputs)
-        render = tree.nodes.new("CompositorNodeRLayers")
-        render.scene = shot
+        for node in tree.nodes:
+            rna.put(node, mute=node not in ends)
+        render = nodes.add(tree, "CompositorNodeRLayers", scene=shot)
         render.layer = next((layer.name for layer in shot.view_layers if layer.use), render.layer)
-        ends = outputs or [tree.nodes.new("CompositorNodeComposite")]
-        pictures = [(render.outputs[0], end.inputs[0]) for end in ends]
-    for picture, end in pictures:
-        there, back = (tree.nodes.new("CompositorNodeConvertColorSpace") for _ in range(2))
-        linear = "Linear" if "Linear" in rna.choices(there, "from_color_space") else "Linear Rec.709"
-        there.from_color_space, there.to_color_space = linear, _SPACE_OF_VIEW[view.view_transform]
-        back.from_color_space, back.to_color_space = "sRGB", linear
-        _chain(tree, picture, [_exposure(tree, view), there, back, end.node])
+        ends = ends or [nodes.add(tree, "CompositorNodeComposite")]
+        for end in ends:
+            nodes.link(render.outputs[0], end.inputs[0])
+    for end in ends:
+        if picture := nodes.source(end.inputs[0]):
+            there = _after(_exposed(picture, view), "CompositorNodeConvertColorSpace")
+            linear = "Linear" if "Linear" in rna.choices(there, "from_color_space") else "Linear Rec.709"
+            there.from_color_space, there.to_color_space = linear, _SPACE_OF_VIEW[view.view_transform]
+            back = _after(there, "CompositorNodeConvertColorSpace")
+            back.from_color_space, back.to_color_space = "sRGB", linear
+            nodes.link(back.outputs[0], end.inputs[0])
 
 
-def _exposure(tree: Any, view: Any) -> Any:
-    node = tree.nodes.new("CompositorNodeExposure")
-    node.inputs["Exposure"].default_value = view.exposure
-    return node
+def _exposed(picture: Any, view: Any) -> Any:
+    return nodes.add(picture.id_data, "CompositorNodeExposure", inputs={"Image": picture, "Exposure": view.exposure})
 
 
-def _chain(tree: Any, picture: Any, nodes: list[Any]) -> None:
-    """Pass the output picture through nodes, in their order."""
-    tree.links.new(picture, nodes[0].inputs[0])
-    for node, following in pairwise(nodes):
-        tree.links.new(node.outputs[0], following.inputs[0])
+def _after(node: Any, kind: str) -> Any:
+    """A new node that takes the picture from this one."""
+    return nodes.add(node.id_data, kind, inputs={"Image": node.outputs[0]})
