@@ -8,10 +8,11 @@ from typing import Any
 import bpy
 
 from ..errors import Code, CommandError, nearest
-from . import keys, lookup, modifier_inputs, rna
+from . import data_paths, keys, lookup, modifier_inputs, rna
 from .context import is_array
 
 _PATH = re.compile(r'(?P<owner>.*?)(?:(?:^|\.)(?P<name>\w+)|(?P<custom>\["(?:[^"\\]|\\.)*"\]))(?:\[(?P<index>\d+)\])?')
+_NEVER_KEYED = ("POINTER", "COLLECTION", "STRING")
 _EXAMPLES = (
     'use location, rotation, scale, or a path such as location[2], data.lens or modifiers["Array"].count; '
     'an input of Geometry Nodes is modifiers["GeometryNodes"]["Its Name"]'
@@ -53,8 +54,7 @@ def rotation_property(owner: Any) -> str:
 
 def find(start: Any, text: str, index: int = -1) -> Channel | None:
     """The channel that a path names, or None."""
-    named_input = modifier_inputs.at_path(start, text)
-    if named_input is not None:
+    if named_input := modifier_inputs.at_path(start, text):
         node_input, component = named_input
         return _input_channel(node_input, int(component.strip("[]") or index))
     parts = _PATH.fullmatch(text)
@@ -65,46 +65,44 @@ def find(start: Any, text: str, index: int = -1) -> Channel | None:
         owner = start.path_resolve(parts["owner"]) if parts["owner"] else start
         if name == "rotation" and hasattr(owner, "rotation_mode"):
             name = rotation_property(owner)
+        if parts["name"] and not _is_animatable(owner.bl_rna.properties[name]):
+            return None
         value = owner.path_resolve(name)
         keys.path_to(owner, name)
-    except (ValueError, AttributeError, TypeError):
+    except (ValueError, AttributeError, TypeError, KeyError):
         return None
-    prop = owner.bl_rna.properties.get(name)
-    if prop.type in ("POINTER", "COLLECTION", "STRING") or not prop.is_animatable if prop else not parts["custom"]:
-        return None
-    if is_array(value) or hasattr(value, "to_list"):
+    if is_array(value):
         return Channel(owner, name, index) if index < len(value) else None
-    return (
-        Channel(owner, name, -1) if index <= 0 and isinstance(value, (int, float) if prop is None else object) else None
-    )
+    if parts["custom"] and not isinstance(value, int | float):
+        return None
+    return Channel(owner, name, -1) if index <= 0 else None
+
+
+def _is_animatable(prop: Any) -> bool:
+    return prop.is_animatable and prop.type not in _NEVER_KEYED and data_paths.is_open(prop)
 
 
 def _input_channel(node_input: modifier_inputs.Input, index: int) -> Channel | None:
-    prop = node_input.prop
-    if prop.type in ("POINTER", "STRING"):
-        return None
-    length = getattr(prop, "array_length", 0)
-    if index >= max(length, 1):
+    length = getattr(node_input.prop, "array_length", 0)
+    if node_input.prop.type in _NEVER_KEYED or index >= max(length, 1):
         return None
     return Channel(*node_input.storage, index if length else -1, node_input)
 
 
 def stored_path(start: Any, text: str) -> str:
     """A caller's path as this Blender resolves it. Only that of a Geometry Nodes input changes."""
-    named_input = modifier_inputs.at_path(start, text)
-    if named_input is None:
-        return text
-    node_input, component = named_input
-    return keys.path_to(*node_input.storage) + component
+    if named_input := modifier_inputs.at_path(start, text):
+        node_input, component = named_input
+        return keys.path_to(*node_input.storage) + component
+    return text
 
 
 def shown_path(start: Any, stored: str) -> str:
     """The reverse of stored_path."""
-    named_input = modifier_inputs.at_path(start, stored)
-    if named_input is None:
-        return stored
-    node_input, component = named_input
-    return node_input.named_path + component
+    if named_input := modifier_inputs.at_path(start, stored):
+        node_input, component = named_input
+        return node_input.named_path + component
+    return stored
 
 
 def require(item: Any, text: str, index: int = -1) -> Channel:
@@ -145,9 +143,9 @@ def tracks(item: Any, wanted: list[str] | None, materials: bool = False, drivers
     """An object's keyed curves, or its drivers. A wanted path also takes everything below it, such as a bone's."""
     named = [channel for text in wanted or () if (channel := find(item, text))]
     holders = blocks(item, materials or wanted is not None)
-    for text in wanted or ():
+    for channel in named:
         # A path may lead further than blocks() looks: to a texture, say.
-        if (channel := find(item, text)) and channel.block not in holders.values() and channel.block.animation_data:
+        if channel.block not in holders.values() and channel.block.animation_data:
             holders[f"{channel.block.name}: "] = channel.block
     return [
         Track(block, curve, prefix + shown_path(block, curve.data_path))

@@ -8,6 +8,8 @@ import bpy
 
 from ..errors import Code, CommandError
 
+_ARRAY_TYPES = {"bpy_prop_array", "IDPropertyArray", "Vector", "Color", "Euler", "Quaternion", "Matrix"}
+
 
 @contextlib.contextmanager
 def object_mode() -> Iterator[None]:
@@ -37,11 +39,11 @@ def selected() -> list[Any]:
 
 
 @contextlib.contextmanager
-def selection(objects: Sequence[Any], active: Any = None) -> Iterator[None]:
-    """Select just these objects, for an operator that works on the selection. The first is active by default."""
+def selection(objects: Sequence[Any]) -> Iterator[None]:
+    """Select just these objects, for an operator that works on the selection. The first is active."""
     require_visible(objects)
     before, was_active = selected(), bpy.context.view_layer.objects.active
-    select(objects, active or (objects[0] if objects else None))
+    select(objects, objects[0] if objects else None)
     try:
         yield
     finally:
@@ -88,7 +90,7 @@ def temporarily(owner: Any, **values: Any) -> Iterator[None]:
 
 
 def is_array(value: Any) -> bool:
-    return type(value).__name__ in ("bpy_prop_array", "Vector", "Color", "Euler", "Quaternion", "Matrix")
+    return type(value).__name__ in _ARRAY_TYPES
 
 
 def window() -> Any:

@@ -90,10 +90,10 @@ def _change(command: Command, params: Json, attempt: Attempt) -> Any:
             return result
         finally:
             if attempt.guarded and attempt.edited:
-                UNDO.owe(command.name)
+                UNDO.record(command.name)
             # The steps of a sequence make one undo step together.
             if len(ATTEMPTS) == 1:
-                UNDO.conclude()
+                UNDO.end_call()
 
 
 def _attempt(command: Command, params: Json, attempt: Attempt) -> Any:

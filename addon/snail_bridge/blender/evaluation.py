@@ -50,19 +50,19 @@ def _simply_placed(item: Any) -> bool:
 
 def world_matrix(item: Any) -> Any:
     below = Matrix()
-    for link in (item, *framing.ancestors(item)):
-        if not _simply_placed(link):
+    for member in (item, *framing.ancestors(item)):
+        if not _simply_placed(member):
             bpy.context.view_layer.update()
             # Blender does not update a disabled object's matrix.
-            if not link.hide_viewport:
-                return link.matrix_world @ below
-        below = link.matrix_basis @ below
-        if link.parent:
-            below = link.matrix_parent_inverse @ below
+            if not member.hide_viewport:
+                return member.matrix_world @ below
+        below = member.matrix_basis @ below
+        if member.parent:
+            below = member.matrix_parent_inverse @ below
     return below
 
 
-def _plain(item: Any) -> bool:
+def _is_static(item: Any) -> bool:
     """Whether an object's shape and place depend only on the frame, its parent and what its modifiers point to."""
     data = item.data
     if item.mode != "OBJECT" or not _simply_placed(item) or item.instance_type != "NONE":
@@ -77,13 +77,13 @@ def _plain(item: Any) -> bool:
 
 
 def _self_contained(*objects: Any) -> bool:
-    """Whether objects and all that they depend on are plain, and so the same in any scene."""
+    """Whether objects and all that they depend on are static, and so the same in any scene."""
     waiting, seen = list(objects), set()
     while waiting:
         block = waiting.pop()
         if isinstance(block, bpy.types.ID) and block not in seen:
             seen.add(block)
-            if not (isinstance(block, bpy.types.Object) and _plain(block)):
+            if not (isinstance(block, bpy.types.Object) and _is_static(block)):
                 return False
             waiting.append(block.parent)
             for modifier in block.modifiers:
@@ -119,7 +119,7 @@ def focused_on(item: Any, *also: Any) -> Iterator[None]:
 
 def dimensions(item: Any) -> list[float]:
     """The size of an object's bounding box, along its own axes and at its scale in the world."""
-    bare = item.type == "MESH" and not item.modifiers and _plain(item)
+    bare = item.type == "MESH" and not item.modifiers and _is_static(item)
     if bare and 0 < len(item.data.vertices) <= _FEW_VERTICES:
         scale = [axis.length for axis in world_matrix(item).to_3x3().col]
         return (np.ptp(elements.positions(item.data), axis=0) * scale).tolist()

@@ -85,12 +85,12 @@ def sort(curve: Any, frames: Any) -> None:
 
 
 def erase(curve: Any, span: slice) -> None:
-    points, doomed = curve.keyframe_points, range(span.start, span.stop)
+    points, unwanted = curve.keyframe_points, range(span.start, span.stop)
     # Removing a key moves all those after it, so many are first swapped to the end.
-    if len(doomed) > _FEW and span.stop < len(points):
+    if len(unwanted) > _FEW and span.stop < len(points):
         _reorder(curve, np.r_[: span.start, span.stop : len(points), span])
-        doomed = range(len(points) - len(doomed), len(points))
-    for index in reversed(doomed):
+        unwanted = range(len(points) - len(unwanted), len(points))
+    for index in reversed(unwanted):
         points.remove(points[index], fast=True)
     curve.update()
 
@@ -135,9 +135,9 @@ def path_to(owner: Any, name: str) -> str:
     return name if isinstance(owner, bpy.types.ID) else owner.path_from_id() + name
 
 
-def remove(block: Any, doomed: Iterable[Any]) -> None:
+def remove(block: Any, unwanted: Iterable[Any]) -> None:
     """Remove whole F-curves of a datablock."""
-    for curve in list(doomed):
+    for curve in list(unwanted):
         action_curves(block).remove(curve)
     block.update_tag()
 

@@ -63,8 +63,10 @@ def address(*items: Any) -> None:
         leases.guard(attempt.caller, items)
 
 
-def require_free_name(name: str, among: Any, kind: str) -> None:
-    """Blender would quietly number a taken name and shorten a long one."""
+def require_free_name(name: str | None, among: Any, kind: str) -> None:
+    """Blender would quietly number a taken name and shorten a long one. None leaves the choice of a name to it."""
+    if name is None:
+        return
     if name in among:
         raise CommandError(Code.EXISTS, f'the {kind} "{name}" already exists', "choose another name")
     longest = bpy.types.ID.bl_rna.properties["name"].length_max - 1

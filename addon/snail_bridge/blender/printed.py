@@ -173,7 +173,8 @@ class Transcript:
 
 @contextlib.contextmanager
 def transcript() -> Iterator[Transcript]:
-    with contextlib.nullcontext(_log) if _log else _held_back() as path, path.open("rb") as reader:
+    log = contextlib.nullcontext(_log) if _log else _held_back()
+    with log as path, path.open("rb") as reader:
         _flush()
         reader.seek(0, os.SEEK_END)
         yield Transcript(reader)

@@ -45,6 +45,13 @@ def apply(owner: Any, settings: Json | None) -> Json:
     return _read_like(owner, settings or {})
 
 
+def rename(item: Any, name: str | None, among: Any, kind: str) -> None:
+    """Give an item a caller's new name, if there is one. It must be free in the collection among."""
+    if name is not None and name != item.name:
+        lookup.require_free_name(name, among, kind)
+        put(item, name=name)
+
+
 def read(owner: Any, names: Iterable[str] | None = None) -> Json:
     """The values of some properties, or of all that can be set."""
     if names is None:
@@ -160,6 +167,12 @@ def stored(owner: Any, name: str) -> Any:
     if isinstance(value, Matrix):
         return value.copy()
     return _copy(value) if is_array(value) else value
+
+
+def restore_on_failure(owner: Any, name: str) -> None:
+    """For a property that is about to change in another way than through this module."""
+    old = stored(owner, name)
+    on_failure(lambda: setattr(owner, name, old))
 
 
 def _copy(array: Any) -> list[Any]:

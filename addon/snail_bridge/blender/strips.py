@@ -16,6 +16,7 @@ from .strip_layout import Span
 
 CHANNELS = 128
 _FADES = ("fade_in", "fade_out")
+_OWN_PROPERTIES = {"MOVIE": ("fps",), "SCENE": ("scene",), "TEXT": ("text", "font_size", "color"), "COLOR": ("color",)}
 
 
 def top_level() -> Any:
@@ -48,7 +49,7 @@ def in_sequencer(scene: Any) -> Any:
     return bpy.context.temp_override(sequencer_scene=scene)
 
 
-def require_type(strip: Any, fits: bool, what: str) -> None:
+def refuse_unless(strip: Any, fits: bool, what: str) -> None:
     if not fits:
         raise CommandError(Code.WRONG_TYPE, f"{what} does not apply to {strip.name}, a {strip.type} strip")
 
@@ -67,18 +68,18 @@ def free_channel(strip: Any, span: Span, wanted: int | None) -> int:
     return wanted or above
 
 
-def level_name(strip: Any) -> str:
+def _level_name(strip: Any) -> str:
     return "volume" if strip.type == "SOUND" else "blend_alpha"
 
 
-def level_curves(strip: Any) -> list[Any]:
-    return keys.curves(strip.id_data, strip.path_from_id(level_name(strip)))
+def _level_curves(strip: Any) -> list[Any]:
+    return keys.curves(strip.id_data, strip.path_from_id(_level_name(strip)))
 
 
 def level(strip: Any) -> float:
     """Its opacity or loudness between its fades."""
-    peaks = [key.co.y for curve in level_curves(strip) for key in curve.keyframe_points]
-    return max(peaks, default=getattr(strip, level_name(strip)))
+    peaks = [key.co.y for curve in _level_curves(strip) for key in curve.keyframe_points]
+    return max(peaks, default=getattr(strip, _level_name(strip)))
 
 
 def fades(strip: Any) -> tuple[int, int]:
@@ -88,8 +89,8 @@ def fades(strip: Any) -> tuple[int, int]:
 
 def fade(strip: Any, fade_in: int, fade_out: int, full: float) -> None:
     """Replace the keys of its opacity or loudness with these fades."""
-    span, name = Span.of(strip), level_name(strip)
-    if old := level_curves(strip):
+    span, name = Span.of(strip), _level_name(strip)
+    if old := _level_curves(strip):
         keys.remove(strip.id_data, old)
     points = [(span.start, 0), (span.start + fade_in, full)] if fade_in else []
     points += [(span.stop - fade_out, full), (span.stop, 0)] if fade_out else []
@@ -118,13 +119,12 @@ def summary(strip: Any) -> Json:
         info["volume"] = round(level(strip), 4)
     else:
         info.update(opacity=round(level(strip), 4), blend=strip.blend_type)
-        placing = rna.read(strip.transform, ("offset_x", "offset_y", "scale_x", "scale_y", "rotation"))
-        info["transform"] = placing
+        info["transform"] = rna.read(strip.transform, ("offset_x", "offset_y", "scale_x", "scale_y", "rotation"))
     if has_footage(strip):
         info["trim_start"], info["trim_end"] = strip_layout.trims(strip)
     if strip.type in ("MOVIE", "IMAGE"):
         info["source_size"] = [strip.elements[0].orig_width, strip.elements[0].orig_height]
-    own = {"MOVIE": ("fps",), "SCENE": ("scene",), "TEXT": ("text", "font_size", "color"), "COLOR": ("color",)}
+    info.update(rna.read(strip, _OWN_PROPERTIES.get(strip.type, ())))
     extras = {
         "path": path,
         "missing": bool(path) and not os.path.exists(path),
@@ -132,11 +132,7 @@ def summary(strip: Any) -> Json:
         "meta": meta and meta.name,
         "modifiers": strip.modifiers.keys(),
     }
-    return {
-        **info,
-        **rna.read(strip, own.get(strip.type, ())),
-        **{key: value for key, value in extras.items() if value},
-    }
+    return {**info, **{key: value for key, value in extras.items() if value}}
 
 
 def has_footage(strip: Any) -> bool:

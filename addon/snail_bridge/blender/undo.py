@@ -12,22 +12,22 @@ from . import context, unevaluated
 class Undo:
     def __init__(self) -> None:
         # The name of the step that has been made but not pushed.
-        self._owed = ""
+        self._pending = ""
         self._postponed = False
         # Without a window Blender keeps the steps of the previous file, which must be out of reach.
         # This is how many steps back and forward belong to the open one, once it has any.
-        self._reach: dict[str, int] | None = None
+        self._steps: dict[str, int] | None = None
 
     def prepare(self) -> None:
         """Without a window there is no state to go back to until one is pushed."""
-        if bpy.app.background and self._reach is None:
+        if bpy.app.background and self._steps is None:
             if _loaded not in bpy.app.handlers.load_post:
                 bpy.app.handlers.load_post.append(_loaded)
             _push("Original")
-            self._reach = {"undo": 0, "redo": 0}
+            self._steps = {"undo": 0, "redo": 0}
 
-    def owe(self, name: str) -> None:
-        self._owed = name
+    def record(self, name: str) -> None:
+        self._pending = name
 
     @contextlib.contextmanager
     def postponed(self) -> Iterator[None]:
@@ -40,43 +40,42 @@ class Undo:
         finally:
             self._postponed = False
             try:
-                self.settle()
+                self._push_pending()
             except RuntimeError as error:
                 print("no undo step was made:", error, flush=True)
 
-    def conclude(self) -> None:
-        """A call has ended."""
+    def end_call(self) -> None:
         if not self._postponed or bpy.context.mode != "OBJECT":
-            self.settle()
+            self._push_pending()
 
-    def settle(self) -> None:
-        if self._owed:
-            _push(f"snail: {self._owed}")
-            self._owed = ""
-            if self._reach:
-                self._reach = {"undo": self._reach["undo"] + 1, "redo": 0}
+    def _push_pending(self) -> None:
+        if self._pending:
+            _push(f"snail: {self._pending}")
+            self._pending = ""
+            if self._steps:
+                self._steps = {"undo": self._steps["undo"] + 1, "redo": 0}
 
     def step(self, action: str) -> bool:
         """Undo or redo once, if there is a step that way."""
-        self.settle()
+        self._push_pending()
         operator = getattr(bpy.ops.ed, action)
-        if bpy.app.background and not (self._reach and self._reach[action]):
+        if bpy.app.background and not (self._steps and self._steps[action]):
             return False
         with context.in_window():
             if not operator.poll() or "FINISHED" not in operator():
                 return False
-        if self._reach:
-            self._reach = {way: count + (-1 if way == action else 1) for way, count in self._reach.items()}
+        if self._steps:
+            self._steps = {way: count + (-1 if way == action else 1) for way, count in self._steps.items()}
         return True
 
     def forget(self) -> None:
-        self._owed, self._reach = "", None
+        self._pending, self._steps = "", None
 
 
 def _push(message: str) -> None:
     # In another mode Blender makes another kind of step, of the objects that the real scene has in that mode.
-    in_object_mode = bpy.context.mode == "OBJECT"
-    with context.in_window(), unevaluated.whole_file() if in_object_mode else contextlib.nullcontext():
+    scene_context = unevaluated.whole_file if bpy.context.mode == "OBJECT" else contextlib.nullcontext
+    with context.in_window(), scene_context():
         bpy.ops.ed.undo_push(message=message)
 
 

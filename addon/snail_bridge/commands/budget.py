@@ -41,24 +41,26 @@ def render_budget(
         raise CommandError(Code.BAD_REQUEST, "apply needs a limit to save towards", "give memory_limit_mb")
     if pack_for_farm and (os.path.lexists(pack_for_farm) or not pack_for_farm.endswith(".blend")):
         raise CommandError(Code.EXISTS, f"{pack_for_farm} is not a new .blend file", "choose another name")
-    load = _Load(scene)
-    savings = list(load.savings(memory_limit_mb)) if memory_limit_mb else []
+    estimate = _Estimate(scene)
+    before = estimate.memory_mb()
+    savings = list(estimate.savings(memory_limit_mb)) if memory_limit_mb else []
     if apply and savings:
-        _apply(scene, load)
-    memory = (load if apply else _Load(scene)).memory_mb()
+        _apply(scene, estimate)
+    with_savings = estimate.memory_mb()
+    memory = with_savings if apply else before
     result: Json = {"memory_mb": memory, "savings": savings, "applied": apply and bool(savings)}
     needed = memory["total"]
     if probe:
         result["probe"] = _probe(scene, memory["passes"])
         needed = result["probe"]["memory_mb"] or needed
     if memory_limit_mb:
-        result.update(fits=needed <= memory_limit_mb, fits_with_savings=load.memory_mb()["total"] <= memory_limit_mb)
+        result.update(fits=needed <= memory_limit_mb, fits_with_savings=with_savings["total"] <= memory_limit_mb)
     if pack_for_farm:
         result["packed"] = _pack(pack_for_farm)
     return result
 
 
-class _Load:
+class _Estimate:
     """What the scene holds, and the limits that it is counted under."""
 
     def __init__(self, scene: Any) -> None:
@@ -73,7 +75,7 @@ class _Load:
         layers = [layer for layer in scene.view_layers if layer.use]
         passes = sum(getattr(layer, name) is True for layer in layers for name in dir(layer) if "use_pass_" in name)
         # Each pass is held by the renderer and by Blender, as four floats.
-        self._passes = _pixels(scene, render.resolution_percentage) * passes * 32
+        self._passes = pixel_count(render) * passes * 32
 
     def memory_mb(self) -> dict[str, int]:
         geometry = sum(count * 4 ** min(levels, self.levels) for count, levels in self._meshes) * _TRIANGLE_BYTES
@@ -110,14 +112,14 @@ def _meshes(scene: Any) -> Iterator[tuple[float, int]]:
             yield triangles / 4**shown, sum(each.render_levels for each in subdividers if each.show_render)
 
 
-def _pixels(scene: Any, percent: int) -> float:
-    return scene.render.resolution_x * scene.render.resolution_y * (percent / 100) ** 2
+def pixel_count(render: Any) -> float:
+    return render.resolution_x * render.resolution_y * render.resolution_percentage**2 / 100**2
 
 
-def _apply(scene: Any, load: _Load) -> None:
+def _apply(scene: Any, estimate: _Estimate) -> None:
     address(scene)
-    side = str(load.texture_side) if load.texture_side < 1 << 20 else "OFF"
-    rna.apply(scene.render, {"use_simplify": True, "simplify_subdivision_render": load.levels})
+    side = str(estimate.texture_side) if estimate.texture_side < 1 << 20 else "OFF"
+    rna.apply(scene.render, {"use_simplify": True, "simplify_subdivision_render": estimate.levels})
     rna.apply(scene.cycles, {"texture_limit_render": side})
     DOCUMENT.mark_edited()
 

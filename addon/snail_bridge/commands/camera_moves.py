@@ -77,10 +77,11 @@ def camera_move(
     turns = (1 if revolutions is None else revolutions) if turning else 0
     easing = easing or ("linear" if turning else "in_out")
     loops = bool(turns) and float(turns).is_integer() and easing == "linear" and (far, low) == (near, high)
-    shares = [_EASINGS[easing](i / (len(frames) - (not loops))) for i in range(len(frames))]
+    intervals = len(frames) if loops else len(frames) - 1
+    shares = [_EASINGS[easing](i / intervals) for i in range(len(frames))]
 
     def pose(share: float) -> Any:
-        around = azimuth + 360 * turns * share * (kind == "orbit")
+        around = azimuth + 360 * turns * share if kind == "orbit" else azimuth
         aside = framing.direction(around + 90, 0) * (travel or 0) * (share - 0.5)
         out = framing.direction(around, 0) * (far + (near - far) * share)
         return framing.facing(centre + out + aside + Vector((0, 0, low + (high - low) * share)), centre)
@@ -113,7 +114,8 @@ def _pivot(objects: Sequence[Any], centre: Any) -> Any:
     named = set(objects)
     tops = {item for item in named if named.isdisjoint(framing.ancestors(item))}
     parents = {item.parent for item in tops}
-    if len(parents) == 1 and (earlier := parents.pop()) and _PIVOT in earlier:
+    earlier = parents.pop() if len(parents) == 1 else None
+    if earlier and _PIVOT in earlier:
         lookup.address(earlier)
         return earlier
     for item in tops:

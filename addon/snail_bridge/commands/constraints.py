@@ -87,8 +87,7 @@ def add_constraint(
     kind, stack = rna.choose(type, _kinds().keys(), "type"), _stack(name, bone)
     if kind in ("IK", "SPLINE_IK") and bone is None:
         raise CommandError(Code.BAD_REQUEST, f"{kind} works on bones only", "give the last bone of the chain")
-    if constraint is not None:
-        lookup.require_free_name(constraint, stack, "constraint")
+    lookup.require_free_name(constraint, stack, "constraint")
     added = created(stack, stack.new(kind))
     # Setting a pointer makes Blender rebuild its dependencies, without which 3.4 ignores a constraint with no target.
     added.space_object = None
@@ -109,9 +108,8 @@ def update_constraint(
     """Change a constraint that an object or a bone has. What is left out stays as it is."""
     stack = _stack(name, bone)
     found = lookup.named(stack, constraint, "constraint")
-    if new_name not in (None, constraint):
-        lookup.require_free_name(new_name or "", stack, "constraint")
-    rna.put(found, name=new_name, influence=influence, enabled=enabled)
+    rna.rename(found, new_name, stack, "constraint")
+    rna.put(found, influence=influence, enabled=enabled)
     return _configure(name, found, settings)
 
 
@@ -202,7 +200,7 @@ class Variable(_Source, total=False):
     space: Annotated[Literal["WORLD_SPACE", "TRANSFORM_SPACE", "LOCAL_SPACE"], "The transform's space; world if none."]
 
 
-def _bind(driver: Any, source: Variable) -> None:
+def _add_variable(driver: Any, source: Variable) -> None:
     variable, item = driver.variables.new(), source["object"]
     variable.name = source["name"]
     if not variable.is_name_valid or driver.variables.keys().count(source["name"]) != 1:
@@ -229,7 +227,7 @@ def _bind(driver: Any, source: Variable) -> None:
     target.data_path = path
 
 
-def _program(curve: Any, expression: str, variables: list[Variable]) -> None:
+def _set_driver(curve: Any, expression: str, variables: list[Variable]) -> None:
     # A new driver comes with keys or a modifier that map its result.
     for modifier in list(curve.modifiers):
         curve.modifiers.remove(modifier)
@@ -239,25 +237,25 @@ def _program(curve: Any, expression: str, variables: list[Variable]) -> None:
     for variable in list(driver.variables):
         driver.variables.remove(variable)
     for source in variables:
-        _bind(driver, source)
+        _add_variable(driver, source)
     driver.type, driver.use_self, driver.expression = "SCRIPTED", False, expression
 
 
-def _rehearse(expression: str, variables: list[Variable]) -> None:
-    """Try a driver on a stand-in, which is out of the scene until the expression is known to be allowed."""
-    stand_in = bpy.data.objects.new("driver rehearsal", None)
+def _require_working(expression: str, variables: list[Variable]) -> None:
+    """Try a driver on a temporary object, which is out of the scene until the expression is known to be allowed."""
+    trial = bpy.data.objects.new("driver trial", None)
     try:
-        curve = stand_in.driver_add("location", 0)
-        _program(curve, expression, variables)
+        curve = trial.driver_add("location", 0)
+        _set_driver(curve, expression, variables)
         hint = "use the variables, frame, pi, arithmetic, comparisons, if-else and functions such as sin, min and clamp"
         if not curve.driver.is_simple_expression and caller().python == "off":
             raise CommandError(Code.FORBIDDEN, f'"{expression}" is not a simple expression, and Python is off', hint)
-        bpy.context.scene.collection.objects.link(stand_in)
+        bpy.context.scene.collection.objects.link(trial)
         bpy.context.view_layer.update()
         if not curve.driver.is_valid:
             raise CommandError(Code.BAD_REQUEST, f'Blender cannot evaluate "{expression}" at this frame', hint)
     finally:
-        bpy.data.objects.remove(stand_in)
+        bpy.data.objects.remove(trial)
 
 
 @command(skill="animation", effect=Effect.WRITE)
@@ -274,11 +272,12 @@ def add_driver(
     """
     channel = channels.require(name, data_path, index)
     lookup.require_editable(channel.block)
-    _rehearse(expression, variables or [])
+    variables = variables or []
+    _require_working(expression, variables)
     added = channel.block.driver_add(channel.path, channel.index)
     curves = added if isinstance(added, list) else [added]
     for curve in curves:
-        _program(curve, expression, variables or [])
+        _set_driver(curve, expression, variables)
     bpy.context.view_layer.update()
     value = rna.read(channel.owner, [channel.name])[channel.name] if channel.name[0] != "[" else None
     return {

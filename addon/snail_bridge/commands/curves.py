@@ -5,14 +5,15 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import elements, lookup, rna
+from ..blender import elements, rna
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Length, ObjectRef, Range, Vector
 from ..wire import Json
 from .objects import Location, Rotation, Scale, new_object, place, summary
-from .shapes import require_type
+from .shapes import require_editable_type
+from .text_and_empties import free_name
 
 Closed = Annotated[bool | None, "Join the last point to the first."]
 BevelDepth = Annotated[float | None, "A tube's radius in metres.", Range(min=0)]
@@ -76,16 +77,14 @@ def add_curve(
     """Add a curve. It shows in a render only with bevel_depth, extrude or fill."""
     stock = kind in ("circle", "path")
     if stock == (points is not None) or (size is not None and not stock):
-        raise CommandError(
-            Code.BAD_REQUEST, f"a {kind} curve takes {'size, not points' if stock else 'points, not size'}"
-        )
-    if name is not None:
-        lookup.require_free_name(name, bpy.data.objects, "object")
-    curve = created(bpy.data.curves, bpy.data.curves.new(name or "Curve", "CURVE"))
+        takes = "size, not points" if stock else "points, not size"
+        raise CommandError(Code.BAD_REQUEST, f"a {kind} curve takes {takes}")
+    label = free_name(name, "Curve")
+    curve = created(bpy.data.curves, bpy.data.curves.new(label, "CURVE"))
     curve.dimensions, curve.fill_mode = "3D", "FULL"
     _draw(curve, kind, points or _stock_points(kind, size or 2), kind == "circle" if closed is None else closed)
     style = _style(curve, fill, bevel_depth=bevel_depth, extrude=extrude, resolution_u=resolution)
-    item = new_object(name or "Curve", curve)
+    item = new_object(label, curve)
     place(item, location, rotation, scale)
     return {**summary(item), **style}
 
@@ -104,7 +103,7 @@ def set_curve(
     taper_object: Annotated[str | None, 'A curve whose Y scales the girth along it; "" removes it.'] = None,
 ) -> Json:
     """Make a curve a tube, a ribbon, a sweep or a filled shape. What is left out stays as it is."""
-    require_type(name, "CURVE", "FONT")
+    require_editable_type(name, "CURVE", "FONT")
     curve = elements.editable_data(name)
     if bevel_object and bevel_depth:
         raise CommandError(Code.BAD_REQUEST, "bevel_depth has no effect with a bevel_object", "scale that curve")

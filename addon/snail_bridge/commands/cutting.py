@@ -1,5 +1,6 @@
 """Taking strips out of the edit, cutting them in two, and nesting them."""
 
+from itertools import product
 from typing import Annotated, Any, Literal
 
 import bpy
@@ -15,11 +16,11 @@ from .keyframes import Frame
 from .sequencer import StripName, name_for
 
 
-def _dependants(chosen: list[Any]) -> list[Any]:
-    """These strips, then the effects on them and the members of those that are metas, and so on."""
-    found = list(chosen)
+def _with_dependants(first: Any) -> list[Any]:
+    """A strip, then the effects on it and its members if it is a meta strip, then theirs, and so on."""
+    found, everything = [first], strip_layout.all_strips(bpy.context.scene)
     for strip in found:
-        for other in strips.by_name().values():
+        for other in everything:
             if strip in (*strip_layout.inputs(other), other.parent_meta()) and other not in found:
                 found.append(other)
     return found
@@ -33,13 +34,14 @@ def sequencer_remove_strip(
     """Remove a strip, with the effects that use it. A movie's sound is a strip of its own."""
     if (name is not None) == all:
         raise CommandError(Code.BAD_REQUEST, "give either name or all")
-    return {"removed": _remove(list(strips.by_name().values()) if name is None else _dependants([strips.find(name)]))}
+    unwanted = strip_layout.all_strips(bpy.context.scene) if name is None else _with_dependants(strips.find(name))
+    return {"removed": _remove(unwanted)}
 
 
-def _remove(doomed: list[Any]) -> list[str]:
-    scene, names = bpy.context.scene, [strip.name for strip in doomed]
-    lookup.address(*doomed)
-    paths = tuple(strip.path_from_id() for strip in doomed)
+def _remove(unwanted: list[Any]) -> list[str]:
+    scene, names = bpy.context.scene, [strip.name for strip in unwanted]
+    lookup.address(*unwanted)
+    paths = tuple(strip.path_from_id() for strip in unwanted)
     keys.remove(scene, (curve for curve in keys.curves(scene) if curve.data_path.startswith(paths)))
     for name in reversed(names):
         # Removing one strip can take others with it.
@@ -76,7 +78,8 @@ def sequencer_split(
         strips.fade(right, 0, min(fade_out, Span.of(right).length), full)
     halves = {"left": left, "right": right}
     if keep != "both":
-        _remove(_dependants([halves.pop("right" if keep == "left" else "left")]))
+        dropped = halves.pop("right" if keep == "left" else "left")
+        _remove(_with_dependants(dropped))
     if right_name:
         right.name = right_name
     return {side: strips.summary(half) for side, half in halves.items()}
@@ -113,12 +116,11 @@ def sequencer_meta(
 
 def _separate(meta: Any) -> list[Any]:
     """Blender would bump single members up, out of their order. So they all rise together until they fit."""
-    strips.require_type(meta, meta.type == "META", "separate")
+    strips.refuse_unless(meta, meta.type == "META", "separate")
     freed = sorted(strip_layout.members(meta), key=lambda strip: -strip.channel)
     others = [other for other in strips.siblings(meta) if other != meta]
-    blocked = {
-        other.channel - strip.channel for strip in freed for other in others if Span.of(strip).meets(Span.of(other))
-    }
+    meeting = [(strip, other) for strip, other in product(freed, others) if Span.of(strip).meets(Span.of(other))]
+    blocked = {other.channel - strip.channel for strip, other in meeting}
     lift = min(set(range(strips.CHANNELS + 1)) - blocked)
     if any(strip.channel + lift >= strips.CHANNELS for strip in freed):
         raise CommandError(Code.CONFLICT, f"there are no free channels for the strips of {meta.name}", "make room")

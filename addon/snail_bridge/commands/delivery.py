@@ -1,7 +1,6 @@
 """The edit as a whole: its format, its proxies, and its way out as a movie or a soundtrack."""
 
 import os
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +13,7 @@ from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Length, Range, WritePath
 from ..wire import Json
+from .budget import pixel_count
 from .exchange import prepare_output, written_beside
 from .keyframes import set_range
 
@@ -61,7 +61,8 @@ def _set_rate(render: Any, fps: float | None) -> None:
     if fps is not None:
         # An NTSC rate is a whole one divided by 1.001, which its usual spelling only comes near.
         whole = round(fps)
-        rna.put(render, fps=whole, fps_base=1.001 if abs(whole / 1.001 - fps) < 0.005 < whole - fps else whole / fps)
+        is_ntsc = abs(whole / 1.001 - fps) < 0.005 < whole - fps
+        rna.put(render, fps=whole, fps_base=1.001 if is_ntsc else whole / fps)
 
 
 def _format(scene: Any) -> Json:
@@ -154,9 +155,10 @@ def _extent(scene: Any) -> tuple[int, int]:
     return extent
 
 
-def _narrow(scene: Any, start: int | None, end: int | None) -> list[str]:
+def _set_delivered_range(scene: Any, start: int | None, end: int | None) -> list[str]:
     """Set the range to deliver: by default the part of the timeline that has strips. Returns warnings."""
-    (first, last), cut = _extent(scene), scene.frame_end
+    first, last = _extent(scene)
+    cut = scene.frame_end
     set_range(scene, max(first, scene.frame_start) if start is None else start, min(last, cut) if end is None else end)
     return [f"the strips run to frame {last}, but the timeline ends at {cut}"] if end is None and last > cut else []
 
@@ -211,9 +213,8 @@ def sequencer_encode(
         rna.put(ffmpeg, ffmpeg_prores_profile=prores_profile)
     if color_depth is not None:
         if str(color_depth) not in rna.choices(render.image_settings, "color_depth"):
-            raise compat.unsupported(
-                f"{color_depth}-bit {ffmpeg.codec}", "Blender 4.4 or newer, and a codec that has it"
-            )
+            feature = f"{color_depth}-bit {ffmpeg.codec}"
+            raise compat.unsupported(feature, "Blender 4.4 or newer, and a codec that has it")
         rna.put(render.image_settings, color_depth=str(color_depth))
     rna.put(ffmpeg, ffmpeg_preset=speed, gopsize=keyframe_interval, audio_bitrate=audio_bitrate)
     rna.put(ffmpeg, audio_mixrate=sample_rate, audio_channels=speakers)
@@ -232,7 +233,7 @@ def _choose_view(scene: Any, kinds: set[str], view_transform: str | None) -> lis
     view = scene.view_settings
     if view_transform or "SCENE" not in kinds:
         # Blender drops a look that does not belong to the new transform.
-        on_failure(partial(setattr, view, "look", view.look))
+        rna.restore_on_failure(view, "look")
         rna.put(view, view_transform=view_transform or "Standard")
     elif view.view_transform != "Standard" and not kinds.isdisjoint(_FINISHED_PICTURES):
         reason = shots.obstacle(scene)
@@ -267,9 +268,9 @@ def sequencer_render(
     """
     scene = bpy.context.scene
     render, kinds = scene.render, {strip.type for strip in strip_layout.all_strips(scene) if not strip.mute}
-    own_pixels = _pixels(render)
+    own_pixels = pixel_count(render)
     with undone_afterwards():
-        warnings = _narrow(scene, start, end)
+        warnings = _set_delivered_range(scene, start, end)
         _extension(path, formats.CONTAINERS)
         _choose_codecs(render, path, codec, audio_codec)
         _choose_quality(render.ffmpeg, quality, None, bitrate)
@@ -285,12 +286,8 @@ def sequencer_render(
         options = {"output": path, "overwrite": overwrite, "overrides": {"video": True}}
         if (start, end) != (None, None):
             options["frames"] = f"{scene.frame_start}-{scene.frame_end}"
-        draft = drafts.draft("sequencer_render", options, lowered=_pixels(render) < own_pixels)
+        draft = drafts.draft("sequencer_render", options, lowered=pixel_count(render) < own_pixels)
     return {**draft, "path": path, "delivery": delivery, "warnings": warnings}
-
-
-def _pixels(render: Any) -> int:
-    return render.resolution_x * render.resolution_y * render.resolution_percentage**2
 
 
 @command(skill="video", effect=Effect.DESTRUCTIVE, outside=True, edits=False)
@@ -319,10 +316,12 @@ def sequencer_mixdown(
         raise CommandError(Code.BAD_REQUEST, f"{arguments['codec']} is lossless and has no bitrate", "leave it out")
     if not any(strip.type in ("SOUND", "SCENE") and not strip.mute for strip in strip_layout.all_strips(scene)):
         raise CommandError(Code.NOT_FOUND, "the edit has no sound", "add some with sequencer_add_strip")
-    for number in range(1, 9) if split_channels else [0]:
-        prepare_output(f"{path[: -len(extension)]}_{number}{path[-len(extension) :]}" if number else path, overwrite)
+    stem, suffix = path[: -len(extension)], path[-len(extension) :]
+    outputs = [f"{stem}_{speaker}{suffix}" for speaker in range(1, 9)] if split_channels else [path]
+    for output in outputs:
+        prepare_output(output, overwrite)
     with undone_afterwards():
-        warnings = _narrow(scene, start, end)
+        warnings = _set_delivered_range(scene, start, end)
         rna.put(scene.render.ffmpeg, audio_mixrate=sample_rate, audio_channels=speakers)
         mix = _format(scene)
         # Newer Blenders take these from the operator, not the scene.
@@ -363,7 +362,7 @@ def sequencer_proxy(
     if not enabled and (sizes or quality or directory or build):
         raise CommandError(Code.BAD_REQUEST, "proxies that are not enabled take no settings", "leave enabled out")
     for strip in chosen:
-        strips.require_type(strip, strip.type in clips, "a proxy")
+        strips.refuse_unless(strip, strip.type in clips, "a proxy")
         is_new = strip.proxy is None
         rna.put(strip, use_proxy=enabled)
         if enabled and (sizes or is_new):

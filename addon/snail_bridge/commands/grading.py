@@ -31,19 +31,19 @@ class HueCurves(TypedDict, total=False):
     value: Points
 
 
-_SOUND_STAGES = {"SOUND_EQUALIZER": "4.0", "PITCH": "5.1", "ECHO": "5.1"}
+_SOUND_MODIFIERS = {"SOUND_EQUALIZER": "4.0", "PITCH": "5.1", "ECHO": "5.1"}
 
 
-def _stage(strip: Any, kind: str, fresh: bool) -> Any:
+def _modifier(strip: Any, kind: str, fresh: bool) -> Any:
     """The strip's modifier of this type, added if it has none."""
-    strips.require_type(strip, (kind in _SOUND_STAGES) == (strip.type == "SOUND"), kind.lower())
+    strips.refuse_unless(strip, (kind in _SOUND_MODIFIERS) == (strip.type == "SOUND"), kind.lower())
     found = next((modifier for modifier in strip.modifiers if modifier.type == kind and not fresh), None)
     if found is not None:
         return found
-    if kind not in _SOUND_STAGES:
+    if kind not in _SOUND_MODIFIERS:
         return created(strip.modifiers, strip.modifiers.new(kind.replace("_", " ").title(), kind))
     if not hasattr(bpy.types, f"{kind.title().replace('_', '')}Modifier"):
-        raise compat.unsupported(f"{kind.lower()} for strips", f"Blender {_SOUND_STAGES[kind]} or newer")
+        raise compat.unsupported(f"{kind.lower()} for strips", f"Blender {_SOUND_MODIFIERS[kind]} or newer")
     # Only the operator adds a modifier to a sound.
     scene = strip.id_data
     with context.temporarily(scene.sequence_editor, active_strip=strip), strips.in_sequencer(scene):
@@ -56,7 +56,7 @@ def _require_rising(name: str, points: Any) -> None:
         raise CommandError(Code.BAD_REQUEST, f"the points of {name} must rise in their first number")
 
 
-def _draw(mapping: Any, index: int, points: list[list[float]]) -> None:
+def draw_curve(mapping: Any, index: int, points: list[list[float]]) -> None:
     """Replace one curve of a mapping, which keeps at least two points throughout."""
     curve = mapping.curves[index].points
     while len(curve) > 2:
@@ -109,34 +109,34 @@ def sequencer_grade(
         "HUE_CORRECT": hue_curves,
         "SOUND_EQUALIZER": equalizer and {"equalizer": equalizer},
     }
-    stages, applied = {}, {}
+    modifiers, applied = {}, {}
     for kind, values in wanted.items():
         if any(value is not None for value in values.values()):
-            stages[kind] = _stage(strip, kind, clear)
-            took = rna.put(stages[kind], **values)
+            modifiers[kind] = _modifier(strip, kind, clear)
+            took = rna.put(modifiers[kind], **values)
             applied[kind.lower()] = took.get("color_balance", took)
     for kind, lines in drawn.items():
         for line, points in (lines or {}).items():
             _require_rising(line, points)
         if lines:
-            stages[kind], applied[kind.lower()] = _stage(strip, kind, clear), lines
+            modifiers[kind], applied[kind.lower()] = _modifier(strip, kind, clear), lines
     if any(not _LOWEST_HZ <= hz <= _HIGHEST_HZ or abs(db) > _STRONGEST_DB for hz, db in equalizer or ()):
         message = f"the equalizer takes {_LOWEST_HZ} to {_HIGHEST_HZ} Hz, and up to {_STRONGEST_DB} dB either way"
         raise CommandError(Code.BAD_REQUEST, message)
-    if not stages and (mask_strip is not None or (saturation is None and not clear)):
+    if not modifiers and (mask_strip is not None or (saturation is None and not clear)):
         raise CommandError(Code.BAD_REQUEST, "there is no correction to make", "give one, such as gain or contrast")
     if mask_strip is not None:
-        _mask(strip, list(stages.values()), mask_strip)
+        _mask(strip, list(modifiers.values()), mask_strip)
     if saturation is not None or (clear and strip.type != "SOUND"):
-        strips.require_type(strip, strip.type != "SOUND", "saturation")
+        strips.refuse_unless(strip, strip.type != "SOUND", "saturation")
         applied.update(rna.put(strip, color_saturation=1 if saturation is None else saturation))
     # Curves are drawn once nothing else can fail, because they would not be put back.
     for kind, record in (("CURVES", Curves), ("HUE_CORRECT", HueCurves)):
         for line, points in (drawn[kind] or {}).items():
-            _draw(stages[kind].curve_mapping, list(record.__annotations__).index(line), points)
+            draw_curve(modifiers[kind].curve_mapping, list(record.__annotations__).index(line), points)
     if equalizer:
-        stages["SOUND_EQUALIZER"].clear_soundeqs()
-        _draw(stages["SOUND_EQUALIZER"].new_graphic(_LOWEST_HZ, _HIGHEST_HZ).curve_mapping, 0, equalizer)
+        modifiers["SOUND_EQUALIZER"].clear_soundeqs()
+        draw_curve(modifiers["SOUND_EQUALIZER"].new_graphic(_LOWEST_HZ, _HIGHEST_HZ).curve_mapping, 0, equalizer)
     for modifier in earlier:
         strip.modifiers.remove(modifier)
     strip.invalidate_cache("RAW")
@@ -145,18 +145,17 @@ def sequencer_grade(
 
 def _wheels(**wheels: list[float] | None) -> Json:
     given = {name: value for name, value in wheels.items() if value is not None}
-    methods = [
-        method for method in ("LIFT_GAMMA_GAIN", "OFFSET_POWER_SLOPE") if given.keys() & method.lower().split("_")
-    ]
-    if len(methods) > 1:
+    is_cdl = not given.keys().isdisjoint(("offset", "power", "slope"))
+    if is_cdl and not given.keys().isdisjoint(("lift", "gamma", "gain")):
         raise CommandError(Code.BAD_REQUEST, "lift, gamma and gain exclude offset, power and slope")
-    return {"color_balance": {"correction_method": methods[0], **given}} if given else {}
+    method = "OFFSET_POWER_SLOPE" if is_cdl else "LIFT_GAMMA_GAIN"
+    return {"color_balance": {"correction_method": method, **given}} if given else {}
 
 
-def _mask(strip: Any, stages: list[Any], name: str) -> None:
+def _mask(strip: Any, modifiers: list[Any], name: str) -> None:
     mask = strips.find(name) if name else None
-    strips.require_type(strip, strip.type != "SOUND", "a mask")
+    strips.refuse_unless(strip, strip.type != "SOUND", "a mask")
     if mask is not None and (mask == strip or mask.type == "SOUND" or strip in strip_layout.inputs(mask)):
         raise CommandError(Code.BAD_REQUEST, f"{name} cannot mask {strip.name}", "use another picture strip")
-    for stage in stages:
-        rna.apply(stage, {"input_mask_type": "STRIP", "input_mask_strip": mask})
+    for modifier in modifiers:
+        rna.apply(modifier, {"input_mask_type": "STRIP", "input_mask_strip": mask})

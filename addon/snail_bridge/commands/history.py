@@ -69,16 +69,15 @@ def transaction(
         points[_BEGIN] = Checkpoint()
     elif action == "checkpoint":
         if label is None or len(points) > _MAX_CHECKPOINTS:
-            raise CommandError(
-                Code.BAD_REQUEST, f"a checkpoint needs a label, and there are at most {_MAX_CHECKPOINTS}"
-            )
+            message = f"a checkpoint needs a label, and there are at most {_MAX_CHECKPOINTS}"
+            raise CommandError(Code.BAD_REQUEST, message)
         lookup.require_free_name(label, points, "checkpoint")
         points[label] = Checkpoint()
-    else:
-        if action == "rollback":
-            if label is not None:
-                raise CommandError(Code.BAD_REQUEST, 'rollback takes no "label"', 'name the checkpoint with "to"')
-            reply["not_restored"] = lookup.named(points, to or _BEGIN, "checkpoint").restore(force)
+    elif action == "rollback":
+        if label is not None:
+            raise CommandError(Code.BAD_REQUEST, 'rollback takes no "label"', 'name the checkpoint with "to"')
+        reply["not_restored"] = lookup.named(points, to or _BEGIN, "checkpoint").restore(force)
+    if action in ("rollback", "commit"):
         _drop_after(points, to)
     return {
         "open": bool(points),
@@ -91,6 +90,16 @@ def transaction(
 def _snapshots(folder: Path) -> dict[str, Json]:
     notes = {path.stem: datadir.load(path) for path in folder.glob("*.json")}
     return dict(sorted(notes.items(), key=lambda entry: entry[1]["at"]))
+
+
+def _summary(name: str, about: Json) -> Json:
+    shown = {key: about[key] for key in ("note", "agent", "file", "object_count")}
+    return {"name": name, "at": round(about["at"]), **shown}
+
+
+def _unused(stem: str, known: dict[str, Json]) -> str:
+    candidates = [stem, *(f"{stem}-{number}" for number in range(2, len(known) + 2))]
+    return next(name for name in candidates if name not in known)
 
 
 def _take(folder: Path, name: str, note: str) -> None:
@@ -111,21 +120,13 @@ def snapshot(
     """
     folder = caller().data.root / "snapshots" / caller().root.name
     known, stamp = _snapshots(folder), time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-
-    def unused(stem: str) -> str:
-        return next(free for n in range(1, len(known) + 2) if (free := stem if n == 1 else f"{stem}-{n}") not in known)
-
     if action == "list":
-        shown = ("note", "agent", "file", "object_count")
-        return {
-            "snapshots": [{"name": key, "at": round(n["at"]), **{k: n[k] for k in shown}} for key, n in known.items()]
-        }
+        return {"snapshots": [_summary(taken, about) for taken, about in known.items()]}
     if action == "save":
-        name = datadir.folder_name(unused(stamp) if name is None else name)
+        name = datadir.folder_name(_unused(stamp, known) if name is None else name)
         if name.casefold() in map(str.casefold, known):
-            raise CommandError(
-                Code.EXISTS, f'the snapshot "{name}" already exists', "choose another name, or remove it"
-            )
+            hint = "choose another name, or remove it"
+            raise CommandError(Code.EXISTS, f'the snapshot "{name}" already exists', hint)
         _take(folder, name, note)
         return {"saved": name, "not_kept": copies.unsaved_pictures()}
     if name is None or name not in known:
@@ -136,7 +137,7 @@ def snapshot(
         (folder / f"{name}.blend").unlink(missing_ok=True)
         return {"removed": name}
     leases.guard_everything(caller())
-    replaced = unused(f"before-restore-{stamp}")
+    replaced = _unused(f"before-restore-{stamp}", known)
     _take(folder, replaced, f"what restoring {name} replaced")
     replace_scene(folder / f"{name}.blend", known[name]["disk"])
     return {"restored": name, "replaced_is_kept_as": replaced, "object_count": len(bpy.data.objects)}

@@ -13,11 +13,11 @@ from ..blender.channels import Channel, Track
 from ..blender.context import is_array
 from ..declare import Effect, command
 from ..errors import Code, CommandError
+from ..jobs.model import LAST_FRAME
 from ..schema import Length, ObjectRef, Range, Settings
 from ..wire import Json
 from .objects import place
 
-LAST_FRAME = 1048574
 Frame = Annotated[int, Range(-LAST_FRAME, LAST_FRAME)]
 Subframe = Annotated[float, Range(-LAST_FRAME, LAST_FRAME)]
 Animated = Annotated[ObjectRef, "The object's exact name."]
@@ -93,8 +93,7 @@ def add_marker(
 def turn(owner: Any, degrees: Any) -> None:
     """Rotate an object or a pose bone by Euler angles, whichever way it stores its rotation."""
     rna.convert(owner.bl_rna.properties["rotation_euler"], degrees)
-    name = channel_paths.rotation_property(owner)
-    on_failure(partial(setattr, owner, name, tuple(getattr(owner, name))))
+    rna.restore_on_failure(owner, channel_paths.rotation_property(owner))
     before = owner.rotation_quaternion.copy()
     place(owner, None, degrees, None)
     # Of the two quaternions for one rotation, the nearer one interpolates the short way round.
@@ -108,23 +107,28 @@ def _assign(channel: Channel, text: str, value: Any) -> None:
         turn(owner, value)
         return
     old = owner.path_resolve(name)
-    old = list(old) if is_array(old) or hasattr(old, "to_list") else old
+    if is_array(old):
+        old = list(old)
     if channel.index >= 0:
         value = [value if i == channel.index else channel.outward(part) for i, part in enumerate(old)]
         value = [bool(part) if isinstance(old[0], bool) else part for part in value]
     if channel.node_input is not None:
         channel.node_input.write(value)
-        return
-    if not name.startswith("["):
+    elif not name.startswith("["):
         rna.apply(owner, {name: value})
-        return
-    key = bpy.utils.unescape_identifier(name[2:-2])
-    on_failure(partial(owner.__setitem__, key, old))
-    try:
-        is_list = isinstance(old, list)
-        owner[key] = [type(a)(b) for a, b in zip(old, value, strict=True)] if is_list else type(old)(value)
-    except (TypeError, ValueError, OverflowError):
-        raise CommandError(Code.BAD_REQUEST, f"{text} takes a value like {old!r}, not {value!r:.60}") from None
+    else:
+        key = bpy.utils.unescape_identifier(name[2:-2])
+        on_failure(partial(owner.__setitem__, key, old))
+        try:
+            owner[key] = _in_type_of(old, value)
+        except (TypeError, ValueError, OverflowError):
+            raise CommandError(Code.BAD_REQUEST, f"{text} takes a value like {old!r}, not {value!r:.60}") from None
+
+
+def _in_type_of(old: Any, value: Any) -> Any:
+    if isinstance(old, list):
+        return [type(before)(part) for before, part in zip(old, value, strict=True)]
+    return type(old)(value)
 
 
 @command(skill="animation", effect=Effect.WRITE)
@@ -163,12 +167,13 @@ def insert_keyframe(
 
 def _editable_tracks(item: Any, channels: list[str] | None) -> list[Track]:
     """The curves that a command is about to change. Each channel that it was given must have some."""
-    for wanted in [[text] for text in channels] if channels else [None]:
-        if not channel_paths.tracks(item, wanted):
-            keyed = sorted({track.path for track in channel_paths.tracks(item, None, materials=True)})
-            hint = f"the keyed channels are {', '.join(keyed[:20])}" if keyed else "add some with insert_keyframe"
-            raise CommandError(Code.NOT_FOUND, f"{item.name} has no keys{f' on {wanted[0]}' if wanted else ''}", hint)
     tracks = channel_paths.tracks(item, channels)
+    unkeyed = [text for text in channels or () if not channel_paths.tracks(item, [text])]
+    if unkeyed or not tracks:
+        where = f" on {unkeyed[0]}" if unkeyed else ""
+        keyed = sorted({track.path for track in channel_paths.tracks(item, None, materials=True)})
+        hint = f"the keyed channels are {', '.join(keyed[:20])}" if keyed else "add some with insert_keyframe"
+        raise CommandError(Code.NOT_FOUND, f"{item.name} has no keys{where}", hint)
     for block in {track.block for track in tracks}:
         lookup.address(block)
         keys.require_editable(block)
@@ -207,14 +212,16 @@ def delete_keyframes(
     if drivers:
         return {"name": item.name, "deleted_keys": 0, "deleted_drivers": _delete_drivers(item, channels)}
     if channels is None and not timed:
-        return _wipe(item)
-    doomed = _keys_within(item, channels, *((start, end) if frame is None else (frame, frame)))
-    for track, span in doomed:
+        return _delete_all(item)
+    if frame is not None:
+        start = end = frame
+    found = _keys_within(item, channels, start, end)
+    for track, span in found:
         if span == slice(0, len(track.curve.keyframe_points)):
             keys.remove(track.block, [track.curve])
         else:
             keys.erase(track.curve, span)
-    return {"name": item.name, "deleted_keys": _count(doomed), "deleted_drivers": 0}
+    return {"name": item.name, "deleted_keys": _count(found), "deleted_drivers": 0}
 
 
 def _delete_drivers(item: Any, channels: list[str] | None) -> int:
@@ -230,7 +237,7 @@ def _delete_drivers(item: Any, channels: list[str] | None) -> int:
     return len(tracks)
 
 
-def _wipe(item: Any) -> Json:
+def _delete_all(item: Any) -> Json:
     reply = {
         "name": item.name,
         "deleted_keys": sum(len(track.curve.keyframe_points) for track in channel_paths.tracks(item, None)),
@@ -312,8 +319,8 @@ def set_interpolation(
         if easing:
             keys.choose(track.curve, span, "easing", easing)
         track.curve.update()
-    first = track.curve.keyframe_points[span.start]
-    return {"name": name.name, "changed_keys": _count(found), **rna.read(first, ("interpolation", "easing"))}
+    example = track.curve.keyframe_points[span.start]
+    return {"name": name.name, "changed_keys": _count(found), **rna.read(example, ("interpolation", "easing"))}
 
 
 @command(skill="animation", effect=Effect.WRITE)
@@ -355,7 +362,8 @@ def move_keyframes(
 def _require_room(track: Track, frames: Any) -> None:
     if max(-frames[0], frames[-1]) > LAST_FRAME:
         raise CommandError(Code.BAD_REQUEST, f"keys would move beyond frame {LAST_FRAME}", "move them less far")
-    if len(crowded := frames[:-1][np.diff(frames) < 0.01]):
+    crowded = frames[:-1][np.diff(frames) < 0.01]
+    if len(crowded):
         message = f"two keys of {track.path} would meet on frame {crowded[0]:g}"
         raise CommandError(Code.CONFLICT, message, "delete one of them, or move both")
 
@@ -400,12 +408,11 @@ _SWITCHES = {
     **{bound: f"use_{bound}" for bound in ("min_x", "max_x", "min_y", "max_y")},
     **dict.fromkeys(("frame_start", "frame_end", "blend_in", "blend_out"), "use_restricted_range"),
 }
+_STEPPED_SWITCHES = {**_SWITCHES, "frame_start": "use_frame_start", "frame_end": "use_frame_end"}
 
 
 def _configure(modifier: Any, settings: Json, points: Any) -> None:
-    switches = {**_SWITCHES}
-    if modifier.type == "STEPPED":
-        switches.update(frame_start="use_frame_start", frame_end="use_frame_end")
+    switches = _STEPPED_SWITCHES if modifier.type == "STEPPED" else _SWITCHES
     implied: Json = {switches[key]: True for key in settings if key in switches and hasattr(modifier, key)}
     if "use_restricted_range" in implied:
         implied.update(frame_end=LAST_FRAME, frame_start=-LAST_FRAME)

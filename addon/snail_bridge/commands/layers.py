@@ -1,6 +1,6 @@
 """View layers, passes, and the part that each object plays in them."""
 
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict, get_args
 
 import bpy
 
@@ -11,14 +11,14 @@ from ..errors import Code, CommandError
 from ..schema import CollectionRef, Length, ObjectRef, Range
 from ..wire import Json
 from .cameras import editable_data
-from .outliner import branches, rename
+from .outliner import branches
 from .render_settings import editable_scene
 
 Ray = Literal["camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow"]
 Matte = Literal["object", "material", "asset"]
 
 _ROLES = ("exclude", "holdout", "indirect_only")
-_MATTES = ("object", "material", "asset")
+_MATTES = get_args(Matte)
 _PASS_ALIASES = {"depth": "z", "ao": "ambient_occlusion", "emission": "emit"}
 _NAMES_SHOWN = 50
 
@@ -77,7 +77,7 @@ def view_layer(
         return {"removed": name, "active": bpy.context.view_layer.name}
     if action == "activate":
         context.window().view_layer = layer
-    rename(layer, new_name, layers, "view layer")
+    rna.rename(layer, new_name, layers, "view layer")
     rna.put(layer, use=use, samples=samples, material_override=material_override)
     rna.put(layer, pass_cryptomatte_depth=cryptomatte_levels)
     if cryptomatte is not None:
@@ -166,17 +166,15 @@ def object_render_flags(
     applied: Json = {}
     for item in objects:
         lookup.require_editable(item)
-        applied.update(rna.put(item, is_holdout=holdout, is_shadow_catcher=shadow_catcher, **rays))
-        applied.update(rna.put(item, pass_index=pass_index, lightgroup=light_group))
-        applied.update(rna.put(item.cycles, use_motion_blur=motion_blur, motion_steps=motion_steps))
+        applied |= rna.put(item, is_holdout=holdout, is_shadow_catcher=shadow_catcher, **rays)
+        applied |= rna.put(item, pass_index=pass_index, lightgroup=light_group)
+        applied |= rna.put(item.cycles, use_motion_blur=motion_blur, motion_steps=motion_steps)
         owner, setting = compat.terminator_offset(item)
-        applied.update(rna.put(owner, **{setting: terminator_offset}))
-        if item.type == "LIGHT" and cast_caustics is not None:
-            applied.update(rna.put(editable_data(item, "LIGHT").cycles, is_caustics_light=cast_caustics))
-        elif item.type != "LIGHT":
-            applied.update(
-                rna.put(item.cycles, is_caustics_caster=cast_caustics, is_caustics_receiver=receive_caustics)
-            )
+        applied |= rna.put(owner, **{setting: terminator_offset})
+        if item.type != "LIGHT":
+            applied |= rna.put(item.cycles, is_caustics_caster=cast_caustics, is_caustics_receiver=receive_caustics)
+        elif cast_caustics is not None:
+            applied |= rna.put(editable_data(item, "LIGHT").cycles, is_caustics_light=cast_caustics)
     if not applied:
         raise CommandError(Code.BAD_REQUEST, "there is nothing to change", "give at least one flag")
     return {"objects": sorted(item.name for item in objects)[:_NAMES_SHOWN], "object_count": len(objects), **applied}

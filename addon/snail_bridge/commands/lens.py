@@ -109,13 +109,11 @@ def lens_effects(
         if vector_blur:
             picture = _vector_blur(layers, picture, vector_blur)
         if glare:
-            picture = mix(
-                tree, "ADD", glare, picture, lens_nodes.glow(tree, picture, glare_type, threshold, glare_size)
-            )
+            glow = lens_nodes.glow(tree, picture, glare_type, threshold, glare_size)
+            picture = mix(tree, "ADD", glare, picture, glow)
         if halation:
-            halo = mix(
-                tree, "MULTIPLY", 1, lens_nodes.glow(tree, picture, "fog_glow", threshold, 0.125), _HALATION_TINT
-            )
+            glow = lens_nodes.glow(tree, picture, "fog_glow", threshold, 0.125)
+            halo = mix(tree, "MULTIPLY", 1, glow, _HALATION_TINT)
             picture = mix(tree, "ADD", halation, picture, halo)
         if fringing:
             inputs = {"Image": picture, "Dispersion": fringing, "Fit": True}

@@ -201,9 +201,7 @@ def set_material(
     """Change a material's surface, on every object that wears it. A channel fed by a texture takes no value."""
     parameters = dict(locals())
     lookup.require_editable(name)
-    if new_name is not None and new_name != name.name:
-        lookup.require_free_name(new_name, bpy.data.materials, "material")
-        rna.put(name, name=new_name)
+    rna.rename(name, new_name, bpy.data.materials, "material")
     _set_surface(name, parameters)
     return _summary(name)
 

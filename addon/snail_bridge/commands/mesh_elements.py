@@ -101,9 +101,11 @@ def mesh_geometry(
     with elements.readable(name) as mesh:
         pages, remaining = {}, 0
         for domain in elements.DOMAINS if edges else ("vertex", "face"):
-            found = np.flatnonzero(elements.marks(mesh, domain)) if selected_only else None
-            rest = np.arange(offset, elements.count(mesh, domain)) if found is None else found[offset:]
-            pages[domain], remaining = rest[:limit].tolist(), max(remaining, len(rest) - limit)
+            indices = np.arange(elements.count(mesh, domain))
+            if selected_only:
+                indices = indices[elements.marks(mesh, domain)]
+            pages[domain] = indices[offset:][:limit].tolist()
+            remaining = max(remaining, len(indices) - offset - limit)
         points = _points(mesh, _world_matrix(name) if world else None)[pages["vertex"]].astype(float).round(5) + 0.0
         listed = {
             "vertices": [[index, *point] for index, point in zip(pages["vertex"], points.tolist(), strict=True)],

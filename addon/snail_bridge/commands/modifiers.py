@@ -33,8 +33,7 @@ def _type(given: str) -> str:
 
 def new_modifier(item: Any, kind: str, name: str | None) -> Any:
     lookup.require_editable(item)
-    if name is not None:
-        lookup.require_free_name(name, item.modifiers, "modifier")
+    lookup.require_free_name(name, item.modifiers, "modifier")
     try:
         modifier = item.modifiers.new(name or _types()[kind].name, kind)
     except (RuntimeError, TypeError):
@@ -120,9 +119,7 @@ def update_modifier(
 ) -> Json:
     """Change a modifier's settings, name or place in the stack. With no changes it returns all its settings."""
     found = _existing(name, modifier)
-    if new_name not in (None, modifier):
-        lookup.require_free_name(str(new_name), name.modifiers, "modifier")
-        rna.put(found, name=new_name)
+    rna.rename(found, new_name, name.modifiers, "modifier")
     reply = _configure(name, found, settings, index)
     return {**reply, "settings": reply["settings"] or rna.read(found), **_stack(name)}
 

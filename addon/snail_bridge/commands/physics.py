@@ -12,9 +12,11 @@ from ..blender import compat, context, lookup, property_rules, rna, unevaluated
 from ..blender.caller import caller, created, on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
-from ..schema import ObjectRef, Range, Settings
+from ..schema import Range, Settings
 from ..wire import Json
 from .keyframes import Frame
+from .mesh_elements import MeshObject
+from .shapes import require_editable_type
 
 Role = Literal[
     "rigid_active",
@@ -27,11 +29,6 @@ Role = Literal[
     "fluid_effector",
     "dynamic_paint",
 ]
-Simulated = Annotated[ObjectRef, "The mesh object's exact name."]
-
-
-def _modifier_type(role: str) -> str:
-    return "FLUID" if role.startswith("fluid_") else role.upper()
 
 
 def _roles(item: Any) -> dict[str, Any]:
@@ -74,12 +71,12 @@ def _add_rigid_body(item: Any, kind: str) -> Any:
 def _add_modifier(item: Any, role: str) -> Any:
     if role == "fluid_domain" and not compat.fluid_solver_starts():
         raise compat.unsupported("working fluid solver", "a build from blender.org")
-    kind = _modifier_type(role)
+    kind = "FLUID" if role.startswith("fluid_") else role.upper()
     if any(modifier.type == kind for modifier in item.modifiers):
         raise CommandError(Code.EXISTS, f"{item.name} has another fluid role", "remove it first, with remove_physics")
     modifier = created(item.modifiers, item.modifiers.new(kind.replace("_", " ").title(), kind))
     if kind == "FLUID":
-        on_failure(partial(setattr, item, "display_type", item.display_type))
+        rna.restore_on_failure(item, "display_type")
         modifier.fluid_type = role.removeprefix("fluid_").upper()
     if role == "fluid_domain":
         # Blender's own choice is a temporary folder, which a render job would not find.
@@ -88,16 +85,21 @@ def _add_modifier(item: Any, role: str) -> Any:
     return modifier
 
 
-def _paint_settings(item: Any, modifier: Any, part: str) -> Any:
-    rna.put(modifier, ui_type=part.upper())
-    if getattr(modifier, f"{part}_settings") is None:
-        _operate_on(item, bpy.ops.dpaint.type_toggle, type=part.upper())
-    return modifier.brush_settings if part == "brush" else modifier.canvas_settings.canvas_surfaces[0]
+def _settings_of(modifier: Any, paint: str) -> Any:
+    """What holds a simulation modifier's settings. paint is its part if it is Dynamic Paint."""
+    if modifier.type == "FLUID":
+        return getattr(modifier, f"{modifier.fluid_type.lower()}_settings")
+    if modifier.type != "DYNAMIC_PAINT":
+        return modifier.settings
+    rna.put(modifier, ui_type=paint.upper())
+    if getattr(modifier, f"{paint}_settings") is None:
+        _operate_on(modifier.id_data, bpy.ops.dpaint.type_toggle, type=paint.upper())
+    return modifier.brush_settings if paint == "brush" else modifier.canvas_settings.canvas_surfaces[0]
 
 
 @command(skill="physics", effect=Effect.WRITE)
 def add_physics(
-    name: Simulated,
+    name: MeshObject,
     type: Annotated[Role, "rigid_passive stops rigid bodies; collision stops cloth, soft bodies and particles."],
     settings: Annotated[
         Settings | None,
@@ -108,18 +110,14 @@ def add_physics(
 ) -> Json:
     """Give a mesh a role in a simulation, or retune the one it has. Run bake_physics before rendering."""
     item = name
-    lookup.require_type(item, "MESH")
-    lookup.require_editable(item)
+    require_editable_type(item, "MESH")
     if paint is not None and type != "dynamic_paint":
         raise CommandError(Code.BAD_REQUEST, "paint belongs to dynamic_paint", "leave it out")
     if type.startswith("rigid_"):
         holder = tuned = _add_rigid_body(item, type.removeprefix("rigid_").upper())
     else:
         holder = _roles(item).get(type) or _add_modifier(item, type)
-        if type == "dynamic_paint":
-            tuned = _paint_settings(item, holder, paint or "canvas")
-        else:
-            tuned = getattr(holder, f"{type.removeprefix('fluid_')}_settings" if "fluid" in type else "settings")
+        tuned = _settings_of(holder, paint or "canvas")
     applied = {}
     for key, value in (settings or {}).items():
         beside = key.partition(".")[0] in ("collision_settings", "point_cache") and type in ("cloth", "soft_body")
@@ -130,7 +128,7 @@ def add_physics(
 
 @command(skill="physics", effect=Effect.DESTRUCTIVE)
 def remove_physics(
-    name: Simulated,
+    name: MeshObject,
     type: Annotated[Literal[Role, "particles"], "The role to take away; particles removes every particle system."],
 ) -> Json:
     """Take one simulation role off an object."""
@@ -149,7 +147,7 @@ def remove_physics(
 
 @command(skill="physics", effect=Effect.WRITE)
 def add_particles(
-    name: Simulated,
+    name: MeshObject,
     type: Annotated[Literal["emitter", "hair"], "Moving particles, or strands that stay."] = "emitter",
     system: Annotated[str | None, "A name for the particle system."] = None,
     count: Annotated[int, "How many in all.", Range(1, 10_000_000)] = 1000,
@@ -164,15 +162,13 @@ def add_particles(
 ) -> Json:
     """Make a mesh emit particles or grow hair. Emitted ones show in a render only with an instance_object."""
     item, timing = name, (frame_start, frame_end, lifetime)
-    lookup.require_type(item, "MESH")
-    lookup.require_editable(item)
-    if timing != (None, None, None) if type == "hair" else hair_length is not None:
+    require_editable_type(item, "MESH")
+    if (type == "hair" and timing != (None, None, None)) or (type == "emitter" and hair_length is not None):
         message = "hair_length belongs to hair, and frame_start, frame_end and lifetime to an emitter"
         raise CommandError(Code.BAD_REQUEST, message, "check the type")
     if frame_start is not None and frame_end is not None and frame_start > frame_end:
         raise CommandError(Code.BAD_REQUEST, "frame_start is after frame_end")
-    if system is not None:
-        lookup.require_free_name(system, item.particle_systems, "particle system")
+    lookup.require_free_name(system, item.particle_systems, "particle system")
     modifier = item.modifiers.new(system or "Particles", "PARTICLE_SYSTEM")
     particles = modifier.particle_system
     tuned = created(bpy.data.particles, particles.settings)
@@ -270,9 +266,9 @@ def bake_physics(
         bpy.app.handlers.frame_change_post.remove(report)
         scene.frame_set(playhead)
     names = sorted(item.name for item in simulated)
-    return (
-        {"freed": names} if free else {"baked": names, "frame_end": last, "took_s": round(time.monotonic() - began, 2)}
-    )
+    if free:
+        return {"freed": names}
+    return {"baked": names, "frame_end": last, "took_s": round(time.monotonic() - began, 2)}
 
 
 def _bake_fluid(item: Any, last: int | None) -> None:
@@ -291,7 +287,7 @@ def _bake_zones(item: Any, last: int | None) -> None:
         rna.put(bake, bake_target="PACKED", use_custom_path=False)
         if last is not None:
             rna.put(bake, use_custom_simulation_frame_range=True, frame_start=first, frame_end=last)
-    operators = bpy.ops.object
-    _operate_on(
-        item, operators.simulation_nodes_cache_delete if last is None else operators.simulation_nodes_cache_bake
-    )
+    if last is None:
+        _operate_on(item, bpy.ops.object.simulation_nodes_cache_delete)
+    else:
+        _operate_on(item, bpy.ops.object.simulation_nodes_cache_bake)

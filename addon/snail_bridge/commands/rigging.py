@@ -1,6 +1,5 @@
 """Armatures, vertex weights and shape keys."""
 
-from functools import partial
 from typing import Annotated, Any, Literal, TypedDict
 
 import bpy
@@ -13,9 +12,10 @@ from ..errors import Code, CommandError
 from ..schema import Length, ObjectRef, Range, Vector
 from ..wire import Json
 from .keyframes import Interpolation, Subframe, turn
+from .mesh_elements import MeshObject
 from .objects import Location, Rotation, Scale, new_object, place, rounded, summary
+from .text_and_empties import free_name
 
-MeshObject = Annotated[ObjectRef, "The mesh object's exact name."]
 KeyAt = Annotated[Subframe | None, "Also key what is given at this frame."]
 Onward = Annotated[Interpolation | None, "How to move on from that key."]
 Rows = Annotated[list[Annotated[list[float], Length(4, 4)]], Length(min=1)]
@@ -23,13 +23,13 @@ Rows = Annotated[list[Annotated[list[float], Length(4, 4)]], Length(min=1)]
 _SHORTEST_BONE = 1e-5
 
 
-class _Span(TypedDict):
+class _BoneEnds(TypedDict):
     name: Annotated[str, "The bone's name.", Length(min=1)]
     head: Annotated[Vector, "Where it starts and pivots, in metres from the armature's origin."]
     tail: Annotated[Vector, "Where it ends."]
 
 
-class BoneRecord(_Span, total=False):
+class BoneRecord(_BoneEnds, total=False):
     parent: Annotated[str, "Another bone of this list."]
     connected: Annotated[bool, "Join its head to the parent's tail, which must be at the same place."]
     roll: Annotated[float, "Degrees around its own length."]
@@ -69,10 +69,9 @@ def add_armature(
     rotation: Rotation = None,
 ) -> Json:
     """Build a skeleton. parent_to_armature then makes it deform a mesh."""
-    if name is not None:
-        lookup.require_free_name(name, bpy.data.objects, "object")
-    armature = created(bpy.data.armatures, bpy.data.armatures.new(name or "Armature"))
-    item = new_object(name or "Armature", armature)
+    label = free_name(name, "Armature")
+    armature = created(bpy.data.armatures, bpy.data.armatures.new(label))
+    item = new_object(label, armature)
     place(item, location, rotation, None)
     with context.selection([item]):
         unevaluated.operate(bpy.ops.object.mode_set, mode="EDIT")
@@ -104,11 +103,11 @@ def parent_to_armature(
 
 
 def _key(owner: Any, names: list[str], frame: float | None, interpolation: str | None) -> None:
-    if frame is None and interpolation is not None:
-        raise CommandError(Code.BAD_REQUEST, "interpolation belongs to a key", "give frame too")
     if frame is not None:
         for name in names:
             keys.insert(owner, name, frame, interpolation=interpolation)
+    elif interpolation is not None:
+        raise CommandError(Code.BAD_REQUEST, "interpolation belongs to a key", "give frame too")
 
 
 @command(skill="animation", effect=Effect.WRITE)
@@ -134,12 +133,11 @@ def pose_bone(
     if rotation is not None:
         turn(posed, rotation)
     _key(posed, given or list(parts), frame, interpolation)
-    placed = posed.matrix_basis
     return {
         "name": name.name,
         "bone": bone,
         "location": rounded(posed.location),
-        "rotation": rotation or rounded(np.degrees(placed.to_euler()).round(3).tolist()),
+        "rotation": rotation or rounded(np.degrees(posed.matrix_basis.to_euler()).round(3).tolist()),
         "scale": rounded(posed.scale),
         "keyed_at": frame,
     }
@@ -184,11 +182,6 @@ def set_vertex_weights(
     return {"name": item.name, "group": group, "mode": mode, "vertices": len(chosen)}
 
 
-def _shaped(item: Any) -> Any:
-    lookup.require_type(item, "MESH")
-    return elements.editable_data(item)
-
-
 def _shape_summary(item: Any, shape: Any) -> Json:
     return {"name": item.name, "key": shape.name, **rna.read(shape, ("value", "slider_min", "slider_max", "mute"))}
 
@@ -203,7 +196,7 @@ def add_shape_key(
     from_mix: Annotated[bool, "Start from the present blend of the other keys, not from the basis."] = False,
 ) -> Json:
     """Add a morph target, and the Basis if the mesh has none. It shows once its value is above 0."""
-    item, mesh = name, _shaped(name)
+    item, mesh = name, elements.editable_data(lookup.require_type(name, "MESH"))
     moves = [(np.array(rows), relative) for rows, relative in ((positions, False), (offsets, True)) if rows]
     indices = [elements.checked(mesh, "vertex", rows[:, 0]) for rows, _ in moves]
     lookup.require_free_name(key, mesh.shape_keys.key_blocks if mesh.shape_keys else (), "shape key")
@@ -251,7 +244,7 @@ def set_shape_key(
         if not shape.slider_min - 1e-6 <= value <= shape.slider_max + 1e-6:
             message = f"value must be from {shape.slider_min:g} to {shape.slider_max:g}, not {value:g}"
             raise CommandError(Code.BAD_REQUEST, message, "widen that with slider_min or slider_max")
-        on_failure(partial(setattr, shape, "value", shape.value))
+        rna.restore_on_failure(shape, "value")
         shape.value = value
     _key(shape, ["value"], frame, interpolation)
     return {**_shape_summary(name, shape), "keyed_at": frame}

@@ -1,6 +1,5 @@
 """Adding strips and effects to the sequencer, and changing them."""
 
-import contextlib
 import os
 import re
 from dataclasses import dataclass
@@ -15,9 +14,10 @@ from ..blender.strip_layout import Span
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..hints import Command, hintf
+from ..jobs.model import LAST_FRAME
 from ..schema import Length, Range, ReadPath, SceneRef, Settings, UnitColor
 from ..wire import Json
-from .keyframes import LAST_FRAME, Frame
+from .keyframes import Frame
 
 StripName = Annotated[str, "The strip's exact name, from sequencer_info."]
 NewName = Annotated[str | None, "A name for the strip."]
@@ -39,6 +39,8 @@ More = Annotated[
     Settings | None, 'More of its properties, such as {"use_shadow": true} or {"crop.min_x": 40}; errors list them.'
 ]
 _STILL_FRAMES = 48
+# The parameter that says what each kind of strip shows. A colour card needs none.
+_SOURCE_PARAMETERS = {"movie": "path", "image": "path", "sound": "path", "scene": "scene", "text": "text"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class _Look:
         fits = {"volume": sound, "text": title, "font_size": title, "color": title or strip.type == "COLOR"}
         for name, value in vars(self).items():
             if value is not None and name != "settings":
-                strips.require_type(strip, fits.get(name, not sound), name)
+                strips.refuse_unless(strip, fits.get(name, not sound), name)
         rna.put(strip, blend_alpha=self.opacity, volume=self.volume, blend_type=self.blend)
         rna.put(strip, text=self.text, font_size=self.font_size, color=self.color)
         if not sound:
@@ -87,7 +89,11 @@ def name_for(name: str | None, otherwise: str) -> str:
     return name or otherwise
 
 
-def _kind_of(path: str) -> str:
+def _implied_kind(path: str | None, scene: Any, text: str | None, color: list[float] | None) -> str:
+    if scene and not path:
+        return "scene"
+    if not path:
+        return "color" if color and text is None else "text"
     extension = Path(path).suffix.lower()
     if os.path.isdir(path) or extension in bpy.path.extensions_image:
         return "image"
@@ -147,8 +153,7 @@ def _new_scene_strip(name: str, source: Any, start: int) -> Any:
     return strip
 
 
-def _settle(strip: Any, span: Span, channel: int | None, skip: int | None, fades: tuple[int, int]) -> None:
-    """Put a new strip in its place."""
+def _place_new(strip: Any, span: Span, channel: int | None, skip: int | None, fades: tuple[int, int]) -> None:
     _require_fades_fit(span, *fades)
     left = Span.of(strip).start + (skip or 0)
     strip_layout.put_at(strip, span, strips.free_channel(strip, span, channel), left)
@@ -187,29 +192,28 @@ def sequencer_add_strip(
 
     Set the rate with sequencer_timing first: a movie plays one of its frames on each of the edit's.
     """
-    kind = type or (_kind_of(path) if path else "scene" if scene else "color" if text is None and color else "text")
-    needs = {"path": (path, kind in ("movie", "image", "sound")), "scene": (scene, kind == "scene")}
-    for parameter, (value, needed) in {**needs, "text": (text, kind == "text")}.items():
+    kind = type or _implied_kind(path, scene, text, color)
+    for parameter, value in {"path": path, "scene": scene, "text": text}.items():
+        needed = _SOURCE_PARAMETERS.get(kind) == parameter
         if (value is not None) != needed:
             raise CommandError(Code.BAD_REQUEST, f"a {kind} strip {'needs' if needed else 'takes no'} {parameter}")
     if path or font:
         arrivals.watch()
     start = bpy.context.scene.frame_start if start is None else start
-    label = name_for(name, Path(path).stem if path else scene.name if scene else kind.title())
     if path:
-        strip = _load(kind, label, path, start, fit)
+        strip = _load(kind, name_for(name, Path(path).stem), path, start, fit)
     elif scene:
-        strip = _new_scene_strip(label, scene, start)
+        strip = _new_scene_strip(name_for(name, scene.name), scene, start)
     else:
-        strip = _new_effect(label, kind.upper(), Span(start, _STILL_FRAMES), [])
+        strip = _new_effect(name_for(name, kind.title()), kind.upper(), Span(start, _STILL_FRAMES), [])
     rna.put(strip, name=name)
     source_length = strip_layout.source_length(strip)
     available = source_length - (trim_start or 0) if strips.has_footage(strip) else _STILL_FRAMES
-    strips.require_type(strip, trim_start is None or strips.has_footage(strip), "trim_start")
+    strips.refuse_unless(strip, trim_start is None or strips.has_footage(strip), "trim_start")
     if available < 1:
         raise CommandError(Code.BAD_REQUEST, f"the source has only {source_length} frames", "trim less")
     span, fades = Span(start, length or available), (fade_in or 0, fade_out or 0)
-    strips.require_type(strip, font is None or kind == "text", "font")
+    strips.refuse_unless(strip, font is None or kind == "text", "font")
     if font is not None:
         rna.put(strip, font=_load_font(font))
     if kind == "text":
@@ -223,10 +227,10 @@ def sequencer_add_strip(
         # Out of the way until the picture has its channel.
         sound.channel = strips.CHANNELS
         strip_layout.shift(sound, LAST_FRAME)
-    _settle(strip, span, channel, trim_start, fades)
+    _place_new(strip, span, channel, trim_start, fades)
     if sound:
         rna.put(sound, volume=volume)
-        _settle(sound, span, None, trim_start, fades)
+        _place_new(sound, span, None, trim_start, fades)
     return {**strips.summary(strip), "settings": applied, "sound": sound and strips.summary(sound), **_notes(strip)}
 
 
@@ -238,9 +242,10 @@ def _load_font(path: str) -> Any:
 
 
 def _soundtrack(movie: Any, start: int) -> Any:
-    with contextlib.suppress(CommandError):
+    try:
         return _load("sound", f"{movie.name} sound", movie.filepath, start, "")
-    return None
+    except CommandError:  # The movie is silent.
+        return None
 
 
 def _notes(strip: Any) -> Json:
@@ -251,10 +256,7 @@ def _notes(strip: Any) -> Json:
     return {}
 
 
-_INPUT_COUNTS = {
-    **dict.fromkeys(("ADJUSTMENT", "MULTICAM"), 0),
-    **dict.fromkeys(("GLOW", "GAUSSIAN_BLUR", "SPEED"), 1),
-}
+_INPUT_COUNTS = {"ADJUSTMENT": 0, "MULTICAM": 0, "GLOW": 1, "GAUSSIAN_BLUR": 1, "SPEED": 1}
 
 
 @command(skill="video", effect=Effect.WRITE)
@@ -299,7 +301,7 @@ def sequencer_add_effect(
     if len(sources) != needed or len(set(inputs or ())) != needed:
         raise CommandError(Code.BAD_REQUEST, f"{type} takes {needed} different inputs")
     for source in sources:
-        strips.require_type(source, source.type != "SOUND", type)
+        strips.refuse_unless(source, source.type != "SOUND", type)
     span = _overlap(sources) if sources else _until_the_end(start, length)
     if sources and (start, length) != (None, None):
         raise CommandError(Code.BAD_REQUEST, "an effect lasts as long as its inputs overlap", "move or trim those")
@@ -311,7 +313,7 @@ def sequencer_add_effect(
         # Newer Blenders start with a blur both ways, which would stay in the direction that is not given.
         rna.put(strip, size_x=0, size_y=0)
     applied = _Look(opacity=opacity, blend=blend, settings=settings).apply(strip)
-    _settle(strip, span, channel, None, (0, 0))
+    _place_new(strip, span, channel, None, (0, 0))
     return {**strips.summary(strip), "settings": applied}
 
 
@@ -360,25 +362,28 @@ def sequencer_update_strip(
     Fades follow the edges. Giving a fade, opacity or volume replaces other keys of that opacity or volume.
     """
     strip = strips.find(name)
-    strips.require_type(strip, strips.has_footage(strip) or (trim_start, trim_end) == (None, None), "a trim")
+    strips.refuse_unless(strip, strips.has_footage(strip) or (trim_start, trim_end) == (None, None), "a trim")
     follows_inputs = bool(strip_layout.inputs(strip))
-    strips.require_type(strip, not follows_inputs or (start, length) == (None, None), "its own start or length")
+    strips.refuse_unless(strip, not follows_inputs or (start, length) == (None, None), "its own start or length")
     if length is not None and trim_end is not None:
         raise CommandError(Code.BAD_REQUEST, "length and trim_end both place the end", "give one of them")
     kept, source_length = strip_layout.trimmed(strip, trim_start, trim_end), strip_layout.source_length(strip)
     span = Span(kept.start if start is None else start, length or kept.length)
     if span.length < 1 or (trim_start or 0) >= max(source_length, 1):
         raise CommandError(Code.BAD_REQUEST, f"nothing would be left of its {source_length} frames", "trim less")
-    lane, had = strips.free_channel(strip, span, channel or strip.channel), strips.fades(strip)
+    channel = strips.free_channel(strip, span, channel or strip.channel)
+    had = strips.fades(strip)
     fades = had[0] if fade_in is None else fade_in, had[1] if fade_out is None else fade_out
     _require_fades_fit(span, *fades)
     full = next(value for value in (opacity, volume, strips.level(strip)) if value is not None)
-    rna.put(strip, name=None if new_name == name else name_for(new_name, name), mute=mute)
+    rna.rename(strip, new_name, strips.by_name(), "strip")
+    # Unless its name is set, even to the same one, Blender 3.4 renders a new meta strip black once it has moved.
+    rna.put(strip, name=strip.name, mute=mute)
     applied = _Look(opacity, volume, blend, offset, scale, rotation, text, font_size, color, settings).apply(strip)
     if crop is not None:
-        strips.require_type(strip, strip.type != "SOUND", "crop")
+        strips.refuse_unless(strip, strip.type != "SOUND", "crop")
         rna.apply(strip.crop, dict(zip(("min_x", "max_x", "min_y", "max_y"), crop, strict=True)))
-    strip_layout.put_at(strip, span, lane, kept.start)
+    strip_layout.put_at(strip, span, channel, kept.start)
     if any(had) or (fade_in, fade_out, opacity, volume) != (None,) * 4:
         strips.fade(strip, *fades, full)
     return {**strips.summary(strip), "settings": applied}

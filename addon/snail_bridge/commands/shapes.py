@@ -29,7 +29,7 @@ _ORIGINS = {
 }
 
 
-def require_type(item: Any, *types: str) -> None:
+def require_editable_type(item: Any, *types: str) -> None:
     """For an edit: the object must also be this file's own."""
     lookup.require_editable(lookup.require_type(item, *types))
 
@@ -56,8 +56,8 @@ def convert_to_mesh(
     new_name: Annotated[str | None, "A name for the mesh object."] = None,
 ) -> Json:
     """Turn text, a curve or a metaball family into a mesh, with its modifiers applied."""
-    require_type(name, *_WITH_GEOMETRY)
-    if new_name is not None and (keep_original or new_name != name.name):
+    require_editable_type(name, *_WITH_GEOMETRY)
+    if keep_original or new_name != name.name:
         lookup.require_free_name(new_name, bpy.data.objects, "object")
     label, sources = name.name, [name]
     if name.type == "META":
@@ -88,9 +88,9 @@ def join_objects(
     others = [item for item in dict.fromkeys(names) if item != target]
     if not others:
         raise CommandError(Code.BAD_REQUEST, "joining takes at least two different objects")
-    require_type(target, "MESH", "CURVE", "SURFACE", "ARMATURE")
+    require_editable_type(target, "MESH", "CURVE", "SURFACE", "ARMATURE")
     for item in others:
-        require_type(item, target.type)
+        require_editable_type(item, target.type)
     absorbed, leaving = [item.name for item in others], set(others)
     orphans = [item for item in bpy.data.objects if item.parent in leaving and item not in leaving]
     lookup.address(*orphans)
@@ -103,11 +103,8 @@ def join_objects(
     for item, world in places:
         item.parent = None if item == target or item in framing.ancestors(target) else target
         item.matrix_world = world
-    return {
-        "name": target.name,
-        "absorbed": absorbed,
-        **(elements.counts(target.data) if target.type == "MESH" else {}),
-    }
+    counts = elements.counts(target.data) if target.type == "MESH" else {}
+    return {"name": target.name, "absorbed": absorbed, **counts}
 
 
 @contextlib.contextmanager
@@ -142,7 +139,7 @@ def set_origin(
     single_user: SingleUser = False,
 ) -> Json:
     """Move the point that an object turns and scales around. The shape stays where it is, so location changes."""
-    require_type(name, *_WITH_GEOMETRY, "ARMATURE", "LATTICE")
+    require_editable_type(name, *_WITH_GEOMETRY, "ARMATURE", "LATTICE")
     if point is not None and to is not None:
         raise CommandError(Code.BAD_REQUEST, "give either to or point")
     kind, centre = _ORIGINS[to or ("cursor" if point else "median")]
@@ -161,7 +158,7 @@ def apply_transforms(
     single_user: SingleUser = False,
 ) -> Json:
     """Move an object's transform into its geometry; it looks the same. Apply an uneven scale before bevelling."""
-    require_type(name, *_WITH_GEOMETRY, "ARMATURE", "LATTICE", "EMPTY")
+    require_editable_type(name, *_WITH_GEOMETRY, "ARMATURE", "LATTICE", "EMPTY")
     if not (location or rotation or scale):
         raise CommandError(Code.BAD_REQUEST, "there is nothing to apply", "set location, rotation or scale")
     with _reshaping(name, single_user):

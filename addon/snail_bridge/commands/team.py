@@ -41,8 +41,8 @@ def lease(
                 if not affected:
                     kept.append(other)
             held[:] = kept
-            for item in items if action == "claim" else ():
-                until = time.time() + ttl_seconds
-                held.append({"kind": leases.kind_of(item), "name": item.name, "agent": sender.agent, "until": until})
+            if action == "claim":
+                claim = {"agent": sender.agent, "until": time.time() + ttl_seconds}
+                held.extend({"kind": leases.kind_of(item), "name": item.name, **claim} for item in items)
     shown = [{**held, "until": round(held["until"])} for held in leases.current(sender.data)]
     return {"agent": sender.agent, "leases": [{**s, "left_s": round(s["until"] - time.time())} for s in shown]}

@@ -18,8 +18,7 @@ Display = Literal["plain_axes", "arrows", "single_arrow", "circle", "cube", "sph
 
 def free_name(name: str | None, otherwise: str) -> str:
     """The name for a new object: the caller's, which must be free, or one that Blender may number."""
-    if name is not None:
-        lookup.require_free_name(name, bpy.data.objects, "object")
+    lookup.require_free_name(name, bpy.data.objects, "object")
     return name or otherwise
 
 
@@ -63,8 +62,8 @@ def add_text(
     item = new_object(label, curve)
     place(item, location, rotation or [90 if upright else 0, 0, 0], scale)
     with evaluation.focused_on(item):
-        size_now = evaluation.dimensions(item)
-    return {**summary(item), "dimensions": rounded(size_now), "font": curve.font.name}
+        dimensions = evaluation.dimensions(item)
+    return {**summary(item), "dimensions": rounded(dimensions), "font": curve.font.name}
 
 
 @command(skill="base", effect=Effect.WRITE, outside=True)
