@@ -28,7 +28,7 @@ hosts:
     backend: AUTO
     # Whether clients may run Python there: off, fallback (only what no tool does) or allow.
     python: off
-    # snail's folder there. Put a Windows path in single quotes.
+    # snail's folder there. Without this, it is ~/.snail, or on /workspace in a RunPod pod. Put a Windows path in single quotes.
     data_directory: ~/.snail
     # The loopback port of snail's service there; not SSH's. If it is taken, another is used.
     port: 9876

@@ -25,6 +25,8 @@ type Hello struct {
 	Build    string `json:"build"`
 	// Run changes each time the service starts.
 	Run string `json:"run"`
+	// DataID changes when the service's data directory is wiped, or its machine is replaced.
+	DataID string `json:"data_id"`
 	// Port is where the service listens. A caller that knows which port it reached must compare
 	// the two: if they differ, somebody is relaying.
 	Port  int    `json:"port"`

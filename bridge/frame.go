@@ -38,6 +38,8 @@ type Request struct {
 	Agent string `json:"agent,omitempty"`
 	// Python is the most that the sender wants to be allowed: off, fallback or allow.
 	Python string `json:"python,omitempty"`
+	// Backend is the only one that Cycles is to look for GPUs with, unless the command names another.
+	Backend string `json:"backend,omitempty"`
 	// Seat, if set, keeps a [Client]'s scene commands with one Blender.
 	Seat *Seat `json:"-"`
 	// Payload follows the line raw. It must not change once the request is made.

@@ -62,6 +62,7 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	}
 	twinIsNew := r.record.adopt(far.place.TwinID)
 	if twinIsNew {
+		r.summary.twinIsNew = true
 		sending.stop()
 		sending = nil
 	}

@@ -62,6 +62,8 @@ type Spec struct {
 
 	// Progress, if set, is told how many bytes have landed, from any goroutine. It must not block.
 	Progress func(done, total int64)
+	// WatchFar, if set, runs beside a [Watch] that pushes until ctx ends, and calls wiped when the host has lost its files.
+	WatchFar func(ctx context.Context, wiped func())
 	// Notice, if set, is told why the transfer is waiting.
 	Notice func(string)
 
@@ -104,6 +106,8 @@ type Summary struct {
 
 	// passedOver are those of Skipped that a ruling kept.
 	passedOver []Remark
+	// twinIsNew says that the twin is not the one that was last synced.
+	twinIsNew bool
 }
 
 // A Remark gives the reason for something about one path.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -33,6 +34,7 @@ func Watch(ctx context.Context, streams *Streams, spec Spec, push bool, report f
 	if push {
 		changes = newWatcher(spec)
 		defer changes.close()
+		defer changes.watchFar(ctx)()
 	}
 	spec.mostSynced = new(int)
 	passedOver := map[Remark]bool{}
@@ -56,6 +58,9 @@ func Watch(ctx context.Context, streams *Streams, spec Spec, push bool, report f
 		if len(news) > 0 && !first {
 			const format = "passed over %d of the files; the first is %s: %s"
 			spec.notice(fmt.Sprintf(format, len(news), news[0].Path, news[0].Reason))
+		}
+		if summary.twinIsNew && push && !first {
+			changes.sendAll()
 		}
 		spec.MissingOK = true
 		spec.Confirm = nil // Nobody is looking at a watch that has started, and a refusal repeats in every round.
@@ -88,16 +93,38 @@ type watcher struct {
 	spec   Spec
 	events *fsnotify.Watcher
 	broken bool
+	// all is signalled when the whole job has to be sent again.
+	all chan struct{}
 }
 
 func newWatcher(spec Spec) *watcher {
 	events, err := fsnotify.NewBufferedWatcher(4096)
-	w := &watcher{spec: spec, events: events, broken: err != nil}
+	w := &watcher{spec: spec, events: events, broken: err != nil, all: make(chan struct{}, 1)}
 	w.follow(spec.Paths)
 	return w
 }
 
 func (w *watcher) working() bool { return w != nil && !w.broken }
+
+func (w *watcher) sendAll() {
+	select {
+	case w.all <- struct{}{}:
+	default: // It is due already.
+	}
+}
+
+// watchFar has a wiped host filled again although nothing changes here.
+func (w *watcher) watchFar(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watch sync.WaitGroup
+	if w.spec.WatchFar != nil {
+		watch.Go(func() { w.spec.WatchFar(ctx, w.sendAll) })
+	}
+	return func() {
+		cancel()
+		watch.Wait()
+	}
+}
 
 func (w *watcher) close() {
 	if w.events != nil {
@@ -172,6 +199,9 @@ func (w *watcher) wait(ctx context.Context) []Path {
 				}
 			}
 			continue
+		case <-w.all:
+			w.follow(w.spec.Paths)
+			return w.spec.Paths
 		case <-w.events.Errors: // Events were lost.
 			w.follow(w.spec.Paths)
 			return w.spec.Paths

@@ -92,18 +92,19 @@ def python_argv(code: Path, module: str, *arguments: str) -> list[str]:
 def find(data: DataDir) -> Client | None:
     try:
         return Client(data)
-    except OSError:
+    except (OSError, CommandError):  # A damaged note of the endpoint leads nowhere either.
         return None
 
 
 def _unpack(archive: Path) -> Path:
     """Each build has a folder of its own, so an update never changes the code under a running worker."""
     folder = archive.with_suffix("")
-    if not folder.is_dir():
-        staging = folder.with_name(folder.name + ".new")
-        with zipfile.ZipFile(archive) as contents:
-            contents.extractall(staging)
-        staging.rename(folder)
+    with zipfile.ZipFile(archive) as contents:
+        # A cluster's purge of old files may have taken just some.
+        for member in contents.infolist():
+            path = folder / member.filename
+            if not path.exists() or path.stat().st_size != member.file_size:
+                contents.extract(member, folder)
     for other in archive.parent.iterdir():
         if other in (archive, folder):
             os.utime(other)
@@ -131,6 +132,7 @@ def launch(data: DataDir, code: Path, **chosen: Any) -> Client:
     free.close()
     data.endpoint.unlink(missing_ok=True)
     data.taken_down.unlink(missing_ok=True)
+    data.drop_exposed_token()
     log = data.state / "service.log"
     if log.exists():
         system.replace(log, log.with_suffix(".previous.log"))

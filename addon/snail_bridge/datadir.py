@@ -59,15 +59,33 @@ class DataDir:
 
     def create(self) -> None:
         """Make the areas, closed to other accounts."""
+        is_new = not self.state.exists()
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name in (*AREAS, "state", "state/recovery"):
             (self.root / name).mkdir(mode=0o700, exist_ok=True)
-        self.state.chmod(0o700)
+            if is_new:  # After a wipe, a worker may have made an area again with the usual permissions.
+                system.set_mode(self.root / name, 0o700)
+        system.set_mode(self.state, 0o700)
+
+    def id_file(self) -> Path:
+        """An empty file, made on first use. Its name tells this data directory from any that takes its place."""
+        path = min(self.state.glob("id-*"), default=self.state / f"id-{secrets.token_hex(8)}")
+        path.touch()
+        return path
+
+    def token_file(self) -> Path:
+        """It is kept off a volume that other accounts can read, unless an earlier release's service is using it."""
+        usual = self.state / "token"
+        return usual if usual.exists() or system.is_private(self.state) else system.local_substitute(usual)
+
+    def drop_exposed_token(self) -> None:
+        if not system.is_private(self.state):
+            (self.state / "token").unlink(missing_ok=True)
 
     def token(self) -> str:
         """The token, made on first use."""
-        path = self.state / "token"
-        token = path.read_text(encoding="utf-8").strip() if path.exists() else ""
+        path = self.token_file()
+        token = path.read_text(encoding="ascii", errors="ignore").strip() if path.exists() else ""
         if not token:
             token = secrets.token_hex(32)
             write_whole(path, token.encode() + b"\n")
@@ -95,6 +113,8 @@ def load(path: Path, version: int = 1) -> Json:
     """A stored document, or an empty one if there is no such file."""
     try:
         document: Json = json.loads(path.read_bytes())
+        if not (isinstance(document, dict) and isinstance(document.get("version", version), int)):
+            raise ValueError("it is not a document of snail's")
     except FileNotFoundError:
         return {}
     except ValueError as error:

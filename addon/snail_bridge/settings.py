@@ -16,7 +16,12 @@ class Settings:
     build: str
     port: int = 9876
     python: str = "off"
-    backend: str = ""
     slurm: Json | None = None
     # On a cluster, the file by which the service holds the data directory: see `login_nodes`.
     claim: str = ""
+
+
+def series_of(version: str) -> tuple[int, int]:
+    """(5, 2) for "5.2.6 LTS"."""
+    major, minor, _ = version.split(".", 2)
+    return int(major), int(minor)

@@ -2,8 +2,11 @@
 
 import contextlib
 import ctypes
+import errno
 import functools
+import hashlib
 import os
+import stat
 import subprocess
 import sys
 import threading
@@ -19,6 +22,12 @@ else:
 
 # For os.open: no newline translation on Windows, no following of a final link elsewhere.
 OPEN_FLAGS = getattr(os, "O_BINARY", 0) | getattr(os, "O_NOFOLLOW", 0)
+# What flock and chmod fail with on a file system that lacks them.
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)
+_NO_MODES = (errno.ENOSYS, errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP)
+_NEW_PROCESS_GROUP, _BREAKAWAY_FROM_JOB, _NO_WINDOW = 0x200, 0x1000000, 0x8000000
+# Not the temporary folder, which differs between the service and each Blender.
+_LOCAL_DISK = Path("/tmp")
 
 
 def opener(path: str, flags: int) -> int:
@@ -35,8 +44,44 @@ def folds_case(folder: str) -> bool:
     return bool(name) and os.path.exists(other) and os.path.samefile(folder, other)
 
 
+def set_mode(path: str | Path, mode: int) -> None:
+    """Do nothing on a volume that has no permissions."""
+    try:
+        os.chmod(path, mode)
+    except OSError as error:
+        if error.errno not in _NO_MODES:
+            raise
+
+
+def is_private(folder: Path) -> bool:
+    """Whether other accounts are kept out. On Windows a folder has the rights of the profile that it is in."""
+    return os.name == "nt" or not folder.stat().st_mode & 0o077
+
+
+def local_substitute(path: Path) -> Path:
+    """A private file on this machine's own disk, in place of one whose volume lacks locks or permissions."""
+    folder = _LOCAL_DISK / f"snail-host-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or not is_private(folder):
+        raise OSError(errno.EEXIST, "it is not a folder that only this account can enter", str(folder))
+    return folder / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]
+
+
 def try_lock(path: Path) -> IO[bytes] | None:
-    """Take a lock that lasts until the returned file is closed or this process ends. None if it is taken."""
+    """Take a lock that lasts until the returned file is closed or this process ends. None if it is taken.
+
+    On a volume without locks, it holds only among the processes of this machine.
+    """
+    try:
+        return _try_lock(path)
+    except OSError as error:
+        if error.errno not in _NO_LOCKS or sys.platform == "win32":
+            raise
+    return _try_lock(local_substitute(path))
+
+
+def _try_lock(path: Path) -> IO[bytes] | None:
     file = path.open("ab")
     try:
         if sys.platform == "win32":
@@ -47,6 +92,9 @@ def try_lock(path: Path) -> IO[bytes] | None:
     except (BlockingIOError, PermissionError):
         file.close()
         return None
+    except OSError:
+        file.close()
+        raise
     return file
 
 
@@ -64,24 +112,25 @@ def wait_for_lock(path: Path, timeout_s: float) -> IO[bytes] | None:
     return file
 
 
-def detach_options(platform: str) -> dict[str, Any]:
-    """Popen's options for a process that outlives the SSH session.
+def start_detached(argv: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """Popen for a process that outlives the SSH session.
 
-    Windows' sshd ends every process in the session's job object, so the child has to break away from it.
+    Windows' sshd ends every process in the session's job object, so the child has to break away from it. Task
+    Scheduler's job object forbids that. The child then stays in it, and ends if the task is stopped.
     """
-    if platform == "win32":
-        new_process_group, breakaway_from_job, no_window = 0x200, 0x1000000, 0x8000000
-        return {"creationflags": new_process_group | breakaway_from_job | no_window}
-    return {"start_new_session": True}
+    if sys.platform != "win32":
+        return subprocess.Popen(argv, start_new_session=True, **options)
+    try:
+        return subprocess.Popen(argv, creationflags=_NEW_PROCESS_GROUP | _NO_WINDOW | _BREAKAWAY_FROM_JOB, **options)
+    except PermissionError:
+        return subprocess.Popen(argv, creationflags=_NEW_PROCESS_GROUP | _NO_WINDOW, **options)
 
 
 def spawn(argv: Sequence[str], log: Path, env: dict[str, str], detached: bool = False) -> "subprocess.Popen[bytes]":
     """Start a process whose output is appended to log and that inherits nothing else."""
-    options = detach_options(sys.platform) if detached else {}
+    start = start_detached if detached else subprocess.Popen
     with log.open("ab") as output:
-        return subprocess.Popen(
-            argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=log.parent, env=env, **options
-        )
+        return start(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=log.parent, env=env)
 
 
 def replace(source: str | Path, target: str | Path) -> None:

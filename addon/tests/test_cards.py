@@ -1,13 +1,20 @@
 """Why a card cannot be used, on made-up systems."""
 
+import contextlib
 import os
+import sys
+from types import SimpleNamespace
 from unittest import mock
 
 import bpy
 from harness import Case
 from snail_bridge.blender import cards, devices, opengl
+from snail_bridge.blender.caller import Caller
+from snail_bridge.blender.dispatch import dispatch
+from snail_bridge.errors import CommandError
 
 OFFICIAL = cards.Build(["OPTIX", "CUDA", "HIP"], ["kernel_sm_86.cubin.zst", "kernel_gfx1100.fatbin.zst"])
+CARD = {"name": "H100", "type": "CUDA", "id": "card"}
 NVIDIA, AMD = "0x10de", "0x1002"
 
 
@@ -103,12 +110,37 @@ class Cards(Case):
             self.assertIn("it has an NVIDIA card, but", str(refusal))
             self.assertIn("it has an NVIDIA card, but", self.call("blender_info")["unusable"]["cause"])
 
-    def test_only_the_chosen_backend_is_asked(self):
-        blender = mock.MagicMock()
+    def test_a_card_in_a_sandbox_with_a_blender_that_has_no_kernels(self):
+        self.write("dev/nvidia0")
+        self.libraries.add("libcuda.so.1")
+        cycles = mock.Mock(__path__=[str(self.root)])
+        with (
+            mock.patch.object(cards, "System", lambda: self.system),
+            mock.patch.object(devices, "_built_in", lambda: ["CUDA"]),
+            mock.patch.object(devices, "gpus", lambda *_: []),
+            mock.patch.dict(sys.modules, cycles=cycles),
+        ):
+            trouble = self.call("blender_info")["unusable"]
+        self.assertEqual(trouble["cause"], "it has an NVIDIA card, but this Blender has no kernels for it")
+        self.assertIn("blender.org", trouble["remedy"])
+
+    def drivers_loaded_by(self, backend, command, **params):
+        """On a machine with one CUDA card. Cycles loads a backend's driver when it is asked for its devices."""
+        blender, loaded = mock.MagicMock(), set()
         preferences = blender.context.preferences.addons["cycles"].preferences
+        preferences.compute_device_type = "NONE"
+        preferences.get_devices_for_type = lambda asked: loaded.add(asked) or [SimpleNamespace(**CARD)]
         with (
             mock.patch.object(devices, "bpy", blender),
-            mock.patch.object(devices, "_built_in", lambda: ["CUDA", "HIP"]),
+            mock.patch.object(devices, "_built_in", lambda: ["CUDA", "HIP", "ONEAPI"]),
+            contextlib.suppress(CommandError),
         ):
-            devices.of_backend("HIP")
-        preferences.get_devices_for_type.assert_called_once_with("HIP")
+            dispatch(command, params, Caller(self.data, self.project, "tester", backend=backend))
+        return loaded
+
+    def test_only_the_hosts_backend_is_loaded(self):
+        for backend in ("CUDA", "HIP"):
+            self.assertEqual(self.drivers_loaded_by(backend, "blender_info"), {backend})
+            self.assertEqual(self.drivers_loaded_by(backend, "set_cycles", device="gpu"), {backend})
+        self.assertEqual(self.drivers_loaded_by("CPU", "blender_info"), set())
+        self.assertEqual(self.drivers_loaded_by("AUTO", "set_cycles", device="gpu"), {"CUDA"})

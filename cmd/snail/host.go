@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -41,7 +42,7 @@ func (a *app) upCommand() *cobra.Command {
 				if !report.OK {
 					return report.Err()
 				}
-				return a.out.result(report, func(w io.Writer) { writeReady(w, report) })
+				return a.out.result(report, func(w io.Writer) { writeReady(w, report, a.out.wording) })
 			})
 		},
 	}
@@ -53,11 +54,15 @@ func (a *app) upCommand() *cobra.Command {
 	return cmd
 }
 
-func writeReady(w io.Writer, r *host.Report) {
+func writeReady(w io.Writer, r *host.Report, word bridge.Wording) {
 	fmt.Fprintln(w, r.Summary)
 	for _, check := range r.Checks {
-		if slices.Contains([]string{"service", "blender", "gpus", "disk"}, check.Name) && check.State != host.Unknown {
+		isUsual := slices.Contains([]string{"service", "blender", "gpus", "disk"}, check.Name)
+		if (isUsual && check.State != host.Unknown) || (check.Name == "token" && check.State == host.Warning) {
 			fmt.Fprintf(w, "  %s\t%s\n", check.Name, check.Detail)
+			if check.State == host.Warning {
+				fmt.Fprintf(w, "  \t%s\n", word(check.Fix))
+			}
 		}
 	}
 }
@@ -183,21 +188,48 @@ func (a *app) hostsCommand() *cobra.Command {
 			return a.out.result(summaries, func(w io.Writer) {
 				fmt.Fprintln(w, "HOST\tSSH\tSTATE\tDETAIL")
 				for _, s := range summaries {
-					name, detail := s.Name, ""
+					name := s.Name
 					if s.Default {
 						name += " *"
 					}
-					if s.Error != nil {
-						detail = s.Error.Message
-					} else {
-						for _, b := range s.Blenders {
-							s.Running = append(s.Running, fmt.Sprintf("%s Blender %s %s", b.Name, b.Version, b.State))
-						}
-						detail = strings.Join(s.Running, ", ")
-					}
-					fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", name, cmp.Or(s.SSH, "-"), s.State, detail)
+					fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", name, cmp.Or(s.SSH, "-"), s.State, describeHost(s))
 				}
 			})
 		},
 	}
+}
+
+// describeHost says what a host is doing. Whether its headless Blender has been started yet is of no interest here.
+func describeHost(s host.Summary) string {
+	if s.Error != nil {
+		return s.Error.Message
+	}
+	if len(s.Blenders) == 0 {
+		return "the next command starts it"
+	}
+	var doing []string
+	for i, b := range s.Blenders {
+		scene := "a new scene"
+		if b.File != "" {
+			scene = path.Base(strings.ReplaceAll(b.File, `\`, "/"))
+		}
+		if b.Unsaved {
+			scene += " with unsaved edits"
+		}
+		if i > 0 {
+			doing = append(doing, fmt.Sprintf("has %s in the window %q", scene, b.Name))
+		} else if b.File != "" || b.Unsaved {
+			doing = append(doing, "has "+scene)
+		}
+		switch b.State {
+		case "busy":
+			doing = append(doing, "is busy with "+b.Activity)
+		case "stalled":
+			doing = append(doing, "does not answer")
+		}
+	}
+	for _, work := range s.Running {
+		doing = append(doing, "works on "+work)
+	}
+	return fmt.Sprintf("Blender %s %s", s.Blenders[0].Version, cmp.Or(strings.Join(doing, ", "), "is ready"))
 }

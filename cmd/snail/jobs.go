@@ -256,6 +256,7 @@ If the scene or one of its files has changed since, the new job has all of the f
 		Args:    oneArgument,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withFarm(func(f *farm) error {
+				f.Detached = detach
 				submitted, err := f.Retry(cmd.Context(), args[0], render.AsUser)
 				if err != nil {
 					return err

@@ -55,6 +55,7 @@ FILE is the copy on this machine. After saving over MCP, fetch it first with "sn
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withFarm(func(f *farm) error {
+				f.Detached = detach
 				f.Config.LocateProjectFrom(args[0])
 				if len(args) > 1 {
 					return a.renderMany(cmd.Context(), f, args, options, detach)

@@ -105,6 +105,8 @@ type Host struct {
 	Python        string `json:"python,omitempty"`
 	DataDirectory string `json:"data_directory,omitempty"`
 	Slurm         *Slurm `json:"slurm,omitempty"`
+	// BlenderInFile is Blender as hosts.yaml has it, whatever the environment says.
+	BlenderInFile string `json:"-"`
 	// Hooks are as they were loaded. [Config.CurrentHooks] has them as they are now.
 	Hooks Hooks `json:"-"`
 	// Resembles is the configured name closest to one that is not configured.
@@ -239,6 +241,7 @@ func (c *Config) Host(name string) (Host, error) {
 	h.SSHConfig = cmp.Or(c.flags.SSHConfig, c.env["BRIDGE__TUNNEL__SSH_CONFIG"])
 	h.AcceptHostKey = c.flags.AcceptHostKey
 	h.NewHostKey = c.flags.NewHostKey
+	h.BlenderInFile = h.Blender
 	h.Blender = cmp.Or(c.env["BLENDER"], h.Blender)
 	h.Python = cmp.Or(c.env["PYTHON"], h.Python)
 	if h.SSH != "" {

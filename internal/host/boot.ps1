@@ -3,7 +3,7 @@ $ProgressPreference = 'SilentlyContinue'
 [Console]::OutputEncoding = New-Object Text.UTF8Encoding
 function Say($text) { [Console]::WriteLine("`nSNAIL $text"); exit 0 }
 function Full($path) { [IO.Path]::Combine($HOME, ($path -replace '^~[\\/]?')) }
-$data = Full {{quote .Data}}
+$data = Full {{quote (or .Data "~/.snail")}}
 $given = {{quote .Blender}}
 {{if not .Start}}if (!(Test-Path -LiteralPath "$data/state/service.json")) { Say stopped }{{end}}
 {{if .UnlessDown}}if (Test-Path -LiteralPath "$data/state/taken-down") { Say stopped }{{end}}

@@ -1,9 +1,7 @@
 # Finds Blender on Linux or macOS and has it run the add-on's boot module. See setup.go for what it prints.
-data={{quote .Data}}
+{{include "common.sh"}}
 blender={{quote .Blender}}
-case $data in "~" | "~/"*) data=$HOME${data#"~"} ;; /*) ;; *) data=$HOME/$data ;; esac
 case $blender in "~/"*) blender=$HOME${blender#"~"} ;; esac
-say() { printf '\nSNAIL %s\n' "$1"; exit 0; }
 {{if not .Start}}[ -e "$data/state/service.json" ] || say stopped{{end}}
 {{if .UnlessDown}}[ ! -e "$data/state/taken-down" ] || say stopped{{end}}
 
@@ -24,6 +22,7 @@ else
   pick "$(command -v blender)"
   pick /usr/bin/blender /usr/local/bin/blender /snap/bin/blender "$HOME/bin/blender" "$HOME/.local/bin/blender"
   pick /usr/local/[Bb]lender*/blender /opt/[Bb]lender*/blender /workspace/[Bb]lender*/blender "$HOME"/[Bb]lender*/blender
+  pick /workspace/.snail*/blender/current/blender
   pick /Applications/Blender*.app/$app "$HOME"/Applications/Blender*.app/$app
   pick /var/lib/flatpak/exports/bin/org.blender.Blender "$HOME/.local/share/flatpak/exports/bin/org.blender.Blender"
   pick "$HOME/.local/share/Steam/steamapps/common/Blender/blender"
@@ -39,7 +38,17 @@ if [ ! -f "$SNAIL_ZIP" ]; then
 fi
 # A distribution's Blender takes its Python from PATH, where another one may come first.
 [ "${found%/*}" != /usr/bin ] || PATH=/usr/bin:$PATH
+case $data in "$HOME"/*) [ -z "$pod" ] || tell temporary ;; esac
+launcher=
+{{if .Start}}{{include "logout.sh"}}{{end}}
 SNAIL_BOOT={{.Request}}
 export SNAIL_ZIP SNAIL_BOOT PATH
-exec "$found" --background --factory-startup --python-exit-code 1 --python-expr \
-  "import os, sys; sys.path.insert(0, os.environ['SNAIL_ZIP']); from snail_bridge import boot; boot.main()" </dev/null
+# Flatpak's sandbox holds Blender's output open for as long as the service runs, so its end is not waited for.
+{
+  $launcher "$found" --background --factory-startup --python-exit-code 1 --python-expr \
+    "import os, sys; sys.path.insert(0, os.environ['SNAIL_ZIP']); from snail_bridge import boot; boot.main()" </dev/null
+  tell "exit $?"
+} 2>&1 | while IFS= read -r line; do
+  case $line in "SNAIL exit "*) exit "${line##* }" ;; esac
+  printf '%s\n' "$line"
+done

@@ -37,8 +37,16 @@ type endpoint struct {
 	Relay []string `json:"relay"`
 	// Node is the login node that has the service, if the host is a cluster. A connection may land on any of them.
 	Node string `json:"node,omitempty"`
-	// Hello is the service's last, and is guarded by the host's mutex.
-	Hello bridge.Hello `json:"hello"`
+	// BlenderInFile is the `blender` that hosts.yaml had for Name.
+	BlenderInFile string `json:"blender_in_file,omitempty"`
+	// LogoutRisk says why the service will be ended when the account logs out, as logout.sh found.
+	LogoutRisk string `json:"logout_risk,omitempty"`
+	// Temporary says that the data directory is cleared when the machine stops.
+	Temporary bool `json:"temporary,omitempty"`
+
+	// Hello is the service's last, and DataID that of the last data directory. The host's mutex guards both.
+	Hello  bridge.Hello `json:"hello"`
+	DataID string       `json:"data_id,omitempty"`
 }
 
 type intent int
@@ -170,6 +178,7 @@ func (h *Host) reach(ctx context.Context, n int, e *endpoint, why intent) (opene
 		err = fmt.Errorf("%w: another build of it is", errStopped)
 	default:
 		h.remember(e, hello, last)
+		h.noteDataID(e, hello.DataID)
 		return opened{stream, hello, e.Token}, nil
 	}
 	stream.Close()
@@ -209,11 +218,14 @@ func (h *Host) unreachable(err error) error {
 		WithHint("start it, or unset %sBRIDGE__HOST and BRIDGE__TOKEN to have snail do that", config.Prefix)
 }
 
-// build is a word for the add-on, and one for each setting of the service that the user has given.
+// build is a word for the add-on, and one for each setting of the service that the user has given. A client that
+// gives none accepts another's. What `backend` and `slurm` say goes with each request or job.
 func (h *Host) build() []string {
 	words, s := []string{addon.Digest()}, h.Settings
 	if s.Blender != "" {
 		words = append(words, fmt.Sprintf("blender=%.4x", sha256.Sum256([]byte(s.Blender))))
+	} else if e := h.knownEndpoint(); e != nil && e.Name == s.Name && e.BlenderInFile != "" {
+		words = append(words, "blender=removed")
 	}
 	if s.Port != 0 {
 		words = append(words, fmt.Sprintf("port=%d", s.Port))
@@ -221,11 +233,8 @@ func (h *Host) build() []string {
 	if s.Python != "" {
 		words = append(words, "python="+s.Python)
 	}
-	if s.Backend != "" {
-		words = append(words, "backend="+s.Backend)
-	}
 	if s.Slurm != nil {
-		words = append(words, fmt.Sprintf("slurm=%.4x", sha256.Sum256(fmt.Append(nil, s.Slurm))))
+		words = append(words, "slurm")
 	}
 	return words
 }

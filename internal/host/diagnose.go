@@ -76,6 +76,8 @@ type Status struct {
 		CPUs          int    `json:"cpus"`
 		DataDirectory string `json:"data_directory"`
 		FreeBytes     uint64 `json:"free_bytes"`
+		// Exposed says that the data directory is on a volume which cannot keep other accounts out.
+		Exposed bool `json:"exposed"`
 	} `json:"machine"`
 	// Blender is the one that this user's commands go to, among Blenders.
 	Blender  Blender   `json:"blender"`
@@ -235,20 +237,29 @@ func (h *Host) checkLink(ctx context.Context, r *Report) bool {
 	case err != nil:
 		r.fail("service", err)
 	default:
-		checkService(r)
+		h.checkService(ctx, r)
 	}
 	return err == nil
 }
 
-func checkService(r *Report) {
+func (h *Host) checkService(ctx context.Context, r *Report) {
 	s := r.Service
 	up := time.Duration(s.UptimeS) * time.Second
 	where := fmt.Sprintf("process %d on %s (%s), port %d, up %s", s.PID, r.Machine.Name, r.Machine.System, s.Port, up)
 	if s.Port != s.WantedPort {
 		where += fmt.Sprintf("; port %d was taken, which does no harm", s.WantedPort)
 	}
-	r.pass("service", "%s", where)
-	r.pass("token", "both sides have proved that they know it")
+	if risk := cmp.Or(h.RecheckLogout(ctx), h.LogoutRisk()); risk != nil {
+		r.warn("service", bridge.Explain(risk).Hint, "%s; %s", where, risk)
+	} else {
+		r.pass("service", "%s", where)
+	}
+	if r.Machine.Exposed {
+		fix := bridge.Hintf("if others log in there, set this host's `data_directory` to a folder on another disk")
+		r.warn("token", fix, "it is kept in /tmp, since other accounts can get into %s", r.Machine.DataDirectory)
+	} else {
+		r.pass("token", "both sides have proved that they know it")
+	}
 	var lacks []string
 	for _, command := range addon.Catalog() {
 		if !slices.Contains(s.Commands, command.Name) {
@@ -303,7 +314,11 @@ func (h *Host) checkBlender(ctx context.Context, r *Report) {
 			r.pass("gpus", "%s", describeGPUs(r.GPUs))
 		}
 	case b.State == "stalled":
-		err := bridge.Errorf(bridge.Timeout, "stalled: nothing is running, yet it has taken no command for %.0f s", b.ForS)
+		err := bridge.Errorf(
+			bridge.Timeout,
+			"stalled: nothing is running, yet it has taken no command for %.0f s",
+			b.ForS,
+		)
 		r.fail("main thread", err.WithHint("%s", restartHint))
 	default:
 		fix, activity := bridge.Hintf("wait; if it has run away, %s", restartHint), cmp.Or(b.Activity, "starting")
@@ -354,6 +369,10 @@ func (h *Host) checkFolders(r *Report) {
 		r.fail("disk", bridge.Errorf(bridge.DiskFull, "%s", room))
 	case free < lowDisk:
 		r.warn("disk", bridge.Hintf("%s shows what takes the room", bridge.Command("storage")), "%s", room)
+	case h.knownEndpoint().Temporary:
+		fix := bridge.Hintf("fetch your frames and pull your files before you stop it; " +
+			"without a `data_directory`, snail uses /workspace from then on")
+		r.warn("disk", fix, "%s, which is cleared when the pod stops", room)
 	default:
 		r.pass("disk", "%s", room)
 	}

@@ -18,6 +18,8 @@ type Forward struct {
 
 	host     *Host
 	listener net.Listener
+	// token is what TokenFile holds.
+	token string
 }
 
 // Forward sets the host up and listens on port, or on the configured one if port is negative.
@@ -28,7 +30,7 @@ func (h *Host) Forward(ctx context.Context, port int) (*Forward, error) {
 	}
 	o.stream.Close()
 	f := &Forward{host: h, TokenFile: h.config.State("hosts", h.Key()+".token")}
-	if err := config.WriteWhole(f.TokenFile, []byte(o.token+"\n"), 0o600); err != nil {
+	if err := f.updateToken(); err != nil {
 		return nil, err
 	}
 	if port < 0 {
@@ -43,6 +45,22 @@ func (h *Host) Forward(ctx context.Context, port int) (*Forward, error) {
 	return f, nil
 }
 
+// updateToken writes the token to its file if it has changed, as it does when the host is wiped.
+func (f *Forward) updateToken() error {
+	token := f.host.knownEndpoint().Token
+	if token == f.token {
+		return nil
+	}
+	if err := config.WriteWhole(f.TokenFile, []byte(token+"\n"), 0o600); err != nil {
+		return err
+	}
+	if f.token != "" {
+		f.host.notice("the token has changed; the new one is in %s", f.TokenFile)
+	}
+	f.token = token
+	return nil
+}
+
 // Serve forwards connections until ctx ends. Its goroutines have stopped by the time it returns.
 func (f *Forward) Serve(ctx context.Context) error {
 	var connections sync.WaitGroup
@@ -50,6 +68,13 @@ func (f *Forward) Serve(ctx context.Context) error {
 	serving, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(serving, func() { f.listener.Close() })
+	connections.Go(func() {
+		f.host.monitor(serving, func() {
+			if err := f.updateToken(); err != nil {
+				f.host.notice("the new token was not stored: %v", err)
+			}
+		})
+	})
 	for {
 		conn, err := f.listener.Accept()
 		if ctx.Err() != nil {

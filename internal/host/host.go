@@ -145,6 +145,7 @@ func (h *Host) Send(ctx context.Context, request bridge.Request) (bridge.Reply, 
 	}
 	request.Agent, request.Seat = cmp.Or(request.Agent, h.Agent), h.Seat
 	request.Python = cmp.Or(request.Python, h.Settings.Python, "off")
+	request.Backend = h.Settings.Backend
 	if h.NoPython {
 		request.Python = "off"
 	}

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +41,7 @@ func (h *Host) InstallBlender(ctx context.Context, version, mirror string) error
 	if err := h.Login(ctx, FirstContact); err != nil {
 		return err
 	}
-	r.Data = cmp.Or(h.Settings.DataDirectory, "~/.snail")
+	r.Data = h.Settings.DataDirectory
 	h.notice("installing %s on %s", r.Name, h.Settings.Name)
 	said, err := h.runInstall(ctx, r)
 	if said.has("send") {

@@ -1,9 +1,7 @@
 # Unpacks an official Blender into the data directory and makes it the current one. install.go reads what it prints.
-data={{quote .Data}}
-case $data in "~" | "~/"*) data=$HOME${data#"~"} ;; /*) ;; *) data=$HOME/$data ;; esac
+{{include "common.sh"}}
 name={{quote .Name}}
 url={{quote .URL}}
-say() { printf '\nSNAIL %s\n' "$1"; exit 0; }
 have() { command -v "$1" >/dev/null 2>&1; }
 [ "$(uname -sm)" = "Linux x86_64" ] || say "unsupported $(uname -sm)"
 (umask 077 && mkdir -p "$data/blender") && cd "$data/blender" || exit 1
@@ -24,7 +22,7 @@ if [ ! -d "$name" ]; then
   fi || say "send $PWD/$name.tar.xz"
   [ "$(sha256sum <"$archive" | cut -c 1-64)" = {{quote .Sum}} ] || say corrupt
   if have xz; then
-    tar -xJf "$archive" --no-same-owner -C "$scratch" || exit 1
+    tar -xJf "$archive" --no-same-owner --no-same-permissions -C "$scratch" || exit 1
   else
     python3 -m tarfile -e "$archive" "$scratch" || exit 1
   fi

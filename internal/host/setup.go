@@ -27,7 +27,6 @@ type bootRequest struct {
 	Build      string        `json:"build"`
 	Python     string        `json:"python"`
 	Port       int           `json:"port"`
-	Backend    string        `json:"backend"`
 	Slurm      *config.Slurm `json:"slurm"`
 }
 
@@ -56,12 +55,24 @@ func (h *Host) setUp(ctx context.Context, stale *endpoint, why intent) error {
 	if err != nil {
 		return err
 	}
+	if said.has("lingering") {
+		h.notice("turned on lingering for your account on %s, so that jobs go on after you log out; "+
+			"`loginctl disable-linger` there turns it off", h.Settings.Name)
+	}
 	found, err := h.endpointIn(said, why)
 	if err != nil {
 		return err
 	}
+	found.BlenderInFile, found.LogoutRisk = h.Settings.BlenderInFile, said["logout-risk"]
+	found.Temporary = said.has("temporary")
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if stale != nil {
+		found.DataID = stale.DataID
+	}
+	if stale != nil && why != setUpIfNeeded { // Nothing was checked or replaced.
+		found.BlenderInFile, found.LogoutRisk = stale.BlenderInFile, stale.LogoutRisk
+	}
 	h.endpoint = found
 	return config.WriteState(h.endpointFile(), endpointVersion, found)
 }
@@ -76,11 +87,10 @@ func (h *Host) boot(ctx context.Context, why intent) (scriptReport, error) {
 		Build:      strings.Join(h.build(), " "),
 		Python:     cmp.Or(h.Settings.Python, "off"),
 		Port:       cmp.Or(h.Settings.Port, config.DefaultPort),
-		Backend:    h.Settings.Backend,
 		Slurm:      h.Settings.Slurm,
 	})
 	values := bootValues{
-		Data:       cmp.Or(h.Settings.DataDirectory, "~/.snail"),
+		Data:       h.Settings.DataDirectory,
 		Blender:    h.Settings.Blender,
 		Archive:    addon.Digest() + ".zip",
 		Request:    base64.StdEncoding.EncodeToString(request),

@@ -29,6 +29,7 @@ func (h *Host) Transfer(dryRun bool) (transfer.Spec, error) {
 		Private:   []string{h.config.DataDirectory},
 		DryRun:    dryRun,
 		Notice:    h.noticeText,
+		WatchFar:  h.watchForWipes,
 		Arbitrate: arbiter{h, ledger.Open(h.config.State("ledger")), project.Folder, dryRun}.arbitrate,
 	}, nil
 }

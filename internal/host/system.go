@@ -13,7 +13,7 @@ import (
 	"snail/tunnel"
 )
 
-//go:embed boot.sh boot.ps1 install.sh
+//go:embed *.sh *.ps1
 var scripts embed.FS
 
 // A system is everything that differs between far machines. The account's login shell, whichever
@@ -61,6 +61,7 @@ func systemOf(name string) system {
 }
 
 type bootValues struct {
+	// Data is empty for the usual place.
 	Data, Blender, Archive, Request string
 	Start                           bool
 	// UnlessDown has the script stop at once on a machine that was taken down.
@@ -75,9 +76,12 @@ func (s system) boot(values bootValues) string { return s.script(s.bootScript, v
 func (s system) script(name string, values any) string {
 	source, _ := scripts.ReadFile(name)
 	text := scriptPadding.ReplaceAllString(strings.ReplaceAll(string(source), "\r\n", "\n"), "")
+	functions := template.FuncMap{
+		"quote":   s.quote,
+		"include": func(name string) string { return s.script(name, values) },
+	}
 	var script strings.Builder
-	if err := template.Must(template.New("").Funcs(template.FuncMap{"quote": s.quote}).Parse(text)).
-		Execute(&script, values); err != nil {
+	if err := template.Must(template.New("").Funcs(functions).Parse(text)).Execute(&script, values); err != nil {
 		panic(err) // The templates are part of the build.
 	}
 	return script.String()

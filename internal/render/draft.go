@@ -43,8 +43,9 @@ type draft struct {
 
 // An inspection is what a host needs to load a draft.
 type inspection struct {
-	Options job.Options `json:"options"`
-	Frames  []int       `json:"frames"`
+	Options job.Options   `json:"options"`
+	Frames  []int         `json:"frames"`
+	Slurm   *config.Slurm `json:"slurm"`
 	// The others are for a scene that was sent. Files has the stamp that each has in the host's store.
 	Scene string            `json:"scene,omitempty"`
 	OCIO  string            `json:"ocio"`
@@ -53,7 +54,7 @@ type inspection struct {
 
 // inspect has the host's Blender load the scene and say what it finds.
 func (d *draft) inspect(ctx context.Context, order inspection) error {
-	order.Options, order.Frames = d.Options, d.frames
+	order.Options, order.Frames, order.Slurm = d.Options, d.frames, d.host.Settings.Slurm
 	if d.Draft != nil {
 		var err error
 		if order.Options.Include, err = d.includedInTwin(); err != nil {

@@ -37,7 +37,27 @@ func (d *draft) findings() []job.Finding {
 	}
 	share := (frames + len(d.drafts) - 1) / len(d.drafts)
 	space := plan.Space(d.facts, d.Options, share, d.host.Settings.Name, d.facts.FreeBytes, freeSpace)
-	return slices.Concat(d.facts.Findings, space)
+	return slices.Concat(d.facts.Findings, space, d.logoutFindings())
+}
+
+// logoutFindings refuses a detached job on a host that would end it at logout. Any other job has a login for as long as
+// its client or the daemon is awake, and is picked up again by the next one, so it gets a warning.
+func (d *draft) logoutFindings() []job.Finding {
+	risk := d.host.LogoutRisk()
+	if risk == nil {
+		return nil
+	}
+	finding := findingOf("logout", risk)
+	if d.farm.Detached && !d.Options.Accepts("logout") {
+		finding.Hint = bridge.Hintf(
+			"%s; or leave out %s and keep this machine awake",
+			finding.Hint,
+			bridge.Option("detach"),
+		)
+	} else {
+		finding.Level, finding.Message = job.Warning, finding.Message+"; keep this machine awake until the job has ended"
+	}
+	return []job.Finding{finding}
 }
 
 func isError(finding job.Finding) bool { return finding.Level == job.Error }
@@ -57,7 +77,7 @@ var findingTypes = map[string]bridge.Type{
 	"missing": bridge.NotFound, "disk": bridge.DiskFull, "gpu": bridge.Unavailable, "scripts": bridge.Forbidden,
 	"engine": bridge.Unsupported, "denoiser": bridge.Unsupported, "colour": bridge.Unsupported,
 	plan.DestinationCheck: bridge.Conflict, "outdated": bridge.Changed,
-	"addons": bridge.Unsupported,
+	"addons": bridge.Unsupported, "logout": bridge.Unsupported,
 }
 
 // refusal makes one error of the findings that are errors, or is nil if there are none.

@@ -110,7 +110,7 @@ func (f *Farm) followToEnd(ctx context.Context, id string, how Following, got *t
 	for {
 		status, err := f.followOnce(ctx, id, how, got)
 		switch {
-		case errors.Is(err, errMayTakeOver):
+		case errors.Is(err, errMayTakeOver), errors.Is(err, errWiped):
 			continue
 		case err != nil || !how.Wait || !how.Fetch || status.Unfetched <= len(got.kept):
 			return status, err
@@ -152,6 +152,9 @@ func (f *Farm) followOnce(ctx context.Context, id string, how Following, got *ta
 	err = newFollower(j, how, got).run(following)
 	if ctx.Err() == nil && errors.Is(context.Cause(following), errMayTakeOver) {
 		return nil, errMayTakeOver
+	}
+	if errors.Is(err, errWiped) {
+		return nil, cmp.Or(f.closeIfGone(id, j.restore(ctx)), errWiped)
 	}
 	if !slices.ContainsFunc(j.parts, func(p *part) bool { return p.report != nil }) {
 		if slices.ContainsFunc(j.parts, func(p *part) bool { return !p.gone }) {

@@ -350,7 +350,12 @@ func (f *follower) handleHostError(h *hostState, err error) error {
 	if ofThisMachine || (lone && !notFound && (!passing || h.report == nil || !f.Wait)) {
 		return err
 	}
-	if notFound && (h.report != nil || !lone) {
+	switch wiped := notFound && f.ticket.wasWiped(h.host); {
+	case wiped && f.Wait && f.Fetch:
+		return errWiped
+	case wiped:
+		err = errAwaitsRestore(h.host, f.ticket.ID)
+	case notFound && (h.report != nil || !lone):
 		err = errGone(h.host)
 	}
 	if h.trouble == nil && f.Wait && (!lone || !notFound) {

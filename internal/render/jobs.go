@@ -89,7 +89,8 @@ func (f *Farm) Pending(ctx context.Context, again bool) (ids []string, err error
 			f.notice("job %s, of %s in another project, has %s waiting; %s fetches them", s.ID, s.File, files, fetch)
 		}
 	}
-	return ids, err
+	unlisted := slices.DeleteFunc(f.wipedJobs(), func(id string) bool { return slices.Contains(ids, id) })
+	return append(unlisted, ids...), err
 }
 
 // Cancel stops a job on all of its hosts, and returns once its workers have gone. Finished frames are kept.

@@ -104,6 +104,7 @@ func (s *submission) register(ctx context.Context, planned *plannedJob) (bool, e
 		return false, err
 	}
 	t := &ticket{ID: s.id, Project: s.project.Folder, ProjectID: s.project.ID, Base: s.Base}
+	t.Queued = s.queuedOn()
 	t.OpenScene = s.Draft != nil || s.Copy != ""
 	if s.Copy != "" {
 		t.Copy = filepath.Join(s.snapshot.cache(), s.snapshot.scenes[s.scene.path].copied)

@@ -36,6 +36,8 @@ type Farm struct {
 	Rendering func(Status)
 	// Foreground keeps the daemon from the jobs that are submitted, until this process ends.
 	Foreground bool
+	// Detached says that nobody is going to wait for the jobs that are submitted.
+	Detached bool
 	// Background says that this is the daemon, whose outcomes no user sees.
 	Background bool
 

@@ -119,6 +119,10 @@ func (f *Farm) submitOnce(ctx context.Context, request Request) (_ *Submitted, f
 	if s.isBatch() {
 		return s.startBatch(ctx)
 	}
+	if f.Detached {
+		// If this fails, what was found before stands.
+		_ = each(ctx, s.touched, func(ctx context.Context, _ int, h *host.Host) error { return h.RecheckLogout(ctx) })
+	}
 	if err := s.refusal(s.hostFindings()); err != nil {
 		return nil, err
 	}

@@ -30,6 +30,8 @@ type ticket struct {
 	OpenScene bool   `json:"open_scene,omitempty"`
 	// Copy is where the cache of scenes has such a scene, if this machine sent it. A later version removes it.
 	Copy string `json:"copy,omitempty"`
+	// Queued is set for a job of one host.
+	Queued *queuedOn `json:"queued,omitempty"`
 	// Adopted says that its plan came from a host, and so is not trusted to lead out of the project.
 	Adopted bool `json:"adopted,omitempty"`
 	// Unconfirmed says that it was queued elsewhere, and that no host relies on this machine's copy of any frame.

@@ -23,6 +23,8 @@ class Caller:
     shares_blender: bool = False
     # The batch that the command is a step of.
     batch: str = ""
+    # The host's `backend` setting, as the caller has it.
+    backend: str = ""
 
     def progress(self, done: float, total: float, message: str = "") -> None:
         """Tell the caller how far a long command has come."""

@@ -98,8 +98,9 @@ class System:
             if maker and _read(device / "class").startswith(_DISPLAY_CLASS):
                 driver = device / "driver"
                 cards.append(_Card(maker, driver.resolve().name if driver.is_symlink() else ""))
-        # A sandbox may show the driver and not the bus.
-        if all(card.maker != _NVIDIA for card in cards) and (self.root / "proc/driver/nvidia").is_dir():
+        # A sandbox may show the driver or the device, and not the bus.
+        has_driver = (self.root / "proc/driver/nvidia").is_dir() or any(self.root.glob(f"dev/{_NVIDIA.node}"))
+        if has_driver and all(card.maker != _NVIDIA for card in cards):
             cards.append(_Card(_NVIDIA, "nvidia"))
         order = list(_MAKERS.values())
         return sorted(cards, key=lambda card: (order.index(card.maker), card.module not in card.maker.modules))

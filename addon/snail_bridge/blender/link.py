@@ -60,8 +60,10 @@ class Link:
     def answer(self, order: Json, afterwards: Callable[[], Json] = dict) -> Json:
         """Run a command and send its reply, with whatever afterwards adds. Returns the reply."""
         self._service.send({"activity": order["command"]})
-        root = Path(order["root"])
-        sender = Caller(self._data, root, order["agent"], order["python"], self._progress, shares_blender=True)
+        root, backend = Path(order["root"]), order.get("backend", "")
+        sender = Caller(
+            self._data, root, order["agent"], order["python"], self._progress, shares_blender=True, backend=backend
+        )
         picture = b""
         # The undo step is slow in a large scene, and the caller need not wait for it.
         with UNDO.postponed():

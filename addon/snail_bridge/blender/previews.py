@@ -219,6 +219,6 @@ def _economise(copy: Any, preview: Preview) -> None:
         cycles.time_limit, cycles.use_denoising = _TIME_LIMIT_S / preview.count, bool(available)
         if available and cycles.denoiser not in available:
             cycles.denoiser = available[0]
-        if cycles.device == "GPU" and not devices.gpus():
+        if cycles.device == "GPU" and not devices.of_backend():
             cycles.device = "CPU"
             preview.notes.append("the scene asks for a GPU and there is none, so a real render would be refused")

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import bpy
 
-from .. import datadir, system
+from .. import recovery_note, system
+from ..recovery_note import COPY, NOTE, Note
 from ..wire import Json
 from . import copies
 from .document import DOCUMENT
@@ -24,7 +25,7 @@ _MAX_LOADS = 3
 class Recovery:
     def __init__(self, folder: Path, instance: str) -> None:
         self._folder, self._instance = folder, instance
-        self._copy, self._note = folder / "scene.blend", folder / "scene.json"
+        self._copy = folder / COPY
         self._revision = 0
         self._behind_since: float | None = None
         self._not_before = 0.0
@@ -32,19 +33,19 @@ class Recovery:
     def restore(self) -> Json:
         """Load what the previous Blender left, and say what that was. Empty if it left nothing."""
         self._take_over()
-        note, loading = datadir.load(self._note), self._folder / "loading"
-        if not note or not (note["unsaved"] or note["file"]):
+        note, loading = recovery_note.read(self._folder), self._folder / "loading"
+        if not (note.unsaved or note.file):
             return {}
-        source = str(self._copy) if note["unsaved"] else note["file"]
+        source = str(self._copy) if note.unsaved else note.file
         # It grows by a byte with each Blender that ends while it loads.
-        with loading.open("ab") as file:
-            file.write(b".")
+        with loading.open("ab") as count:
+            count.write(b".")
         if loading.stat().st_size > _MAX_LOADS:
             loading.unlink()
             return self._give_up(source, "it crashes Blender")
         try:
-            if note["unsaved"]:
-                copies.load(self._copy, note["disk"])
+            if note.unsaved:
+                copies.load(self._copy, note.disk)
             else:
                 bpy.ops.wm.open_mainfile(filepath=source, load_ui=False)
                 DOCUMENT.mark_clean()
@@ -52,14 +53,13 @@ class Recovery:
             return self._give_up(source, str(error).strip())
         finally:
             loading.unlink()
-        DOCUMENT.opened_by = note.get("opened_by", "")
+        DOCUMENT.opened_by = note.opened_by
         self._write_note(complete=False)
-        when = time.strftime("%H:%M:%S UTC", time.gmtime(note["at"]))
-        summary = (
-            f"the recovery copy of {note['file'] or 'the unsaved scene'} from {when}" if note["unsaved"] else source
-        )
-        writer = {"instance": note.get("instance"), "complete": note["complete"]}
-        return {"summary": summary, "file": note["file"], "saved_at": note["at"], **writer}
+        when = time.strftime("%H:%M:%S UTC", time.gmtime(note.at))
+        file = DOCUMENT.file
+        summary = f"the recovery copy of {file or 'the unsaved scene'} from {when}" if note.unsaved else source
+        writer = {"instance": note.instance, "complete": note.complete}
+        return {"summary": summary, "file": file, "saved_at": note.at, **writer}
 
     def _take_over(self) -> None:
         """Wait for a Blender that outlived its service to write its last copy, and end it if it is stuck."""
@@ -77,7 +77,7 @@ class Recovery:
     def _give_up(self, source: str, reason: str) -> Json:
         if source == str(self._copy) and self._copy.exists():
             source = str(self._copy.rename(self._folder / f"unreadable-{round(time.time())}.blend"))
-        self._note.unlink()
+        (self._folder / NOTE).unlink()
         return {"summary": f"a new scene, because {source} could not be opened ({reason})", "failed": True}
 
     @property
@@ -111,7 +111,7 @@ class Recovery:
         return True
 
     def _write_note(self, complete: bool) -> None:
-        writer = {"instance": self._instance, "complete": complete}
-        origin = {"disk": DOCUMENT.disk, "opened_by": DOCUMENT.opened_by}
-        datadir.save(self._note, {**DOCUMENT.to_json(), **origin, "at": time.time(), **writer})
+        note = Note(DOCUMENT.file, DOCUMENT.unsaved, DOCUMENT.disk, DOCUMENT.opened_by)
+        note.at, note.instance, note.complete = time.time(), self._instance, complete
+        note.save(self._folder)
         self._revision = DOCUMENT.revision

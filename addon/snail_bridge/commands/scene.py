@@ -64,6 +64,7 @@ def scene_reads(path: Annotated[str, "A file or folder, in the data directory."]
 @command(skill=None, effect=Effect.READ)
 def blender_info() -> Json:
     """Report this Blender's version and GPUs. An answer also shows that its main thread is free."""
-    gpus = devices.gpus()
-    trouble = None if gpus else devices.why_none()
+    cpu_only = caller().backend == "CPU"
+    gpus = [] if cpu_only else devices.gpus()
+    trouble = None if gpus or cpu_only else devices.why_none()
     return {"version": bpy.app.version_string, "gpus": gpus, "unusable": trouble and trouble._asdict()}

@@ -81,5 +81,6 @@ def batch_job(
     output = output or str(folder.path / "output.blend")
     spec = {"name": name, "steps": steps, "input": input, "output": output, "overwrite": overwrite}
     spec.update(continue_on_error=continue_on_error, root=str(sender.root), agent=sender.agent, python=sender.python)
+    spec["backend"] = sender.backend
     folder.save("spec", spec)
     return {"draft": {"id": folder.path.name, "batch": True}, "steps": len(steps), "output": output}

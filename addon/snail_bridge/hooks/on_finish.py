@@ -20,12 +20,13 @@ def run(command: str, outcome: Outcome, stem: Path) -> str:
     The files of the run are named after stem.
     """
     order = json.dumps({"command": command, "outcome": asdict(outcome), "stem": str(stem)}).encode()
-    argv, options = boot.python_argv(_CODE, "hooks.on_finish"), system.detach_options(sys.platform)
+    argv, pipe = boot.python_argv(_CODE, "hooks.on_finish"), subprocess.PIPE
     try:
-        done = subprocess.run(argv, input=order, capture_output=True, **options)
+        process = system.start_detached(argv, stdin=pipe, stdout=pipe, stderr=pipe)
     except OSError as error:
         return f"it could not be started: {error.strerror}"
-    return done.stdout.decode() if done.returncode == 0 else "it was cut short, and how it ended is not known"
+    failure, _ = process.communicate(order)
+    return failure.decode() if process.returncode == 0 else "it was cut short, and how it ended is not known"
 
 
 def main() -> None:

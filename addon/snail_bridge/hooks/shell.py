@@ -30,14 +30,13 @@ def run(command: str, log: Path, limit_s: float, outcome: Outcome | None = None)
     shell = windows if sys.platform == "win32" else ["/bin/sh", "-c"]
     try:
         with log.open("wb") as output:
-            process = subprocess.Popen(
+            process = system.start_detached(
                 [*shell, command],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
                 cwd=Path.home(),
                 env={**os.environ, **names},
-                **system.detach_options(sys.platform),
             )
     except OSError as error:
         return Exit(1, f"it could not be started: {error.strerror}")

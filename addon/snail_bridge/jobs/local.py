@@ -1,7 +1,6 @@
 """Workers on this machine: starting them, giving orders, and telling whether they live."""
 
 import contextlib
-import functools
 import json
 import os
 import queue
@@ -9,7 +8,6 @@ import secrets
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 import time
 import weakref
@@ -52,10 +50,8 @@ class Blender:
         if not ocio:
             del env["OCIO"]
         env.pop("BLENDER_OCIO", None)  # It would outrank the job's configuration.
-        pipe, options = subprocess.PIPE, system.detach_options(sys.platform)
-        self.process = subprocess.Popen(
-            argv, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, cwd=temp, env=env, **options
-        )
+        pipe = subprocess.PIPE
+        self.process = system.start_detached(argv, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, cwd=temp, env=env)
         threading.Thread(target=self._listen, args=(on_news,), daemon=True).start()
 
     def _listen(self, on_news: Callable[[], None]) -> None:
@@ -121,7 +117,7 @@ class Local:
     """Runs jobs here. It keeps one Blender started ahead of need, which is most of the wait for a small render."""
 
     def __init__(self, argv: list[str], temp: Path, on_news: Callable[[], None]) -> None:
-        self._new, self._temp = functools.partial(Blender, argv, temp, on_news=on_news), temp
+        self._argv, self._temp, self._on_news = argv, temp, on_news
         self._started: list[Blender] = []
         self._lock = threading.RLock()
         self._spare: Blender | None = None
@@ -135,14 +131,15 @@ class Local:
         with self._lock:
             self._spare = self.take("")
 
-    def take(self, ocio: str) -> Blender:
-        """A Blender that has had no order yet."""
+    def take(self, ocio: str, argv: list[str] | None = None) -> Blender:
+        """A Blender that has had no order yet. Without argv it is the host's own."""
+        argv = argv or self._argv
         with self._lock:
-            if self._spare and self._spare.alive and not ocio:
+            if self._spare and self._spare.alive and not ocio and argv == self._argv:
                 blender, self._spare = self._spare, None
                 blender.used = time.monotonic()
                 return blender
-            self._started.append(self._new(ocio))
+            self._started.append(Blender(argv, self._temp, ocio, self._on_news))
             return self._started[-1]
 
     def clear_temp(self, workers: set[str]) -> None:
@@ -159,7 +156,8 @@ class Local:
         with self._lock:
             blender = self._loaded.get(folder.path.name)
             if blender is None or not blender.alive:
-                blender = self._loaded[folder.path.name] = self.take(colour_config(folder, source))
+                blender = self.take(colour_config(folder, source), source.worker_argv(self._argv))
+                self._loaded[folder.path.name] = blender
             return blender
 
     def unload(self, job_id: str) -> None:
@@ -180,6 +178,11 @@ class Local:
         """End the Blenders that have no task. One that is still starting would otherwise outlive the service."""
         with self._lock:
             for blender in filter(None, [self._spare, *self._loaded.values()]):
+                blender.process.kill()
+
+    def end_all(self) -> None:
+        with self._lock:
+            for blender in self._started:
                 blender.process.kill()
 
     def width(self, job: Job) -> int:

@@ -1,6 +1,7 @@
 """The parts of a job that the service and its workers share. internal/render/job has the laptop's side of them."""
 
 import base64
+import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum
@@ -36,6 +37,13 @@ class Source:
     gpus: int = 0
     cpu_compositor: bool = False
     renderer: str = ""
+    # The Blender that inspected it.
+    blender: str = ""
+    blender_version: str = ""
+
+    def worker_argv(self, usual: list[str]) -> list[str]:
+        """A job keeps its Blender when the host changes to another, for as long as that one is there."""
+        return [self.blender, *usual[1:]] if os.path.isfile(self.blender) else usual
 
 
 class Kind(str, Enum):

@@ -112,6 +112,9 @@ class Queue:
     def close(self, for_update: bool) -> None:
         self.local.end_idle()
 
+    def abandon(self) -> None:
+        self.local.end_all()
+
     def find(self, job_id: str) -> Job:
         for path in self.damaged:
             if path.name == job_id and path.exists():

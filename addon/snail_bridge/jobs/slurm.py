@@ -72,7 +72,7 @@ class _Arrays:
     """One job's tasks in Slurm. Of the job, the thread reads only what needs no lock."""
 
     def __init__(self, job: Job, argv: list[str]) -> None:
-        self.job, self._argv = job, argv
+        self.job, self._argv = job, job.source.worker_argv(argv)
         self._options: list[str] = job.source.slurm.get("options") or []
         self.clusters = slurm_commands.clusters_of(self._options)
         # The queue writes these.

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from .. import wire
 from ..errors import Code, CommandError
-from ..hints import Hint
 from ..wire import Json
 from .changes import Changes
 from .outbox import Outbox
@@ -31,6 +30,10 @@ def _encode(order: Json) -> bytes:
         message = f"{order['command']} is over {wire.MAX_REQUEST_LINE >> 20} MB once its text is escaped"
         raise CommandError(Code.TOO_LARGE, message)
     return line
+
+
+def look_first(request: Request) -> str:
+    return f"check the scene, then send {request.command} again if it is still wanted"
 
 
 class Blender:
@@ -57,7 +60,7 @@ class Blender:
     def submit(self, request: Request, root: Path, python: str) -> None:
         """Queue a scene command whose relative paths resolve in root."""
         order = {"command": request.command, "params": request.params, "root": str(root), "agent": request.agent}
-        line = _encode({**order, "python": python})
+        line = _encode({**order, "python": python, "backend": request.frame.get("backend", "")})
         with self._lock:
             if self._closed:
                 raise CommandError(Code.UNAVAILABLE, f"the Blender {self.name} is closing", "try again")
@@ -98,16 +101,11 @@ class Blender:
         request.finish({**reply, **who}, [payload] if payload else [])
 
     def _restarted(self, request: Request) -> CommandError:
-        story, details = self._describe_restart(request)
-        hint = f"check the scene, then send {request.command} again if it is still wanted"
-        return CommandError(Code.RESTARTED, story, hint, **details)
+        return CommandError(Code.RESTARTED, f"the Blender {self.name} was closed and opened again", look_first(request))
 
-    def _describe_restart(self, request: Request) -> tuple[str, Json]:
-        return f"the Blender {self.name} was closed and opened again", {}
-
-    def _fail_waiting(self, reason: str, hint: Hint = "") -> None:
+    def _fail_waiting(self, error: CommandError) -> None:
         while self._waiting:
-            self._waiting.popleft()[0].fail(CommandError(Code.UNAVAILABLE, reason, hint))
+            self._waiting.popleft()[0].fail(error)
 
     def listen(self, about: Json, reader: wire.Reader, outbox: Outbox) -> None:
         """Take a Blender that has attached, and read what it says until it goes."""
@@ -144,7 +142,7 @@ class Blender:
         if self._current:
             message = f"the Blender {self.name} went away during {self._current.command}, whose outcome is unknown"
             self._current.fail(CommandError(Code.DROPPED, message, "look at the scene before sending it again"))
-        self._fail_waiting(f"the Blender {self.name} went away")
+        self._fail_waiting(CommandError(Code.UNAVAILABLE, f"the Blender {self.name} went away"))
 
     def to_json(self) -> Json:
         with self._lock:

@@ -37,6 +37,7 @@ class _Envelope(_Required, total=False):
     instance: _Label
     blender: _Label
     python: Literal["off", "fallback", "allow"]
+    backend: Literal["AUTO", "CPU", "OPTIX", "CUDA", "HIP", "ONEAPI", "METAL"]
     agent: _Label
     project: Project
     hint_actions: bool
@@ -89,6 +90,9 @@ class Connection:
         frame: Json = {}
         try:
             frame = self._reader.line()
+            self._service.check_files()
+            if self._service.has_lost_files:
+                return False
             if frame.get("command") == "hello":
                 self._hello(frame)
             else:
@@ -113,6 +117,7 @@ class Connection:
         hello = {"protocol": PROTOCOL, "build": service.settings.build, "run": service.run, "port": service.port}
         hello["socket"] = service.socket
         hello["hint_actions"] = True
+        hello["data_id"] = service.id_file.name
         self._reply(frame, wire.success({**hello, "proof": wire.proof(service.token, nonce, service.port)}))
 
     def _authorize(self, frame: Json) -> None:
@@ -179,8 +184,11 @@ def _run(command: Command, call: Call) -> None:
     try:
         result = command.run(command.check(call.request.params), call)
     except Exception as error:
+        call.service.exit_if_wiped()
         call.request.fail(explain(error))
         return
+    # What was found in a data directory that has just gone must not pass for the truth.
+    call.service.exit_if_wiped()
     if isinstance(result, WithBytes):
         call.request.finish(wire.success(result.result), result.parts)
     else:

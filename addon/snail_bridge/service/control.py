@@ -10,7 +10,7 @@ import tempfile
 import time
 from typing import Annotated, Any
 
-from .. import PROTOCOL
+from .. import PROTOCOL, system
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
 from ..hints import Command, Option, hintf
@@ -51,6 +51,7 @@ def ping(call: Call) -> Json:
             "data_directory": str(service.data.root),
             "free_bytes": disk.free,
             "total_bytes": disk.total,
+            "exposed": not system.is_private(service.data.state),
         },
         "blender": next((report for report in blenders if report["name"] == chosen), blenders[0]),
         "blenders": blenders,
@@ -100,9 +101,7 @@ def shutdown(
             hint = hintf("save them with {}, or drop them with {}", Command("call", "save_file"), drop)
             raise CommandError(Code.UNSAVED, f"{unsaved[0]} has unsaved edits", hint)
         service.data.mark_taken_down()
-    service.blender.stop(keep=for_update)
-    for work in service.work:
-        work.close(for_update)
+    service.close(for_update)
     call.afterwards = service.stopping.set
     return {"stopped": True}
 

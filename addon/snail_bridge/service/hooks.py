@@ -93,6 +93,9 @@ class HookRunner:
             with self.queue.changed:
                 self.power.call_off("the service was stopped")
 
+    def abandon(self) -> None:
+        pass
+
 
 def _start(service: Service) -> HookRunner:
     runner = HookRunner(service)

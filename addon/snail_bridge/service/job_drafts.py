@@ -72,7 +72,7 @@ def job_inspect(call: Call, id: JobId) -> WithBytes:
     if order["files"]:
         _freeze_sent(call, folder, order["files"])
     source.options, source.frames, source.inspected = order["options"], order["frames"], False
-    source.slurm = call.service.settings.slurm or {}
+    source.slurm = order.get("slurm") or {}
     facts = _inspect(call, folder, source)
     with queue.changed:
         latest = max((job.header["order"] for job in queue.jobs.values()), default=0)
@@ -91,7 +91,8 @@ def _freeze_sent(call: Call, folder: Folder, stamps: dict[str, str]) -> None:
 
 def _inspect(call: Call, folder: Folder, source: Source) -> Json:
     queue = queue_of(call)
-    source.backend = call.service.settings.backend
+    source.backend = call.request.frame.get("backend", "")
+    source.blender, source.blender_version = call.service.settings.blender, call.service.settings.blender_version
     folder.save_source(source)
     blender = queue.local.loader(folder, source)
     facts = blender.ask(folder, "inspect", call.request.cancelled, renderer=queue.renderer)

@@ -265,7 +265,7 @@ def set_times_and_mode(path: str, source_stamp: str, like: str | None) -> None:
     kind, _, mtime_ns, *_ = source_stamp.split()
     if like or kind == "x":
         mode = stat.S_IMODE(os.lstat(like or path).st_mode) & 0o666
-        os.chmod(path, mode | (mode & 0o444) >> 2 if kind == "x" else mode)
+        system.set_mode(path, mode | (mode & 0o444) >> 2 if kind == "x" else mode)
     os.utime(path, ns=(int(mtime_ns), int(mtime_ns)))
 
 

@@ -43,6 +43,9 @@ class Losses:
             self._heard = instance
             self._save()
 
+    def knows(self, instance: str) -> bool:
+        return instance in self._runs
+
     def since(self, instance: str | None) -> tuple[Counter[str], bool]:
         """The edits known to be lost from that run on, and whether those are all.
 

@@ -13,6 +13,7 @@ from .connection import Connection
 from .state import Service
 
 _IDLE_EXIT_S = 30 * 60
+_TICK_S = 1
 # Any account can connect, so those who have shown no token yet make way for each other.
 _MAX_UNTRUSTED = 64
 
@@ -34,10 +35,15 @@ def main() -> None:
     endpoint = {"port": service.port, "pid": os.getpid(), "machine": socket.gethostname(), "build": settings.build}
     datadir.save(service.data.endpoint, endpoint)
     threading.Thread(target=_accept, args=(listener, service), daemon=True).start()
-    while not service.stopping.wait(60):
+    while not service.stopping.wait(_TICK_S):
+        service.check_files()
         if service.idle_s() > _IDLE_EXIT_S:
             service.blender.stop(keep=True)
             break
+    if service.has_lost_files:
+        time.sleep(_TICK_S)  # This may be the beginning of a wipe.
+        service.confirm_owner()
+        service.close(for_update=True)
     service.confirm_owner()
     service.data.endpoint.unlink(missing_ok=True)
     _remove_sockets(service)
@@ -64,7 +70,7 @@ def _listen_privately(service: Service) -> socket.socket | None:
 
     Reaching it proves who listens, which saves a client that has been here before the round trip of hello.
     """
-    if sys.platform == "win32":
+    if sys.platform == "win32" or not system.is_private(service.data.state):
         return None
     _remove_sockets(service)
     path, listener = str(service.data.state / f"{service.run}.sock"), socket.socket(socket.AF_UNIX)

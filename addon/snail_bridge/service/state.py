@@ -6,11 +6,11 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
-from .. import datadir
+from .. import recovery_note
 from ..datadir import DataDir
 from ..errors import Code, CommandError
 from ..hints import Command, hintf
@@ -45,9 +45,21 @@ class Work(Protocol):
     def close(self, for_update: bool) -> None:
         """The service is about to stop, for good or to make way for another."""
 
+    def abandon(self) -> None:
+        """The service has lost its data directory, and is about to exit. End what is running, and write nothing."""
+
 
 # Each is called once as the service starts. A module adds itself here when it is imported.
 STARTERS: list[Callable[["Service"], Work | None]] = []
+
+
+def _is_gone(path: Path) -> bool:
+    """A network disk that fails in any other way is waited for."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 class Service:
@@ -56,11 +68,15 @@ class Service:
         self.data = DataDir(Path(settings.data))
         self.claim = Claim(Path(settings.claim)) if settings.claim else None
         self.token = self.data.token()
+        self.id_file = self.data.id_file()
+        self._needed_files = (self.data.token_file(), PACKAGE / "__init__.py")
+        # Once set, it stays so, even if a set-up brings the files back.
+        self.has_lost_files = False
         self.run = secrets.token_hex(8)
         self.started = self.last_used = self.last_request = time.monotonic()
         self.catalog: dict[str, Json] = {c["name"]: c for c in json.loads((PACKAGE / "catalog.json").read_bytes())}
         self.sessions, self.traffic, self.twins = Sessions(), Traffic(), Twins(self.data)
-        self.blender = Supervisor(self.data, settings.blender, CODE)
+        self.blender = Supervisor(self.data, settings, CODE)
         self.windows: dict[str, Blender] = {}
         self.socket = ""
         self.clients: set[Outbox] = set()
@@ -72,10 +88,33 @@ class Service:
         self.work.extend(filter(None, (starter(self) for starter in STARTERS)))
 
     def confirm_owner(self) -> None:
-        """Exit without touching anything if another login node has taken the data directory over."""
+        """Exit if the data directory was wiped, or another login node has taken it over."""
+        self.exit_if_wiped()
         if self.claim and not self.claim.renew():
-            self.blender.kill()
-            os._exit(1)
+            self.abandon()
+
+    def exit_if_wiped(self) -> None:
+        if _is_gone(self.id_file):
+            self.abandon()
+
+    def abandon(self) -> NoReturn:
+        """End this machine's Blenders and exit, without writing to a data directory that is no longer this one's."""
+        self.blender.abandon()
+        for work in self.work:
+            work.abandon()
+        os._exit(1)
+
+    def close(self, for_update: bool) -> None:
+        self.blender.stop(keep=for_update)
+        for work in self.work:
+            work.close(for_update)
+
+    def check_files(self) -> None:
+        """If only the code or the token has gone, hand the work over to the service that the next command starts."""
+        self.exit_if_wiped()
+        if any(map(_is_gone, self._needed_files)):
+            self.has_lost_files = True
+            self.stopping.set()
 
     def running(self) -> dict[Path, str]:
         return {path: user for work in self.work for path, user in work.running().items()}
@@ -104,7 +143,7 @@ class Service:
 
     def documents(self) -> list[Json]:
         """The open scene, and the one that the next Blender would come back with."""
-        return [self.blender.document, datadir.load(self.data.recovery / "scene.json")]
+        return [self.blender.document, asdict(recovery_note.read(self.data.recovery))]
 
     def idle_s(self) -> float:
         """How long there has been no client, no work and no scene worth keeping open."""

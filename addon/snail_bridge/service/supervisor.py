@@ -11,17 +11,19 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import system, wire
+from .. import recovery_note, system, wire
 from ..datadir import DataDir
-from ..errors import Code, CommandError
-from ..hints import Command, hintf
+from ..errors import Code, CommandError, explain
+from ..hints import Command, Option, hintf
+from ..settings import Settings, series_of
 from ..wire import Json
-from .blenders import HEADLESS, PROBE, Blender
+from .blenders import HEADLESS, PROBE, Blender, look_first
 from .losses import Losses
 from .outbox import Outbox
 from .requests import Request
 
 _START_HINT = hintf("run {}, check that Blender starts on that machine, then try again", Command("down"))
+_DRIVER_HINT = "a GPU's driver may be broken: set this host's `backend` in hosts.yaml, and no other is loaded"
 _INTERRUPT_EVERY_S = 0.2
 
 
@@ -54,9 +56,9 @@ class _Run:
 
 
 class Supervisor(Blender):
-    def __init__(self, data: DataDir, binary: str, code: Path) -> None:
+    def __init__(self, data: DataDir, settings: Settings, code: Path) -> None:
         super().__init__(HEADLESS)
-        self._data, self._binary, self._code = data, binary, code
+        self._data, self._settings, self._code = data, settings, code
         self._log, self._temp = data.blender_log, data.state / "temp" / HEADLESS
         self._run: _Run | None = None
         self._death: Json = {}
@@ -74,20 +76,35 @@ class Supervisor(Blender):
                 self._losses.heard_from(self._run.instance)
 
     def _start(self) -> None:
+        try:
+            self._protect_newer_edits()
+            self._run = self._spawn()
+        except CommandError as error:
+            self._fail_waiting(error)
+        except OSError as error:
+            self._fail_waiting(CommandError(Code.UNAVAILABLE, f"Blender cannot be run: {explain(error)}", _START_HINT))
+        else:
+            threading.Thread(target=self._watch, args=(self._run,), daemon=True).start()
+
+    def _protect_newer_edits(self) -> None:
+        """An older Blender cannot open the recovery copy, or drops what it does not know, so it does not get it."""
+        newer, own = recovery_note.series_of_unsaved(self._data.recovery), self._settings.blender_version
+        if newer > series_of(own):
+            name, drop = f"Blender {newer[0]}.{newer[1]}", Command("down").with_options(Option("discard"))
+            message = f"the open scene has unsaved edits from {name}, which Blender {own} would damage"
+            hint = hintf("give this host {} again and save them, or drop them with {}", name, drop)
+            raise CommandError(Code.UNSAVED, message, hint)
+
+    def _spawn(self) -> _Run:
         instance = secrets.token_hex(8)
         # Only a Blender that ends by itself clears its temporary files away.
         shutil.rmtree(self._temp, ignore_errors=True)
         self._temp.mkdir(parents=True, exist_ok=True)
         self._log.unlink(missing_ok=True)
-        argv = blender_argv(self._binary, self._code, "blender.headless", str(self._data.root), instance)
+        argv = blender_argv(self._settings.blender, self._code, "blender.headless", str(self._data.root), instance)
         # Blender leaves its crash report in the temporary folder, which other accounts must not share.
         env = {**os.environ, "TMPDIR": str(self._temp), "TEMP": str(self._temp)}
-        try:
-            self._run = _Run(system.spawn(argv, self._log, env), instance)
-        except OSError as error:
-            self._fail_waiting(f"{self._binary} cannot be run: {error.strerror}", _START_HINT)
-            return
-        threading.Thread(target=self._watch, args=(self._run,), daemon=True).start()
+        return _Run(system.spawn(argv, self._log, env), instance)
 
     def listen(self, about: Json, reader: wire.Reader, outbox: Outbox) -> None:
         with self._lock:
@@ -132,15 +149,18 @@ class Supervisor(Blender):
                     "crash_report": report,
                 }
             elif not (self._data.recovery / "loading").exists():
-                self._fail_waiting(f"Blender {cause} while starting: {system.tail(self._log, 5)}", _START_HINT)
+                message = f"Blender {cause} while starting: {system.tail(self._log, 5)}"
+                self._fail_waiting(CommandError(Code.UNAVAILABLE, message, _START_HINT))
             if request and request.command == PROBE:
-                request.fail(CommandError(Code.UNAVAILABLE, f"Blender {cause} while looking at its devices"))
+                request.fail(
+                    CommandError(Code.UNAVAILABLE, f"Blender {cause} while looking at its devices", _DRIVER_HINT)
+                )
             elif request:
                 # It goes round again only to be told: the next Blender's first answer is Restarted.
                 self._death["during"] = request.command
                 self._waiting.appendleft((request, b""))
             if self._closed:
-                self._fail_waiting("the service stopped")
+                self._fail_waiting(CommandError(Code.UNAVAILABLE, "the service stopped"))
             elif run.served:
                 self._start()
             self._advance()
@@ -153,15 +173,19 @@ class Supervisor(Blender):
             system.replace(path, self._data.state / "last.crash.txt")
         return report or system.tail(self._log, 10)
 
-    def _describe_restart(self, request: Request) -> tuple[str, Json]:
+    def _restarted(self, request: Request) -> CommandError:
         """How the last run ended, and what was lost in every restart since the client's last command."""
-        news = self._restart
+        news, last_used = self._restart, request.frame.get("instance")
+        if last_used and not news.get("recovered") and not self._losses.knows(last_used):
+            message = "this client's scene is gone, with any unsaved edits: the host was taken down, wiped or replaced"
+            hint = "upload the project's files if they are not there, and open the scene again"
+            return CommandError(Code.RESTARTED, message, hint, lost={}, scene_gone=True)
         recovered = news.get("recovered", {})
         story = f"Blender {news['cause']}" if "cause" in news else "Blender stopped with the service"
         if "during" in news:
             story += f" during {news['during']}"
         story += f" and was restarted with {recovered.get('summary', 'a new scene')}"
-        lost, known = self._losses.since(request.frame.get("instance"))
+        lost, known = self._losses.since(last_used)
         if recovered.get("failed"):
             story += "; unsaved edits are not in it"
         elif lost:
@@ -171,7 +195,7 @@ class Supervisor(Blender):
             story += "; no finished edit was lost"
         elif recovered:
             story += "; edits may be lost"
-        return story, {**news, "lost": dict(lost)}
+        return CommandError(Code.RESTARTED, story, look_first(request), **{**news, "lost": dict(lost)})
 
     def interrupt(self, request: Request) -> None:
         """Stop the request's renders. Blender hears the signal only during one, so it repeats until the reply."""
@@ -188,17 +212,18 @@ class Supervisor(Blender):
         """Let Blender go for good. With keep, it first writes the recovery copy that the next service starts from."""
         with self._lock:
             self._closed = True
-            self._fail_waiting("the service is stopping", "try again")
+            self._fail_waiting(CommandError(Code.UNAVAILABLE, "the service is stopping", "try again"))
         self._end("stopped with the service", gently=keep)
         if not keep:
             self._losses.forget()
-            for name in ("scene.json", "scene.blend", "loading"):
+            for name in (recovery_note.NOTE, recovery_note.COPY, "loading"):
                 (self._data.recovery / name).unlink(missing_ok=True)
 
-    def kill(self) -> None:
-        """End Blender before it can write a recovery copy."""
-        if run := self._run:
-            run.process.kill()
+    def abandon(self) -> None:
+        """End Blender before it writes anything more. The lock is kept, since the service is about to exit."""
+        self._lock.acquire()
+        if self._run:
+            self._run.process.kill()
 
     def _end(self, reason: str, gently: bool) -> bool:
         with self._lock:

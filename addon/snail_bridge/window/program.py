@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -51,7 +50,7 @@ class Program:
 
     def start(self, arguments: list[str], folder: Path) -> None:
         with (self.folder / "printed").open("ab") as printed:
-            self._process = subprocess.Popen(
+            self._process = system.start_detached(
                 [self._path, "panel", f"--views={_VIEWS}", *arguments],
                 stdin=subprocess.PIPE,
                 stdout=printed,
@@ -59,7 +58,6 @@ class Program:
                 cwd=folder,
                 env=_environment(),
                 bufsize=0,
-                **system.detach_options(sys.platform),
             )
 
     def tell(self, order: str) -> None:

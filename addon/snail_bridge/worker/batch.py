@@ -32,7 +32,8 @@ def _work(folder: Folder, spec: Json, status: Json) -> str:
         DOCUMENT.mark_clean()
     else:
         copies.load(folder.inputs / "input.blend", [])
-    sender = Caller(folder.data, Path(spec["root"]), spec["agent"], spec["python"], batch=folder.path.name)
+    root, backend = Path(spec["root"]), spec.get("backend", "")
+    sender = Caller(folder.data, root, spec["agent"], spec["python"], batch=folder.path.name, backend=backend)
     for outcome, _ in run_all(spec["steps"], sender, spec["continue_on_error"]):
         status["steps"] = _kept([*status["steps"], {"step": status["done"], **outcome}])
         status["done"] += 1

@@ -8,8 +8,10 @@ import bpy
 from ..blender import animated, checks, devices, lookup, opengl, printed, reach
 from ..blender.rendering import Render
 from ..errors import Code, CommandError
+from ..hints import Command, hintf
 from ..jobs.folder import Folder, below
 from ..jobs.model import MAX_FRAMES
+from ..settings import series_of
 from ..wire import Json
 from . import blocks, overrides, references, scripts, simulations, viewport
 from .loading import before_evaluation
@@ -19,6 +21,7 @@ from .outputs import Outputs
 class Stage:
     def __init__(self, folder: Folder) -> None:
         self.folder, self.source = folder, folder.source()
+        self._require_new_enough()
         self.options = self.source.options
         self.overrides: Json = self.options.get("overrides", {})
         # The checks whose errors the user has waived.
@@ -45,6 +48,13 @@ class Stage:
         self._choose_takes()
         self._block_style_scripts()
         self.outputs = Outputs(self.render, self.blocks, self.options, self.mirror)
+
+    def _require_new_enough(self) -> None:
+        wanted, own = self.source.blender_version, bpy.app.version_string
+        if wanted and series_of(wanted) > series_of(own):
+            message = f"the job is for Blender {wanted}, and the host now has only {own}"
+            hint = hintf("install that Blender again, then run {}", Command("jobs retry", self.folder.path.name))
+            raise CommandError(Code.UNSUPPORTED, message, hint, final=True)
 
     def open(self) -> None:
         self.scripts.before_load()

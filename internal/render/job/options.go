@@ -28,7 +28,7 @@ type Options struct {
 	Addons    []string  `json:"addons,omitempty" flag:"addon" range:"0,64" help:"Enable this add-on: a name that the host's Blender knows, or a .py, .zip or folder to send. Scripts must be allowed."`
 	Script    string    `json:"script,omitempty" flag:"script" help:"Send this Python file, and run it once the scene is open. Scripts must be allowed."`
 	Include   []string  `json:"include,omitempty" flag:"include" range:"0,64" help:"Also send the files that match this pattern, for paths that the scene computes."`
-	Accept    []string  `json:"accept,omitempty" flag:"accept" choices:"missing,scripts,addons,gpu,colour,version,disk,outdated" help:"Failed checks to render in spite of."`
+	Accept    []string  `json:"accept,omitempty" flag:"accept" choices:"missing,scripts,addons,gpu,colour,version,disk,outdated,logout" help:"Failed checks to render in spite of."`
 
 	DryRun bool `json:"dry_run,omitempty" flag:"dry-run" queue:"true" help:"Queue nothing: show the inputs, the outputs, what would be replaced or reused, and every failed check. The host is sent the scene, to open it."`
 
