@@ -44,6 +44,7 @@ func TestAClientHearsOfTheLossesOfEveryRestartThatItMissed(t *testing.T) {
 	assert.NoFileExists(t, unfinished)
 	temporary, _ := filepath.Glob(filepath.Join(r.Data, "state/temp/headless/*"))
 	assert.Len(t, temporary, 1, "only the living Blender has temporary files")
+	r.Call("ping") // The service stores that the restart was reported just after it has done so.
 	rig.Kill(t, rig.ServicePID(r.Data))
 
 	assert.Contains(t, r.Fail("Restarted", "call", "scene_info")["message"], "no finished edit was lost")

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -139,9 +140,8 @@ func (h *Host) linkWasLost(before *tunnel.Status) bool {
 }
 
 func isPermanent(err error) bool {
-	var cause *tunnel.Error
-	return errors.Is(err, tunnel.ErrClosed) ||
-		(errors.As(err, &cause) && cause.Type != tunnel.Unavailable && cause.Type != tunnel.Timeout)
+	cause, ok := errors.AsType[*tunnel.Error](err)
+	return errors.Is(err, tunnel.ErrClosed) || (ok && cause.Type != tunnel.Unavailable && cause.Type != tunnel.Timeout)
 }
 
 // reach fails with errStopped if the endpoint does not lead to an acceptable service.
@@ -224,7 +224,7 @@ func (h *Host) build() []string {
 	words, s := []string{addon.Digest()}, h.Settings
 	if s.Blender != "" {
 		words = append(words, fmt.Sprintf("blender=%.4x", sha256.Sum256([]byte(s.Blender))))
-	} else if e := h.knownEndpoint(); e != nil && e.Name == s.Name && e.BlenderInFile != "" {
+	} else if e := h.lastEndpoint(); e.Name == s.Name && e.BlenderInFile != "" {
 		words = append(words, "blender=removed")
 	}
 	if s.Port != 0 {
@@ -266,6 +266,14 @@ func (h *Host) knownEndpoint() *endpoint {
 		_ = config.ReadState(h.endpointFile(), endpointVersion, &h.endpoint)
 	}
 	return h.endpoint
+}
+
+// lastEndpoint returns a copy of the known endpoint, which is empty if there is none.
+func (h *Host) lastEndpoint() endpoint {
+	e := cmp.Or(h.knownEndpoint(), &endpoint{})
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return *e
 }
 
 // explain turns the tunnel's errors into the bridge's, which is the one kind that the fronts show.

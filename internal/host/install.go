@@ -112,13 +112,11 @@ func (h *Host) stopUnlessUsing(ctx context.Context, blender string) error {
 }
 
 func findRelease(ctx context.Context, version, mirror string) (release, error) {
-	var major, minor int
-	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // What cannot be read is refused below.
-	if !releaseNumber.MatchString(version) || major*100+minor < 304 {
+	if !releaseNumber.MatchString(version) || series(version) < series("3.4") {
 		return release{}, bridge.Errorf(bridge.BadRequest, "%q is not a version of Blender from 3.4 on", version).
 			WithHint("write it as 4.5.3, or as 4.5 for the latest of that series")
 	}
-	folder := fmt.Sprintf("%s/Blender%d.%d/", mirror, major, minor)
+	folder := fmt.Sprintf("%s/Blender%d.%d/", mirror, series(version)/100, series(version)%100)
 	if strings.Count(version, ".") == 1 {
 		listing, err := download(ctx, folder, maxListingBytes)
 		if err != nil {

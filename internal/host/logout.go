@@ -17,8 +17,8 @@ var logoutCauses = map[string]string{
 // LogoutRisk says why the host will end the service and its jobs when the account's last login closes, with the fix.
 // It is nil if they outlive it, or once set-up has seen to that.
 func (h *Host) LogoutRisk() error {
-	e := h.knownEndpoint()
-	if e == nil || e.LogoutRisk == "" {
+	e := h.lastEndpoint()
+	if e.LogoutRisk == "" {
 		return nil
 	}
 	err := bridge.Errorf(bridge.Unsupported, "%s stops rendering when snail's login ends: %s",

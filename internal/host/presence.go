@@ -46,12 +46,4 @@ func (h *Host) stayLoggedInForPing(ctx context.Context) error {
 }
 
 // LastRun names the run of the service that this machine last reached over SSH, or is empty.
-func (h *Host) LastRun() string {
-	e := h.knownEndpoint()
-	if e == nil {
-		return ""
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return e.Hello.Run
-}
+func (h *Host) LastRun() string { return h.lastEndpoint().Hello.Run }

@@ -2,7 +2,6 @@ package host
 
 import (
 	"fmt"
-	"slices"
 
 	"snail/addon"
 )
@@ -13,14 +12,9 @@ func newestTested() string {
 	return tested[len(tested)-1]
 }
 
-// isNewerSeries reports whether a version, such as "5.4.0 Alpha", belongs to a later series than the other.
-func isNewerSeries(version, other string) bool {
-	return slices.Compare(series(version), series(other)) > 0
-}
-
-// series is a version's major and minor number.
-func series(version string) []int {
+// series makes one number of a version's major and minor ones: 504 of "5.4.0 Alpha", and 0 of what is no version.
+func series(version string) int {
 	var major, minor int
-	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor) // What is no version comes before every series.
-	return []int{major, minor}
+	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor)
+	return major*100 + minor
 }

@@ -13,15 +13,7 @@ import (
 const checkEvery = time.Second
 
 // DataID names the data directory that the host was last found with, or is empty. A wipe changes it.
-func (h *Host) DataID() string {
-	e := h.knownEndpoint()
-	if e == nil {
-		return ""
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return e.DataID
-}
+func (h *Host) DataID() string { return h.lastEndpoint().DataID }
 
 func (h *Host) noteDataID(e *endpoint, id string) {
 	h.mu.Lock()

@@ -8,7 +8,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from .. import recovery_note, system, wire
@@ -55,14 +55,31 @@ class _Run:
     ended: threading.Event = field(default_factory=threading.Event)
 
 
+@dataclass
+class _Restart:
+    """How a run ended, and what the next one came back with. It has no cause if it stopped with the service."""
+
+    cause: str = ""
+    exit_status: int | None = None
+    lost: dict[str, int] = field(default_factory=dict)
+    crash_report: str = ""
+    during: str = ""
+    recovered: Json = field(default_factory=dict)
+    at: int | None = None
+
+    def to_json(self) -> Json:
+        return {name: value for name, value in asdict(self).items() if value not in ("", None)}
+
+
 class Supervisor(Blender):
     def __init__(self, data: DataDir, settings: Settings, code: Path) -> None:
         super().__init__(HEADLESS)
         self._data, self._settings, self._code = data, settings, code
         self._log, self._temp = data.blender_log, data.state / "temp" / HEADLESS
         self._run: _Run | None = None
-        self._death: Json = {}
-        self._restart: Json = {}
+        # A death becomes the restart once the next Blender has attached.
+        self._death: _Restart | None = None
+        self._restart: _Restart | None = None
         self._restarts = 0
         self._losses = Losses(data.recovery / "losses.json")
 
@@ -115,8 +132,9 @@ class Supervisor(Blender):
             run.attached = True
             self._losses.begin(run.instance, recovered)
             if self._death or recovered:
-                self._restart = {**self._death, "recovered": recovered, "at": round(time.time())}
-                self._death, self._restart_unreported, self._restarts = {}, True, self._restarts + 1
+                self._restart = replace(self._death or _Restart(), recovered=recovered, at=round(time.time()))
+                self._death, self._restart_unreported = None, True
+                self._restarts += 1
         super().listen(about, reader, outbox)
 
     def _receive(self, frame: Json, payload: memoryview) -> None:
@@ -141,23 +159,16 @@ class Supervisor(Blender):
             cause = run.stopped_by or describe_exit(status)
             if run.attached:
                 self._losses.end(run.instance, run.uncopied)
-                report = self._crash_report()
-                self._death = {
-                    "cause": cause,
-                    "exit_status": status,
-                    "lost": dict(run.uncopied),
-                    "crash_report": report,
-                }
+                self._death = _Restart(cause, status, dict(run.uncopied), self._crash_report())
             elif not (self._data.recovery / "loading").exists():
                 message = f"Blender {cause} while starting: {system.tail(self._log, 5)}"
                 self._fail_waiting(CommandError(Code.UNAVAILABLE, message, _START_HINT))
             if request and request.command == PROBE:
-                request.fail(
-                    CommandError(Code.UNAVAILABLE, f"Blender {cause} while looking at its devices", _DRIVER_HINT)
-                )
-            elif request:
+                message = f"Blender {cause} while looking at its devices"
+                request.fail(CommandError(Code.UNAVAILABLE, message, _DRIVER_HINT))
+            elif request and self._death:
                 # It goes round again only to be told: the next Blender's first answer is Restarted.
-                self._death["during"] = request.command
+                self._death.during = request.command
                 self._waiting.appendleft((request, b""))
             if self._closed:
                 self._fail_waiting(CommandError(Code.UNAVAILABLE, "the service stopped"))
@@ -175,15 +186,15 @@ class Supervisor(Blender):
 
     def _restarted(self, request: Request) -> CommandError:
         """How the last run ended, and what was lost in every restart since the client's last command."""
-        news, last_used = self._restart, request.frame.get("instance")
-        if last_used and not news.get("recovered") and not self._losses.knows(last_used):
+        news, last_used = self._restart or _Restart(), request.frame.get("instance")
+        if last_used and not news.recovered and not self._losses.knows(last_used):
             message = "this client's scene is gone, with any unsaved edits: the host was taken down, wiped or replaced"
             hint = "upload the project's files if they are not there, and open the scene again"
             return CommandError(Code.RESTARTED, message, hint, lost={}, scene_gone=True)
-        recovered = news.get("recovered", {})
-        story = f"Blender {news['cause']}" if "cause" in news else "Blender stopped with the service"
-        if "during" in news:
-            story += f" during {news['during']}"
+        recovered = news.recovered
+        story = f"Blender {news.cause or 'stopped with the service'}"
+        if news.during:
+            story += f" during {news.during}"
         story += f" and was restarted with {recovered.get('summary', 'a new scene')}"
         lost, known = self._losses.since(last_used)
         if recovered.get("failed"):
@@ -195,7 +206,7 @@ class Supervisor(Blender):
             story += "; no finished edit was lost"
         elif recovered:
             story += "; edits may be lost"
-        return CommandError(Code.RESTARTED, story, look_first(request), **{**news, "lost": dict(lost)})
+        return CommandError(Code.RESTARTED, story, look_first(request), **replace(news, lost=dict(lost)).to_json())
 
     def interrupt(self, request: Request) -> None:
         """Stop the request's renders. Blender hears the signal only during one, so it repeats until the reply."""
@@ -241,11 +252,8 @@ class Supervisor(Blender):
 
     def to_json(self) -> Json:
         with self._lock:
-            report = {
-                **super().to_json(),
-                "restarts": self._restarts,
-                "last_restart": self._death or self._restart or None,
-            }
+            last = self._death or self._restart
+            report = {**super().to_json(), "restarts": self._restarts, "last_restart": last and last.to_json()}
             if self._run is None:
                 report.update(state="dead" if self._death else "stopped", pid=0)
             elif self._outbox is None:
