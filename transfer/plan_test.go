@@ -46,7 +46,8 @@ func idOf(content string) digest { return sha256.Sum256([]byte(content)) }
 func settled(src, dst disk, last map[string]lastSync, overwrite, del bool) plan {
 	src.ids, dst.ids = map[string]digest{}, map[string]digest{}
 	for range 5 {
-		p := makePlan(src.side, dst.side, func(name string) lastSync { return last[name] }, permissions{overwrite, del, true})
+		recorded := func(name string) lastSync { return last[name] }
+		p := makePlan(src.side, dst.side, recorded, permissions{overwrite, del, true})
 		if len(p.readSrc)+len(p.readDst) == 0 {
 			return p
 		}
@@ -151,7 +152,8 @@ func TestSaveAsIsComparedWithTheSceneNearestInSize(t *testing.T) {
 	dst := side{tree: tree{"a.blend": sized(900), "b.blend": sized(200), "c.blend": sized(500), "d.mov": sized(490)}}
 	for kB, base := range map[int]string{190: "b.blend", 490: "c.blend", 510: "c.blend", 950: "a.blend", 5000: ""} {
 		src := side{tree: tree{"new.blend": sized(kB)}}
-		assert.Equal(t, base, makePlan(src, dst, func(string) lastSync { return lastSync{} }, permissions{}).sends[0].base, kB)
+		p := makePlan(src, dst, func(string) lastSync { return lastSync{} }, permissions{})
+		assert.Equal(t, base, p.sends[0].base, kB)
 	}
 }
 

@@ -51,7 +51,8 @@ type stream struct {
 	load       int
 }
 
-func (st *stream) isOpen() bool { return st.conn != nil }
+func (st *stream) isOpen() bool   { return st.conn != nil }
+func (st *stream) isOnMain() bool { return st.connection == 0 }
 
 // NewStreams returns a set that opens nothing until it is used.
 func NewStreams(route Route) *Streams {
@@ -179,7 +180,7 @@ func (s *Streams) open(st *stream) {
 		return
 	}
 	s.streams = slices.DeleteFunc(s.streams, func(other *stream) bool { return other == st })
-	if st.connection == 0 && !slices.ContainsFunc(s.streams, func(other *stream) bool { return other.connection == 0 }) {
+	if st.isOnMain() && !slices.ContainsFunc(s.streams, (*stream).isOnMain) {
 		s.err = err
 	}
 	s.refused[st.connection] = s.err == nil
@@ -208,18 +209,20 @@ type waiter struct {
 const minWeight = 16 << 10
 
 // call sends a request down the least busy stream, once the window has room for it and for its reply.
-func (s *Streams) call(ctx context.Context, request bridge.Request, sent, expected int) (reply bridge.Reply, err error) {
-	t := &waiter{weight: max(sent+expected, minWeight), granted: make(chan struct{})}
+func (s *Streams) call(ctx context.Context, request bridge.Request, sent, expected int) (bridge.Reply, error) {
+	w := &waiter{weight: max(sent+expected, minWeight), granted: make(chan struct{})}
 	s.mu.Lock()
-	s.queue = append(s.queue, t)
+	s.queue = append(s.queue, w)
 	s.serve()
 	s.mu.Unlock()
 
+	var reply bridge.Reply
+	var err error
 	select {
-	case <-t.granted:
-		err = t.err
+	case <-w.granted:
+		err = w.err
 		if err == nil {
-			reply, err = t.stream.conn.Call(ctx, request)
+			reply, err = w.stream.conn.Call(ctx, request)
 		}
 	case <-ctx.Done():
 		err = ctx.Err()
@@ -227,12 +230,12 @@ func (s *Streams) call(ctx context.Context, request bridge.Request, sent, expect
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t.stream == nil {
-		s.queue = slices.DeleteFunc(s.queue, func(other *waiter) bool { return other == t })
+	if w.stream == nil {
+		s.queue = slices.DeleteFunc(s.queue, func(other *waiter) bool { return other == w })
 		return reply, err
 	}
-	t.stream.load -= t.weight
-	s.inFlight -= t.weight
+	w.stream.load -= w.weight
+	s.inFlight -= w.weight
 	s.delivered += sent + len(reply.Payload)
 	switch elapsed := time.Since(s.since); {
 	case bridge.Is(err, bridge.Dropped):
@@ -284,7 +287,7 @@ func (s *Streams) streamWithRoom(weight int) (best *stream) {
 	mainIsOpening := false
 	for _, st := range s.streams {
 		if !st.isOpen() {
-			mainIsOpening = mainIsOpening || st.connection == 0
+			mainIsOpening = mainIsOpening || st.isOnMain()
 		} else if first <= st.connection && st.connection < end && (best == nil || st.load < best.load) {
 			best = st
 		}

@@ -57,7 +57,8 @@ func (k *knownHost) replace(key ssh.PublicKey) error {
 		return err
 	}
 	for _, file := range k.hop.knownHosts {
-		inFile := slices.DeleteFunc(slices.Clone(recorded), func(l xknownhosts.KnownKey) bool { return l.Filename != file })
+		isElsewhere := func(line xknownhosts.KnownKey) bool { return line.Filename != file }
+		inFile := slices.DeleteFunc(slices.Clone(recorded), isElsewhere)
 		if len(inFile) == 0 {
 			continue
 		}

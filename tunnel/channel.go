@@ -27,7 +27,8 @@ var errUseNextConnection = errors.New("the link ended")
 //
 // One Read and one Write may run at once. Close unblocks both, even on a dead connection.
 func (t *Tunnel) Dial(ctx context.Context, n int, addr string) (io.ReadWriteCloser, error) {
-	if p, _, err := t.viaKeeper(ctx, request{Op: opDial, Connection: n, Text: addr}); !errors.Is(err, errNoKeeper) {
+	p, _, err := t.viaKeeper(ctx, request{Op: opDial, Connection: n, Text: addr})
+	if !errors.Is(err, errNoKeeper) {
 		return p.stream(), err
 	}
 	c, err := t.dialChannel(ctx, n, addr)
@@ -44,7 +45,8 @@ func (t *Tunnel) dialChannel(ctx context.Context, n int, addr string) (*channel,
 	}{Path: addr})
 	if !strings.HasPrefix(addr, "/") {
 		var bad *Error
-		if request, bad = forwardRequest(addr); bad != nil {
+		request, bad = forwardRequest(addr)
+		if bad != nil {
 			return nil, bad
 		}
 		kind = "direct-tcpip"

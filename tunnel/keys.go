@@ -141,7 +141,7 @@ func (r *keyring) addHint(file string) bridge.Hint {
 		return bridge.Hintf("run `ssh-add %s` at a terminal that has an agent, and try again; "+
 			"to show an MCP server that agent, also run %s there", file, bridge.Command("up", r.t.config.Name))
 	case r.hop.agent == "":
-		return bridge.Hintf("IdentityAgent in the ssh configuration names no agent: remove it, and run `ssh-add %s`", file)
+		return bridge.Hintf("remove IdentityAgent from the ssh configuration, and run `ssh-add %s`", file)
 	}
 	return bridge.Hintf("load %s into the agent at %s, which IdentityAgent names, and try again", file, r.hop.agent)
 }

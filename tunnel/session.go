@@ -39,7 +39,8 @@ var errNoSession = errors.New("it has no session to spare (MaxSessions)")
 // Exec runs command in the account's shell and waits for it. A non-zero status
 // is no error. A command that may have started is never sent a second time.
 func (t *Tunnel) Exec(ctx context.Context, command string, stdin []byte) (Output, error) {
-	if p, done, err := t.viaKeeper(ctx, request{Op: opExec, Text: command, Stdin: stdin}); !errors.Is(err, errNoKeeper) {
+	p, done, err := t.viaKeeper(ctx, request{Op: opExec, Text: command, Stdin: stdin})
+	if !errors.Is(err, errNoKeeper) {
 		p.hangUp()
 		return done.Output, err
 	}
@@ -92,7 +93,8 @@ func drain(r io.Reader, limit int64) []byte {
 // Beyond its first stream the main connection keeps one session free for Exec
 // and SFTP. A stream that does not fit fails with [ErrNoExtra].
 func (t *Tunnel) Stream(ctx context.Context, n int, command string) (io.ReadWriteCloser, error) {
-	if p, _, err := t.viaKeeper(ctx, request{Op: opStream, Connection: n, Text: command}); !errors.Is(err, errNoKeeper) {
+	p, _, err := t.viaKeeper(ctx, request{Op: opStream, Connection: n, Text: command})
+	if !errors.Is(err, errNoKeeper) {
 		return p.stream(), err
 	}
 	c, err := t.onConnection(ctx, n, func(l *connection) (*channel, error) {
@@ -153,7 +155,8 @@ func (t *Tunnel) SFTP(ctx context.Context, use func(*sftp.Client) error) error {
 
 // openSFTP returns a stream to the SFTP server, and the connection that carries it.
 func (t *Tunnel) openSFTP(ctx context.Context) (io.ReadWriteCloser, *connection, error) {
-	if p, done, err := t.viaKeeper(ctx, request{Op: opSFTP}); !errors.Is(err, errNoKeeper) {
+	p, done, err := t.viaKeeper(ctx, request{Op: opSFTP})
+	if !errors.Is(err, errNoKeeper) {
 		return p.stream(), done.connection, err
 	}
 	c, err := t.shortSession(ctx, func(c *channel) error { return c.start(ctx, "subsystem", "sftp") })

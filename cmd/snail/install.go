@@ -13,6 +13,19 @@ import (
 	"snail/internal/install"
 )
 
+type printedEntry struct {
+	File  string        `json:"file"`
+	Entry install.Entry `json:"entry"`
+	Text  string        `json:"text"`
+}
+
+type installedEntry struct {
+	File    string        `json:"file"`
+	Entry   install.Entry `json:"entry"`
+	Changed bool          `json:"changed"`
+	Tools   int           `json:"tools"`
+}
+
 func (a *app) installCommand() *cobra.Command {
 	var name, file string
 	var printOnly bool
@@ -53,8 +66,7 @@ Clients: ` + strings.Join(install.Names(), ", "),
 				return err
 			}
 			a.out.notice("This belongs in " + file)
-			return a.out.result(map[string]any{"file": file, "entry": entry, "text": snippet},
-				func(w io.Writer) { fmt.Fprint(w, snippet) })
+			return a.out.result(printedEntry{file, entry, snippet}, func(w io.Writer) { fmt.Fprint(w, snippet) })
 		},
 	}
 	cmd.Flags().BoolVar(&printOnly, "print", false, "print the entry and change nothing")
@@ -86,7 +98,7 @@ func (a *app) install(ctx context.Context, client install.Client, file string, e
 	if a.flags.Project == "" {
 		a.out.notice("Without --project, the project is the folder that the client starts snail in.")
 	}
-	return a.out.result(map[string]any{"file": file, "entry": entry, "changed": changed, "tools": tools},
+	return a.out.result(installedEntry{file, entry, changed, tools},
 		func(w io.Writer) {
 			if changed {
 				fmt.Fprintf(w, "Wrote %s to %s. Restart %s to use it.\n", entry.Name, file, client.Title)

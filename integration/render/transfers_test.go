@@ -140,6 +140,10 @@ func TestTransfersKeepWhatAJobMayNotReplace(t *testing.T) {
 	assert.Equal(t, "wood", rig.Read(t, s.path("tex/wood.png")))
 	s.transfer("pull", "--overwrite")
 	assert.Equal(t, rig.Read(t, filepath.Join(s.Twin, "tex/wood.png")), rig.Read(t, s.path("tex/wood.png")))
+	rig.Write(t, s.path("tex/wood.png"), "retouched")
+	assert.Contains(t, s.Run("transfer", "pull").Stdout.String(), "tex/wood.png changed only on this machine")
+	s.transfer("push")
+	assert.Equal(t, "retouched", rig.Read(t, filepath.Join(s.Twin, "tex/wood.png")))
 
 	s.renderHere(3)
 	_, later := s.renderInTwin(4)
