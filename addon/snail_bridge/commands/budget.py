@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from ..blender import drafts, rna
+from ..blender import drafts, rna, weights
 from ..blender.caller import caller
 from ..blender.document import DOCUMENT
 from ..blender.lookup import address
@@ -105,7 +105,7 @@ def _meshes(scene: Any) -> Iterator[tuple[float, int]]:
         item = instance.object
         if item.type == "MESH" and not item.original.hide_render and item.data.as_pointer() not in seen:
             seen.add(item.data.as_pointer())
-            subdividers = [each for each in item.modifiers if each.type in ("SUBSURF", "MULTIRES")]
+            subdividers = weights.subdividers(item)
             cap = scene.render.simplify_subdivision if scene.render.use_simplify else 11
             shown = sum(min(each.levels, cap) for each in subdividers if each.show_viewport)
             triangles = len(item.data.loops) - 2 * len(item.data.polygons)

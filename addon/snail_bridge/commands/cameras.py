@@ -141,8 +141,8 @@ def set_camera_optics(
     if fov:
         side = camera.sensor_height if camera.sensor_fit == "VERTICAL" else camera.sensor_width
         lens = side / 2 / math.tan(math.radians(fov) / 2)
-    rna.put(camera, type=kind, lens=lens, ortho_scale=ortho_scale, shift_x=shift and shift[0])
-    rna.put(camera, shift_y=shift and shift[1])
+    shift_x, shift_y = shift or (None, None)
+    rna.put(camera, type=kind, lens=lens, ortho_scale=ortho_scale, shift_x=shift_x, shift_y=shift_y)
     if (ortho_scale is not None and camera.type != "ORTHO") or (panorama and camera.type != "PANO"):
         hint = "ortho_scale needs projection orthographic, and panorama needs panoramic"
         raise CommandError(Code.BAD_REQUEST, f"a {camera.type} camera would ignore that", hint)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 import bpy
 
-from ..blender import compat, compositing, compositor_graph, file_outputs, lookup, nodes, rna
+from ..blender import compositing, compositor_graph, file_outputs, formats, lookup, nodes, rna
 from ..blender.file_outputs import MULTILAYER
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -101,8 +101,7 @@ def _file_part(name: str) -> str:
 
 def _set_format(settings: Any, file_format: str, depth: int | None) -> None:
     """These settings belong to a new node, and are set directly so that a failure has nothing to put back."""
-    for name, value in {**compat.media_type(settings, file_format), "file_format": file_format}.items():
-        setattr(settings, name, value)
+    formats.switch(settings, file_format)
     usual = 32 if "EXR" in file_format else 8
     allowed = ["8"] if file_format == "JPEG" else rna.choices(settings, "color_depth")
     chosen = rna.choose(depth or usual, allowed, f"color_depth for {file_format}")

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, TypedDict, get_args
 import bpy
 
 from ..blender import compat, devices, engines, lookup, rna
-from ..blender.caller import created, on_failure
+from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import CollectionRef, Color, Length, Range, Settings
 from ..wire import Json
+from .grading import draw_curve
 from .render_settings import Denoise, Device, InScene, cycles_problems, editable_scene, set_device_and_denoise
 
 Edge = Literal[
@@ -187,14 +188,8 @@ def set_motion_blur(
 
 
 def _shape_shutter(mapping: Any, corners: Any) -> None:
-    points = mapping.curves[0].points
-    # A curve keeps at least two.
-    while len(points) > 2:
-        points.remove(points[1])
-    points[0].location, points[1].location = corners[0], corners[-1]
-    for corner in corners[1:-1]:
-        points.new(*corner)
-    for point in points:
+    draw_curve(mapping, 0, corners)
+    for point in mapping.curves[0].points:
         point.handle_type = "VECTOR"
     mapping.update()
 
@@ -251,8 +246,8 @@ def set_freestyle(
 
 
 def _add_lineset(config: Any, entry: LineSet) -> Any:
-    active, lineset = config.linesets.active_index, config.linesets.new(entry["name"])
-    on_failure(lambda: setattr(config.linesets, "active_index", active))
+    rna.restore_on_failure(config.linesets, "active_index")
+    lineset = config.linesets.new(entry["name"])
     style = created(bpy.data.linestyles, lineset.linestyle)
     created(config.linesets, lineset)
     edges, visibility = entry.get("edges", ["silhouette", "crease", "border"]), entry.get("visibility", "visible")

@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal, TypedDict, get_args
 
 import bpy
 
-from ..blender import compat, context, lookup, rna
+from ..blender import compat, context, lookup, rna, visibility
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import CollectionRef, Length, ObjectRef, Range
 from ..wire import Json
 from .cameras import editable_data
-from .outliner import branches
+from .outliner import layer_collections
 from .render_settings import editable_scene
 
 Ray = Literal["camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow"]
@@ -84,14 +84,14 @@ def view_layer(
         rna.put(layer, **{f"use_pass_cryptomatte_{kind}": kind in cryptomatte for kind in _MATTES})
     if passes is not None:
         _choose_passes(layer, passes)
-    roles = [(branch, entry["role"]) for entry in collections or () for branch in branches(layer, entry["name"])]
+    roles = [(found, each["role"]) for each in collections or () for found in layer_collections(layer, each["name"])]
     for group in light_groups or ():
         if not (group.isascii() and group.replace("_", "").isalnum() and len(group) < 64):
             raise CommandError(Code.BAD_REQUEST, f'"{group}" cannot name a light group', "use letters, digits and _")
     # Blender 3.4 cannot remove AOVs and light groups again, so nothing after this may fail.
-    for branch, role in roles:
+    for found, role in roles:
         for switch in _ROLES:
-            setattr(branch, switch, switch == role)
+            setattr(found, switch, switch == role)
     for entry in aovs or ():
         aov = layer.aovs.get(entry["name"]) or layer.aovs.add()
         aov.name, aov.type = entry["name"], entry["type"].upper()
@@ -121,11 +121,10 @@ def _choose_passes(layer: Any, passes: list[str]) -> None:
 
 
 def _describe(layer: Any) -> Json:
-    roles, waiting = {}, list(layer.layer_collection.children)
-    for branch in waiting:
-        waiting.extend(branch.children)
-        if role := next((role for role in _ROLES if getattr(branch, role)), None):
-            roles[branch.name] = role
+    roles = {}
+    for branch in visibility.branches(layer)[1:]:
+        if role := next((role for role in _ROLES if getattr(branch.entry, role)), None):
+            roles[branch.entry.name] = role
     return {
         **rna.read(layer, ("name", "use", "samples", "material_override")),
         "collections": roles,

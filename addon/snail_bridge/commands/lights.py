@@ -7,7 +7,7 @@ import bpy
 import mathutils
 
 from ..blender import compat, framing, lookup, nodes, rna
-from ..blender.caller import created, on_failure
+from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Length, ObjectRef, Range, ReadPath, UnitColor, Vector
@@ -138,12 +138,14 @@ def set_light(
     emitter = {"shadow_soft_size": radius, "angle": angle, "spot_size": spot_size, "spot_blend": spot_blend}
     given = {**emitter, "shape": shape, "size": size, "size_y": size_y, "spread": spread}
     ignored = [key for key, value in given.items() if value is not None and key not in _SETTINGS[light.type]]
-    ignored += ["size_y"] * (size_y is not None and shape in ("square", "disk"))
-    ignored += ["ies"] * (bool(ies) and light.type == "SUN")
+    if size_y is not None and shape in ("square", "disk"):
+        ignored.append("size_y")
+    if ies and light.type == "SUN":
+        ignored.append("ies")
     if ignored:
         message = f"this {light.type.lower()} lamp ignores {ignored[0]}; it has {', '.join(_SETTINGS[light.type])}"
         raise CommandError(Code.BAD_REQUEST, message.replace("shadow_soft_size", "radius"), "leave it out")
-    _tune(light, energy, _blackbody(kelvin) if kelvin else color and color[:3])
+    _set_emission(light, energy, _blackbody(kelvin) if kelvin else color and color[:3])
     rna.put(light, **given)
     for owner, switch in compat.shadow_switches(light):
         rna.put(owner, **{switch: shadow})
@@ -155,7 +157,7 @@ def set_light(
     return _report(name)
 
 
-def _tune(light: Any, energy: float | None, color: list[float] | None) -> None:
+def _set_emission(light: Any, energy: float | None, color: list[float] | None) -> None:
     rna.put(light, energy=energy, color=color)
     if color and getattr(light, "use_temperature", False):
         # It would tint the colour a second time.
@@ -179,8 +181,8 @@ def _add_profile(light: Any, path: str) -> None:
         node = created(tree.nodes, tree.nodes.new("ShaderNodeTexIES"))
         node.name, node.mode = _IES, "EXTERNAL"
         tree.links.new(node.outputs[0], emission.inputs["Strength"])
-    before, node.filepath = node.filepath, path
-    on_failure(lambda: setattr(node, "filepath", before))
+    rna.restore_on_failure(node, "filepath")
+    node.filepath = path
 
 
 def _report(item: Any) -> Json:
@@ -232,7 +234,7 @@ def light_rig(
     lamps = [earlier.get(role) or _new_light(free_name(labels[role], ""), "area") for role in wanted]
     for role, item in zip(wanted, lamps, strict=True):
         around, up, share, kelvin, width = plan[role]
-        _tune(editable_data(item, "LIGHT"), watts * share, _blackbody(kelvin))
+        _set_emission(editable_data(item, "LIGHT"), watts * share, _blackbody(kelvin))
         rna.put(item.data, size=width * distance)
         item[_RIG] = role
         item.matrix_world = framing.facing(centre + distance * framing.direction(azimuth + around, up), centre)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import bpy
 from mathutils import Euler, Quaternion
 
-from ..blender import context, evaluation, keys, lookup, object_facts
+from ..blender import context, elements, evaluation, keys, lookup, object_facts
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError, nearest
@@ -119,8 +119,7 @@ def object_info(name: Annotated[ObjectRef, "The object's exact name."]) -> Json:
         "materials": [slot.material and slot.material.name for slot in item.material_slots],
     }
     if item.type == "MESH":
-        mesh = item.data
-        info["mesh"] = {"vertices": len(mesh.vertices), "edges": len(mesh.edges), "faces": len(mesh.polygons)}
+        info["mesh"] = elements.counts(item.data)
     return {**info, **object_facts.of(item)}
 
 
@@ -145,9 +144,8 @@ def transform_object(
     animated = {curve.data_path.partition("_")[0] for curve in keys.curves(item)}
     given = {"location": location, "rotation": rotation, "scale": scale}
     if keyed := [channel for channel, value in given.items() if value is not None and channel in animated]:
-        note = (
-            f"keyframes set its {' and '.join(keyed)} again at the next render or change of frame; use insert_keyframe"
-        )
+        what = " and ".join(keyed)
+        note = f"keyframes set its {what} again at the next render or change of frame; use insert_keyframe"
         return {**summary(item), "notes": [note]}
     return summary(item)
 
@@ -162,12 +160,12 @@ def delete_objects(
     """Delete objects. Their children stay, where they are."""
     if names is None and not selected:
         raise CommandError(Code.BAD_REQUEST, "there is nothing to delete", "give names, or set selected")
-    doomed = {*(names or ()), *(context.selected() if selected else ())}
-    orphans = [item for item in bpy.data.objects if item.parent in doomed and item not in doomed]
-    lookup.address(*doomed, *orphans)
+    unwanted = {*(names or ()), *(context.selected() if selected else ())}
+    orphans = [item for item in bpy.data.objects if item.parent in unwanted and item not in unwanted]
+    lookup.address(*unwanted, *orphans)
     for item, world in [(item, evaluation.world_matrix(item)) for item in orphans]:
         item.parent = None
         item.matrix_world = world
-    deleted = sorted(item.name for item in doomed)
-    bpy.data.batch_remove(doomed)
+    deleted = sorted(item.name for item in unwanted)
+    bpy.data.batch_remove(unwanted)
     return {"deleted": deleted}

@@ -1,15 +1,14 @@
 """Selecting, copying, naming and parenting objects, and sorting them into collections and scenes."""
 
 import contextlib
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 import bpy
 from mathutils import Matrix
 from mathutils import Vector as Point
 
-from ..blender import context, evaluation, framing, lookup, rna
-from ..blender.caller import created, on_failure
+from ..blender import context, evaluation, framing, lookup, rna, visibility
+from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import CollectionRef, Length, ObjectRef, Vector
@@ -23,26 +22,14 @@ HideRender = Annotated[bool | None, "Leave it out of renders."]
 _NAMES_SHOWN = 200
 
 
-def rename(item: Any, name: str | None, among: Any, kind: str) -> None:
-    if name is not None and name != item.name:
-        lookup.require_free_name(name, among, kind)
-        rna.put(item, name=name)
-
-
 def require_change(*values: Any) -> None:
     if all(value is None for value in values):
         raise CommandError(Code.BAD_REQUEST, "there is nothing to change", "give at least one setting")
 
 
-def branches(layer: Any, collection: Any) -> list[Any]:
+def layer_collections(layer: Any, collection: Any) -> list[Any]:
     """A view layer's entries for a collection: one for each place where it is linked."""
-
-    def below(branch: Any) -> Iterator[Any]:
-        for child in branch.children:
-            yield child
-            yield from below(child)
-
-    found = [branch for branch in below(layer.layer_collection) if branch.collection == collection]
+    found = [branch.entry for branch in visibility.branches(layer)[1:] if branch.entry.collection == collection]
     if not found:
         message = f'"{collection.name}" is not one of the collections inside the view layer "{layer.name}"'
         raise CommandError(Code.NOT_FOUND, message, "name a collection of this scene, below its top one")
@@ -67,15 +54,17 @@ def select_objects(
         raise CommandError(Code.BAD_REQUEST, f"mode {mode} takes no names or filters", "use mode replace")
     if mode in ("replace", "add") and not filtered and active is None:
         raise CommandError(Code.BAD_REQUEST, "nothing is named", "give names, type or name_contains, or mode all")
-    for item in [*(names or ()), *([active] if active else ())]:
+    first = [active] if active else []
+    for item in [*(names or ()), *first]:
         if not _selectable(item):
             message = f"{item.name} is hidden, unselectable or not in this view layer"
             raise CommandError(Code.POLL_FAILED, message, "show it and its collection first")
     kind = type and rna.choose(type, bpy.types.Object.bl_rna.properties["type"].enum_items.keys(), "type")
     part = (name_contains or "").casefold()
-    among = names if names is not None else layer.objects if filtered or mode == "all" else ()
+    everything = layer.objects if filtered or mode == "all" else ()
+    among = everything if names is None else names
     chosen = [item for item in among if (not kind or item.type == kind) and part in item.name.casefold()]
-    chosen = [*([active] if active else ()), *filter(_selectable, chosen)]
+    chosen = [*first, *filter(_selectable, chosen)]
     for item in () if mode == "add" else context.selected():
         item.select_set(False)
     for item in chosen:
@@ -101,8 +90,7 @@ def duplicate_object(
 
     Keyframes are copied too, and keys on its location override the offset.
     """
-    if new_name is not None:
-        lookup.require_free_name(new_name, bpy.data.objects, "object")
+    lookup.require_free_name(new_name, bpy.data.objects, "object")
     homes = [home for home in name.users_collection if not home.library] or [bpy.context.scene.collection]
     lookup.address(*(home for home in homes if not home.is_embedded_data))
     copy = name.copy()
@@ -143,7 +131,7 @@ def update_object(
     above = lookup.datablock("objects", parent) if parent else None
     if above is not None and item in (above, *framing.ancestors(above)):
         raise CommandError(Code.BAD_REQUEST, f"{item.name} would be its own ancestor", "choose another parent")
-    rename(item, new_name, bpy.data.objects, "object")
+    rna.rename(item, new_name, bpy.data.objects, "object")
     if parent is not None:
         set_parent(item, above, keep_transform)
     rna.put(item, hide_viewport=hide_viewport, hide_render=hide_render)
@@ -210,10 +198,10 @@ def update_collection(
         lookup.address(*name.children_recursive, *name.all_objects)
     if (new_name, hide_viewport, hide_render) != (None, None, None):
         lookup.require_editable(name)
-    rename(name, new_name, bpy.data.collections, "collection")
+    rna.rename(name, new_name, bpy.data.collections, "collection")
     rna.put(name, hide_viewport=hide_viewport, hide_render=hide_render)
     result = rna.read(name, ("name", "hide_viewport", "hide_render"))
-    for branch in () if exclude is None else branches(bpy.context.view_layer, name):
+    for branch in () if exclude is None else layer_collections(bpy.context.view_layer, name):
         result.update(rna.put(branch, exclude=exclude))
     return result
 
@@ -236,13 +224,14 @@ def scenes(
         raise CommandError(Code.BAD_REQUEST, "new_name goes with rename, and only with it")
     if action != "create" and (activate or copy != "empty"):
         raise CommandError(Code.BAD_REQUEST, "copy and activate are only for create", "leave them out")
-    if name is not None and action == "create":
+    name = name or ""
+    if action == "create":
         _create_scene(name, copy, activate)
-    elif name is not None and action == "activate":
+    elif action == "activate":
         context.window().scene = lookup.datablock("scenes", name)
-    elif name is not None and action == "rename":
-        rename(lookup.datablock("scenes", name), new_name, bpy.data.scenes, "scene")
-    elif name is not None and action == "remove":
+    elif action == "rename":
+        rna.rename(lookup.datablock("scenes", name), new_name, bpy.data.scenes, "scene")
+    elif action == "remove":
         _remove_scene(lookup.datablock("scenes", name))
     listed = [
         {"name": scene.name, "object_count": len(scene.objects), "camera": scene.camera and scene.camera.name}
@@ -255,7 +244,7 @@ def _create_scene(name: str, copy: str, activate: bool) -> None:
     lookup.require_free_name(name, bpy.data.scenes, "scene")
     window = context.window()
     before, layer = window.scene, window.view_layer
-    on_failure(lambda: setattr(window, "scene", before))
+    rna.restore_on_failure(window, "scene")
     kind = {"empty": "NEW", "settings": "EMPTY", "linked": "LINK_COPY", "full": "FULL_COPY"}[copy]
     with bpy.context.temp_override(window=window):
         context.operate(bpy.ops.scene.new, type=kind)

@@ -1,12 +1,10 @@
 """What a render looks like and how it is written, whichever engine makes it."""
 
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import bpy
 
 from ..blender import checks, compat, devices, engines, formats, lookup, rna, strip_layout
-from ..blender.caller import on_failure
 from ..blender.reach import Reach
 from ..blender.rendering import Render
 from ..declare import Effect, command
@@ -104,8 +102,8 @@ def render_settings(
         raise CommandError(Code.BAD_REQUEST, f"{name} ignores samples and filter_size", "choose another engine")
     if setting:
         rna.put(setting[0], **{setting[1]: samples})
-    filtering = (scene.cycles, "filter_width") if name == "cycles" else (render, "filter_size")
-    rna.put(filtering[0], **{filtering[1]: filter_size})
+    filter_owner, filter_name = (scene.cycles, "filter_width") if name == "cycles" else (render, "filter_size")
+    rna.put(filter_owner, **{filter_name: filter_size})
     set_device_and_denoise(scene, device, denoise)
     cycles = {"denoise": scene.cycles.use_denoising, "device": scene.cycles.device} if name == "cycles" else {}
     return {
@@ -117,7 +115,7 @@ def render_settings(
         "samples": setting and getattr(*setting),
         **cycles,
         "transparent": render.film_transparent,
-        "filter_size": round(getattr(*filtering), 4),
+        "filter_size": round(getattr(filter_owner, filter_name), 4),
         "camera": scene.camera and scene.camera.name,
         "problems": cycles_problems(scene),
     }
@@ -148,8 +146,8 @@ def set_output(
     scene = editable_scene(scene)
     render, image = scene.render, scene.render.image_settings
     if path is not None:
-        full, before = lookup.write_path(path), render.filepath
-        on_failure(lambda: setattr(render, "filepath", before))
+        full = lookup.write_path(path)
+        rna.restore_on_failure(render, "filepath")
         # A path relative to the .blend stays so, and still works when the file travels.
         render.filepath = path if path.startswith("//") else full
     if file_format:
@@ -232,8 +230,8 @@ def set_color_management(
     scene = editable_scene(scene)
     view, screen = scene.view_settings, scene.display_settings
     # A new display or transform resets the ones that depend on it.
-    for name in ("look", "view_transform"):
-        on_failure(partial(setattr, view, name, getattr(view, name)))
+    rna.restore_on_failure(view, "look")
+    rna.restore_on_failure(view, "view_transform")
     rna.put(screen, display_device=display)
     rna.put(view, view_transform=view_transform)
     looks = rna.choices(view, "look")
