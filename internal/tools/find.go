@@ -53,33 +53,31 @@ func find(_ context.Context, c *Client, p findParams) (answer, error) {
 		return answer{}, bridge.Errorf(bridge.BadRequest, "limit is at most %d, and intent a few words", maxHits)
 	}
 	allowed := func(t *tool) bool { return c.permit(t, nil) == nil }
-	named := c.server.toolNamed(strings.TrimSpace(p.Intent))
-	limit := cmp.Or(p.Limit, usualHits)
-	var found []*tool
-	if named != nil && allowed(named) {
-		found = []*tool{named}
-	} else {
-		found = c.server.index().rank(p.Intent, allowed)
-		found = found[:min(len(found), limit)]
+	if named := c.server.toolNamed(strings.TrimSpace(p.Intent)); named != nil && allowed(named) {
+		if p.Enable {
+			c.load(named.Skill, false)
+		}
+		return answer{value: findResult{Tools: []hit{explained(c.hitFor(named), named)}}}, nil
 	}
+	limit := cmp.Or(p.Limit, usualHits)
+	found, fits := c.server.index().rank(p.Intent, allowed)
+	found = found[:min(len(found), limit)]
 	if p.Enable {
 		for _, t := range found {
 			c.load(t.Skill, false)
 		}
 	}
-	if len(found) > 0 && found[0] == named {
-		return answer{value: findResult{Tools: []hit{explained(c.hitFor(named), named)}}}, nil
+	hint := "a command as intent explains its parameters"
+	if !fits {
+		hint = "no tool clearly fits. search_blender finds Blender's own settings for blender_set_properties, " +
+			"and its operators for run_operator; blender_skills lists all tools"
 	}
-	return answer{value: c.describe(found, findReplyBytes*max(limit, usualHits)/usualHits)}, nil
+	return answer{value: c.describe(found, hint, findReplyBytes*max(limit, usualHits)/usualHits)}, nil
 }
 
 // describe says as much of the tools as fits into room bytes, and most of the first.
-func (c *Client) describe(found []*tool, room int) findResult {
-	result := findResult{Tools: []hit{}, Hint: "a command as intent explains its parameters"}
-	if len(found) == 0 {
-		result.Hint = "no tool fits. search_api finds Blender's own settings for blender_set_properties, " +
-			"and its operators for run_operator; blender_skills lists all tools"
-	}
+func (c *Client) describe(found []*tool, hint string, room int) findResult {
+	result := findResult{Tools: []hit{}, Hint: hint}
 	for _, t := range found {
 		result.Tools = append(result.Tools, c.hitFor(t))
 	}

@@ -2,6 +2,9 @@ package tools
 
 import (
 	"log/slog"
+	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,6 +38,33 @@ func TestTheWordsAreOfTools(t *testing.T) {
 	}
 }
 
+// Each line of a file is a request, a tab, and the commands that fit it. A model wrote and labelled them from the tool
+// reference alone. Do not read kept_back.tsv while you change the words or the ranking, or its score means nothing.
+func TestAFittingToolIsAmongTheFirstThree(t *testing.T) {
+	search := newFinder(t)
+	for _, name := range []string{"tuning", "kept_back"} {
+		content, err := os.ReadFile("testdata/" + name + ".tsv")
+		require.NoError(t, err)
+		requests, fitted, longest := 0, 0, 0
+		for line := range strings.Lines(string(content)) {
+			request, fitting, _ := strings.Cut(line, "\t")
+			result := search(findParams{Intent: request})
+			first := result.Tools[:min(len(result.Tools), 3)]
+			requests++
+			longest = max(longest, len(encode(result)))
+			if slices.ContainsFunc(first, func(h hit) bool { return slices.Contains(strings.Fields(fitting), h.Command) }) {
+				fitted++
+			} else if name == "tuning" {
+				t.Logf("%s: wanted %v, got %v", request, strings.Fields(fitting), commands(first))
+			}
+		}
+		t.Logf("%s: %d of %d, in at most %d bytes", name, fitted, requests, longest)
+		assert.GreaterOrEqual(t, fitted*100, requests*90, name)
+		assert.GreaterOrEqual(t, requests, 100, name)
+		assert.LessOrEqual(t, longest, 2000, name)
+	}
+}
+
 func commands(hits []hit) (names []string) {
 	for _, h := range hits {
 		names = append(names, h.Command)
@@ -52,9 +82,9 @@ func TestFindingTools(t *testing.T) {
 		assert.Contains(t, commands(search(findParams{Intent: request, Limit: 3}).Tools), command)
 	}
 
-	none := search(findParams{Intent: "order a pizza"})
-	assert.Empty(t, none.Tools)
-	assert.Contains(t, none.Hint, "no tool fits")
+	assert.Empty(t, search(findParams{Intent: "pizza"}).Tools)
+	assert.Contains(t, search(findParams{Intent: "order a pizza"}).Hint, "no tool clearly fits")
+	assert.NotContains(t, search(findParams{Intent: "make it rain"}).Hint, "no tool")
 
 	named := search(findParams{Intent: " blender_mesh_bevel "})
 	require.Len(t, named.Tools, 1)

@@ -20,6 +20,8 @@ var wordsFile []byte
 type vocabulary struct {
 	// Filler are the words that say nothing.
 	Filler string
+	// Particles say something only beside another word, as "off" does in "take off".
+	Particles string
 	// Synonyms are groups of words that count as the first of their group.
 	Synonyms []string
 	// Tools has phrases, between commas, for each command.
@@ -46,27 +48,30 @@ const (
 const (
 	// A term of this weight counts half as much as any can, so repeating it gains less and less.
 	halfWeight = 1.2
-	// A tool that scores less shares only a stray word with the request.
-	strayScore = 2.5
+	// A tool that scores less than this share of the request's own words has only a stray one in common with it.
+	strayShare = 0.4
 	// A tool that scores less than this share of the best one is not worth a client's tokens.
-	leastShare = 0.3
+	leastShare = 0.25
+	// A particle by itself counts this much of another word.
+	particleShare = 0.3
 )
 
 // An index ranks tools by the terms that they share with a request, in the manner of BM25.
 // A term is the stem of a word, or two that follow each other.
 type index struct {
-	filler   map[string]bool
-	synonyms map[string]string
-	tools    []*tool
+	filler    []string
+	particles []string
+	synonyms  map[string]string
+	tools     []*tool
 	// weights has, for each term, its weight in the tools that have it.
 	weights map[string]map[*tool]float64
 }
 
 func newIndex(tools []*tool) *index {
 	words := readVocabulary()
-	x := &index{map[string]bool{}, map[string]string{}, tools, map[string]map[*tool]float64{}}
-	for _, word := range strings.Fields(words.Filler) {
-		x.filler[word] = true
+	x := &index{
+		filler: strings.Fields(words.Filler), synonyms: map[string]string{},
+		tools: tools, weights: map[string]map[*tool]float64{},
 	}
 	for _, group := range words.Synonyms {
 		members := strings.Fields(group)
@@ -74,6 +79,7 @@ func newIndex(tools []*tool) *index {
 			x.synonyms[english.Stem(word, false)] = english.Stem(members[0], false)
 		}
 	}
+	x.particles = x.stems(words.Particles)
 	for _, t := range tools {
 		x.add(t, t.Name, inName)
 		x.add(t, t.summary(), inSummary)
@@ -103,7 +109,7 @@ var word = regexp.MustCompile(`[\pL\pN]+`)
 
 func (x *index) stems(text string) (stems []string) {
 	for _, w := range word.FindAllString(strings.ToLower(text), -1) {
-		if !x.filler[w] {
+		if !slices.Contains(x.filler, w) {
 			stem := english.Stem(w, false)
 			stems = append(stems, cmp.Or(x.synonyms[stem], stem))
 		}
@@ -121,30 +127,40 @@ func (x *index) terms(text string) []string {
 	return slices.Compact(terms)
 }
 
-// rank returns the allowed tools that fit a request, the best first. A term counts more the fewer tools have it.
-func (x *index) rank(request string, allowed func(*tool) bool) []*tool {
+// rank returns the allowed tools that fit a request, the best first, and whether that one clearly does.
+func (x *index) rank(request string, allowed func(*tool) bool) (found []*tool, fits bool) {
 	scores := map[*tool]float64{}
 	for _, term := range x.terms(request) {
-		spread := 1.0
-		for _, weight := range x.weights[term] {
-			spread += saturate(weight)
-		}
-		rarity := math.Log(float64(len(x.tools)) / spread)
+		rarity := x.rarity(term)
 		for t, weight := range x.weights[term] {
 			scores[t] += rarity * saturate(weight)
 		}
 	}
-	found := slices.DeleteFunc(slices.Clone(x.tools), func(t *tool) bool { return scores[t] == 0 || !allowed(t) })
+	found = slices.DeleteFunc(slices.Clone(x.tools), func(t *tool) bool { return scores[t] == 0 || !allowed(t) })
 	slices.SortStableFunc(found, func(a, b *tool) int { return cmp.Compare(scores[b], scores[a]) })
 	if len(found) == 0 {
-		return nil
+		return nil, false
 	}
 	best := scores[found[0]]
-	unknown := slices.ContainsFunc(x.stems(request), func(stem string) bool { return x.weights[stem] == nil })
-	if unknown && best < strayScore {
-		return nil
+	found = slices.DeleteFunc(found, func(t *tool) bool { return scores[t] < leastShare*best })
+	asked := 0.0
+	for _, stem := range x.stems(request) {
+		asked += x.rarity(stem)
 	}
-	return slices.DeleteFunc(found, func(t *tool) bool { return scores[t] < leastShare*best })
+	return found, best >= strayShare*asked
+}
+
+// rarity is higher the fewer tools have a term.
+func (x *index) rarity(term string) float64 {
+	spread := 1.0
+	for _, weight := range x.weights[term] {
+		spread += saturate(weight)
+	}
+	rarity := math.Log(float64(len(x.tools)) / spread)
+	if slices.Contains(x.particles, term) {
+		return particleShare * rarity
+	}
+	return rarity
 }
 
 func saturate(weight float64) float64 { return weight / (weight + halfWeight) }
