@@ -150,6 +150,8 @@ class Rules(Trapped):
                 ('objects["Held"].modifiers["Bumps"].strength', 2),
                 ('objects["Held"].constraints[0].influence', 0),
                 ('objects["Held"]["note"]', 2),
+                ('objects["Held"].active_material.metallic', 1),
+                ('objects["Held"].active_material.node_tree.nodes[0].mute', True),
                 ('objects["Cube"].parent.location.x', 1),
                 ('objects["Cube"]["aim"].hide_render', True),
                 ('objects["Cube"].constraints[0].target.scale.x', 2),
@@ -173,7 +175,6 @@ class Rules(Trapped):
 
         self.set(f"{drivers}[2].driver.expression", "2 * frame")
         self.set('objects["Twin"].location.x', 1)
-        self.set('objects["Held"].active_material.metallic', 1)
         self.set("scene.render.filepath", "//frames/")
         self.assertEqual(bpy.context.scene.render.filepath, "//frames/")
         self.python = "allow"
@@ -241,7 +242,7 @@ class Random(Trapped):
         rendered = framing.rendered(layer)
         found = {f"{item.name} shows": (item in rendered, item.visible_get(), item.holdout_get()) for item in objects}
         held, lamp, rig, _ = objects
-        parts = (held.data, held.data.shape_keys, held.animation_data.action, lamp.data, rig.data)
+        parts = (held.data, held.data.shape_keys, held.animation_data.action, held.active_material, lamp.data, rig.data)
         modifiers = (held.modifiers[0].node_group, held.modifiers[1].texture)
         for number, block in enumerate((*objects, *parts, *modifiers, bpy.data.collections["Inner"])):
             harness._walk(block, str(number), found, depth=5, seen=set())

@@ -1,7 +1,7 @@
 """What else a change to one struct changes, so that the leases and the rule on linked data hold for any property.
 
-An object's lease covers its data, shape keys, actions, particle settings, textures and geometry nodes, wherever else
-they are used. Materials, worlds and images are not leased.
+An object's lease covers its data, materials, shape keys, actions, particle settings, textures and node groups,
+wherever else they are used. Worlds and images are not leased.
 """
 
 from collections.abc import Iterator
@@ -78,13 +78,14 @@ def _objects_made_of(blocks: list[Any]) -> set[Any]:
 
 
 def _holders(block: Any) -> list[Any]:
-    """A datablock, or for the nodes of a lamp or a texture that lamp or texture."""
+    """A datablock, or for the nodes of a material, a lamp or a texture their owner."""
     if not block.is_embedded_data:
         return [block]
-    return [holder for holder in (*bpy.data.lights, *bpy.data.textures) if holder.node_tree == block]
+    holders = (*bpy.data.materials, *bpy.data.lights, *bpy.data.textures)
+    return [holder for holder in holders if holder.node_tree == block]
 
 
 def _is_part(block: Any) -> bool:
     types = bpy.types
     whole = (types.Object, types.Collection, types.Scene, types.Library, types.WindowManager, types.Screen)
-    return not isinstance(block, (*whole, types.Material, types.World, types.Image))
+    return not isinstance(block, (*whole, types.World, types.Image))

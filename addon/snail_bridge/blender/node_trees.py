@@ -10,8 +10,7 @@ from typing import Any
 import bpy
 
 from ..errors import Code, CommandError, nearest
-from . import compositing, data_paths, leases, lookup, nodes
-from .caller import caller
+from . import affected, compositing, data_paths, lookup, nodes
 
 # The collections of bpy.data whose items own a tree.
 _OWNERS = ("materials", "node_groups", "worlds", "lights", "scenes")
@@ -89,21 +88,6 @@ def wearers(material: Any) -> list[Any]:
     return [item for item in likely if any(slot.material == material for slot in item.material_slots)]
 
 
-def _objects_using(owner: Any) -> list[Any]:
-    """The objects that change with a tree, through any groups, materials and meshes between."""
-    if isinstance(owner, bpy.types.Material):
-        return wearers(owner)
-    if not leases.are_held_by_others(caller()):
-        # The search passes the whole file for each level.
-        return []
-    seen, front = {owner}, [owner]
-    while front:
-        users = set().union(*bpy.data.user_map(subset=front).values()) - seen
-        seen |= users
-        front = [user for user in users if not isinstance(user, (bpy.types.Object, bpy.types.Scene))]
-    return [user for user in seen if isinstance(user, bpy.types.Object)]
-
-
 def editable(owner: Any) -> Any:
     """An owner's tree, switched on, to change. The objects that change with it pass the lease guard."""
     if isinstance(owner, bpy.types.Scene):
@@ -113,7 +97,9 @@ def editable(owner: Any) -> Any:
     if owner.override_library:
         message = f"{owner.name} is a library override, whose nodes come from its library"
         raise CommandError(Code.FORBIDDEN, message, "change it in its own file, or append it instead of linking it")
-    lookup.address(owner, *_objects_using(owner))
+    affected.guard_blocks([owner])
+    if isinstance(owner, bpy.types.Material):
+        lookup.address(*wearers(owner))  # The journal names them.
     return owner if isinstance(owner, bpy.types.NodeTree) else nodes.switched_on(owner)
 
 
