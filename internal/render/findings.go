@@ -49,11 +49,7 @@ func (d *draft) logoutFindings() []job.Finding {
 	}
 	finding := findingOf("logout", risk)
 	if d.farm.Detached && !d.Options.Accepts("logout") {
-		finding.Hint = bridge.Hintf(
-			"%s; or leave out %s and keep this machine awake",
-			finding.Hint,
-			bridge.Option("detach"),
-		)
+		finding.Hint = bridge.Hintf("%s; or wait for the job here, and keep this machine awake", finding.Hint)
 	} else {
 		finding.Level, finding.Message = job.Warning, finding.Message+"; keep this machine awake until the job has ended"
 	}
