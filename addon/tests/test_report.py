@@ -159,6 +159,7 @@ class Files(Case):
             shutil.move(self.away / folder, self.project)
         late = self.call("render_preview", size=64, samples=1)["missing_files"]["files"]
         self.assertEqual(late, ["the library lib/set.blend arrived or changed after it was loaded"])
+        self.assertEqual(self.call("render_check")["missing_files"]["files"], late)
         self.assertEqual(self.call("relink_files"), {"reloaded_libraries": ["lib/set.blend"], "reloaded_images": 1})
         self.assertEqual(len(bpy.data.objects["Chair"].data.polygons), 6)
         self.assertNotIn("missing_files", self.call("scene_report"))

@@ -21,7 +21,7 @@ _TARGETS_JOURNALED = 50
 # Their result lacks what the scene's missing files would add. A render job has checks of its own.
 _SHOW_THE_SCENE = {
     *("render_preview", "viewport_capture", "render_image", "render_animation", "bake_texture", "export_file"),
-    *("render_object", "open_file", "open_project"),
+    *("render_object", "render_check", "open_file", "open_project"),
 }
 _PATHS = {"read_path": lookup.read_path, "write_path": lookup.write_path}
 
