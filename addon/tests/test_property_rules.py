@@ -82,7 +82,9 @@ class Trapped(Case):
             curve.driver.variables[0].targets[0].data_path = "location.x"
         text = bpy.data.texts.new("script.py")
         text.write("trap()")
-        bpy.data.materials["Material"].node_tree.nodes.new("ShaderNodeScript").mute = True
+        scripted = bpy.data.materials["Material"].copy()
+        scripted.name, scripted.use_fake_user = "Scripted", True
+        scripted.node_tree.nodes.new("ShaderNodeScript").mute = True
         scene.view_layers[0].freestyle_settings.modules.new().use = False
 
     def _build_outputs(self):
@@ -126,7 +128,7 @@ class Rules(Trapped):
                 (f"{drivers}[2].data_path", "parent.location"),
                 ("texts[0].use_module", True),
                 ("texts[0].lines[0].body", "import os"),
-                ('materials["Material"].node_tree.nodes["Script"].mute', False),
+                ('materials["Scripted"].node_tree.nodes["Script"].mute', False),
                 ("scene.cycles.shading_system", True),
                 (f"{styles}.mode", "SCRIPT"),
                 (f"{styles}.modules[0].script", "script.py"),
@@ -250,7 +252,7 @@ class Random(Trapped):
 
     def code(self):
         """What could run."""
-        scene, script = bpy.context.scene, bpy.data.materials["Material"].node_tree.nodes["Script"]
+        scene, script = bpy.context.scene, bpy.data.materials["Scripted"].node_tree.nodes["Script"]
         styles = scene.view_layers[0].freestyle_settings
         return {
             "ran": list(self.ran),
