@@ -231,6 +231,9 @@ func (c *Config) Host(name string) (Host, error) {
 	if strings.Contains(name, ",") {
 		return Host{}, bad("%q is a list, and this command works on one host", name).WithHint("name one of them")
 	}
+	if name == "" && !c.direct() {
+		name = Local
+	}
 	h := Host{Name: name, SSH: name, Resembles: Nearest(name, c.Names())}
 	if listed, ok := c.file.host(name); ok {
 		h = listed
@@ -250,7 +253,7 @@ func (c *Config) Host(name string) (Host, error) {
 		h.Port = cmp.Or(c.number("BRIDGE__PORT"), h.Port)
 		h.DataDirectory = cmp.Or(h.DataDirectory, c.DataDirectory)
 	}
-	if name != "" || !c.direct() {
+	if name != "" {
 		return h, nil
 	}
 	return c.directHost(h)

@@ -50,6 +50,9 @@ func TestFlagsWinOverTheEnvironmentOverTheFile(t *testing.T) {
 	assert.Equal(t, "alias", chosen(t, twoHosts, Flags{Host: "alias"}, "BRIDGE__TUNNEL__HOST=spare").SSH)
 	assert.Empty(t, chosen(t, twoHosts, Flags{Host: Local}).SSH)
 	assert.Equal(t, Local, chosen(t, "", Flags{}).Name)
+	const ownSettings = "hosts:\n  local: {python: allow}\n"
+	assert.Equal(t, "allow", chosen(t, ownSettings, Flags{}).Python)
+	assert.Empty(t, chosen(t, ownSettings, Flags{}, "BRIDGE__TOKEN=t").Python, "that service is somebody else's")
 	h := chosen(
 		t,
 		twoHosts,
