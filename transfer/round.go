@@ -347,7 +347,14 @@ func (r *run) checkSpace(sends []send, dst *view) error {
 	return nil
 }
 
+// A NoRoomError is the cause of a [bridge.DiskFull] when the destination cannot hold a transfer's files.
+type NoRoomError struct{ Machine, Detail string }
+
+func (e *NoRoomError) Error() string {
+	return fmt.Sprintf("the disk of %s is too full: %s", e.Machine, e.Detail)
+}
+
 func (r *run) diskFull(detail string) error {
 	_, to := r.machines()
-	return bridge.Errorf(bridge.DiskFull, "the disk of %s is too full: %s", to, detail)
+	return bridge.Errorf(bridge.DiskFull, "%w", &NoRoomError{Machine: to, Detail: detail})
 }

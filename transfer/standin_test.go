@@ -208,6 +208,7 @@ func TestADiskThatFillsStopsTheTransferAtOnce(t *testing.T) {
 	full := &standIn{putError: bridge.Errorf(bridge.DiskFull, "No space left on device")}
 	_, err := full.against(t, home, Spec{}, true)
 	assert.True(t, bridge.Is(err, bridge.DiskFull))
+	assert.ErrorAs(t, err, new(*NoRoomError))
 	assert.ErrorContains(t, err, "the disk of box is too full: it filled up at a, with 1 B still to copy")
 	assert.EqualValues(t, 1, full.puts.Load())
 }

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -135,7 +135,8 @@ func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[
 		}
 		g.Go(func() error {
 			summary, err := transfer.Push(ctx, h.Streams, push)
-			if bridge.Is(err, bridge.DiskFull) && !strings.Contains(err.Error(), "the disk of") {
+			_, namesHost := errors.AsType[*transfer.NoRoomError](err)
+			if bridge.Is(err, bridge.DiskFull) && !namesHost {
 				return onHost(h, err)
 			}
 			if err != nil {
