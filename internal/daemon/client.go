@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/gofrs/flock"
 
 	"snail/bridge"
@@ -89,20 +88,20 @@ func (c *Client) Has(job string) bool { return !c.failed.Load() && c.folder.hasJ
 func (c *Client) Dismiss(job string) { c.folder.removeJob(job) }
 
 func (c *Client) wake(job string) {
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(10*time.Millisecond), backoff.WithMultiplier(4))
+	ctx := context.Background()
 	// A daemon that is exiting hangs up, and the next try starts its successor.
-	_ = backoff.Retry(func() error {
-		conn, err := c.connect(context.Background(), forDaemon)
+	hungUp := func(err error) bool { return !errors.Is(err, os.ErrDeadlineExceeded) }
+	err := bridge.Retry(ctx, bridge.Attempts(5, 50*time.Millisecond), hungUp, func() error {
+		conn, err := c.connect(ctx, forDaemon)
 		if err != nil {
 			return nil //nolint:nilerr // connect has warned of it.
 		}
 		_, err = ask(conn, request{Caller: tunnel.ThisProcess(), Job: job})
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			c.warn(err)
-			return nil
-		}
 		return err
-	}, backoff.WithMaxRetries(pauses, 3))
+	})
+	if !hungUp(err) {
+		c.warn(err)
+	}
 }
 
 func (c *Client) warn(err error) {

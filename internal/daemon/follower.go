@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
@@ -62,9 +60,8 @@ func (f *follower) run(ctx context.Context) (obstacle error) {
 	began := time.Now()
 	f.heardAt.Store(&began)
 	f.scene.Store(new("job " + f.id))
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(firstPause), backoff.WithMultiplier(2),
-		backoff.WithMaxInterval(longestPause), backoff.WithMaxElapsedTime(0))
-	obstacle = backoff.Retry(func() error { return f.attempt(ctx) }, backoff.WithContext(pauses, ctx))
+	pauses := bridge.Doubling(firstPause, longestPause)
+	obstacle = bridge.Retry(ctx, pauses, bridge.Matching(errUnsettled), func() error { return f.attempt(ctx) })
 	switch {
 	case obstacle == nil:
 		f.folder.removeJob(f.id)
@@ -79,12 +76,12 @@ func (f *follower) run(ctx context.Context) (obstacle error) {
 }
 
 // attempt follows the job once. It returns nil if the job is done with, errUnsettled if another attempt may help, and
-// an obstacle as a permanent error.
+// otherwise the obstacle.
 func (f *follower) attempt(ctx context.Context) error {
 	known, c, err := f.load()
 	switch {
 	case err != nil && (known == nil || !known.Closed):
-		return backoff.Permanent(err)
+		return err
 	case err != nil || known == nil:
 		return nil
 	}
@@ -94,7 +91,7 @@ func (f *follower) attempt(ctx context.Context) error {
 	hosts, err := f.open(c, known.Hosts)
 	defer hosts.close()
 	if err != nil {
-		return backoff.Permanent(err)
+		return err
 	}
 
 	watched, interrupt := context.WithCancelCause(ctx)
@@ -111,7 +108,7 @@ func (f *follower) attempt(ctx context.Context) error {
 		f.scene.Store(new(outcome.SceneName()))
 	}
 	if _, _, moved := f.load(); moved != nil && err != nil {
-		return backoff.Permanent(moved)
+		return moved
 	}
 
 	lasting := err != nil && watched.Err() == nil && !bridge.Passing(err)
@@ -137,7 +134,7 @@ func (f *follower) attempt(ctx context.Context) error {
 		return errUnsettled
 	default:
 		if i := slices.IndexFunc(obstacles, mayBeRemoved); i >= 0 && open {
-			return backoff.Permanent(obstacles[i])
+			return obstacles[i]
 		}
 		f.giveUp(obstacles[0])
 	}
