@@ -40,3 +40,9 @@ func TestEachOptionsFlagAndParameterAgree(t *testing.T) {
 		assert.NotZero(t, byTool, field.Path)
 	}
 }
+
+func TestEachFlagsHelpReadsAsAPhrase(t *testing.T) {
+	for _, field := range new(job.Options).Fields() {
+		assert.NotRegexp(t, `\.$|^blender`, flagHelp(field), field.Path)
+	}
+}

@@ -19,7 +19,7 @@ type Options struct {
 	Overwrite bool      `json:"overwrite,omitempty" flag:"overwrite" help:"Also replace files that were changed, or that came from another scene or a better render."`
 	Missing   bool      `json:"missing,omitempty" flag:"missing" help:"Render only the frames whose files are absent or incomplete. A scene with Overwrite unticked does so by itself."`
 	Fresh     bool      `json:"fresh,omitempty" flag:"fresh" help:"Take no shortcut: render every frame whole and from the start, one after another."`
-	Preview   bool      `json:"preview,omitempty" flag:"preview" help:"Render small and quick, into previews/NAME/ after the name of the .blend. Finals are never touched."`
+	Preview   bool      `json:"preview,omitempty" flag:"preview" help:"Render small and quick, into previews/NAME/ after the name of the .blend. It replaces a final frame only if told to overwrite."`
 	Scene     string    `json:"scene,omitempty" flag:"scene" help:"Render the scene of this name."`
 	Cameras   []string  `json:"cameras,omitempty" flag:"camera" range:"0,64" help:"Render each frame through each camera that is named."`
 	Layers    []string  `json:"layers,omitempty" flag:"layer" range:"0,64" help:"Render each view layer that is named to files of its own."`
@@ -34,7 +34,7 @@ type Options struct {
 
 	Priority *int `json:"priority,omitempty" flag:"priority" range:"-1000,1000" default:"0" queue:"true" help:"A job with a higher one starts first."`
 	Retries  *int `json:"retries,omitempty" flag:"retries" range:"0,100" default:"2" queue:"true" help:"How often a frame is tried again."`
-	Workers  *int `json:"chunks,omitempty" flag:"workers" range:"1,1000" queue:"true" help:"Blenders that share the frames on each host. By default one for each GPU, and more while that is faster."`
+	Workers  *int `json:"chunks,omitempty" flag:"workers" range:"1,1000" queue:"true" help:"How many Blenders share the frames on each host. By default one for each GPU, and more while that is faster."`
 	Parallel *int `json:"max_parallel,omitempty" flag:"parallel" range:"1,64" default:"1" queue:"true" help:"Start only while fewer jobs than this run on the host."`
 
 	PowerOff string `json:"power_off,omitempty" flag:"power-off" choices:"home,rendered" alone:"home" queue:"true" help:"Run each host's power_off command when its queue is empty and its frames are"`
@@ -49,8 +49,8 @@ const (
 // Overrides take the place of the scene's own settings.
 type Overrides struct {
 	Video   *bool  `json:"video,omitempty" flag:"video" help:"Also encode a movie. By default, if the scene's output is one."`
-	Codec   string `json:"codec,omitempty" flag:"codec" help:"Of the movie: H264, H265, AV1, VP9, PRORES, DNXHD, FFV1..."`
-	Format  string `json:"format,omitempty" flag:"format" help:"Of the frames: PNG, JPEG, OPEN_EXR, OPEN_EXR_MULTILAYER, TIFF..."`
+	Codec   string `json:"codec,omitempty" flag:"codec" help:"Of the movie, such as H264, H265, AV1, VP9, PRORES, DNXHD or FFV1."`
+	Format  string `json:"format,omitempty" flag:"format" help:"Of the frames, such as PNG, JPEG, OPEN_EXR, OPEN_EXR_MULTILAYER or TIFF."`
 	Depth   string `json:"color_depth,omitempty" flag:"depth" choices:"8,10,12,16,32" help:"Bits for each channel."`
 	Width   *int   `json:"width,omitempty" flag:"size" range:"4,65536" help:"In pixels."`
 	Height  *int   `json:"height,omitempty" flag:"size" range:"4,65536" help:"In pixels."`
