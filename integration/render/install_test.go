@@ -81,4 +81,15 @@ func TestUpInstallsBlenderFromAMirror(t *testing.T) {
 	current, err := os.Readlink(filepath.Join(s.Data, "blender/current"))
 	require.NoError(t, err)
 	assert.Equal(t, "blender-4.2.0-linux-x64", current)
+
+	wipe := func() {
+		s.Run("down")
+		require.NoError(t, os.RemoveAll(s.Data))
+	}
+	wipe()
+	assert.Contains(t, s.Run("call", "ping").Stderr.String(), "installing blender-4.2.0-linux-x64 on box again")
+	assert.Equal(t, []string{"blender-4.2.0-linux-x64", "current"}, installed())
+	wipe()
+	require.NoError(t, os.RemoveAll(folder))
+	assert.Contains(t, s.Fail("NotFound", "call", "ping")["hint"], "snail up --blender 4.2.0 --mirror "+mirror.URL)
 }

@@ -4,6 +4,10 @@ blender={{quote .Blender}}
 case $blender in "~/"*) blender=$HOME${blender#"~"} ;; esac
 {{if not .Start}}[ -e "$data/state/service.json" ] || say stopped{{end}}
 {{if .UnlessDown}}[ ! -e "$data/state/taken-down" ] || say stopped{{end}}
+{{if .HadBlender}}
+# A data directory that has its id was not wiped, so somebody removed that Blender on purpose.
+[ -e "$data/blender/current/blender" ] || ls "$data"/state/id-* >/dev/null 2>&1 || say lost-blender
+{{end}}
 
 # Of several matches the last wins, which for versioned folders is the newest.
 found=

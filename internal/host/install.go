@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"snail/bridge"
+	"snail/internal/config"
 )
 
 // OfficialMirror is where Blender's releases are published.
@@ -21,8 +22,35 @@ const maxListingBytes, maxArchiveBytes = 4 << 20, 2 << 30
 var releaseNumber = regexp.MustCompile(`^[0-9]{1,2}\.[0-9]{1,2}(\.[0-9]{1,3})?$`)
 
 // A release is one archive of Blender for Linux, as install.sh takes it.
+// The last one that was installed on a host is kept on this machine, for when the host is wiped.
 type release struct {
-	Data, Name, URL, Sum string
+	Data    string `json:"-"`
+	Version string `json:"version"`
+	Mirror  string `json:"mirror"`
+	Name    string `json:"name"`
+	URL     string `json:"url"`
+	Sum     string `json:"sha256"`
+}
+
+const releaseVersion = 1
+
+// command installs r by hand.
+func (r release) command() bridge.Action {
+	up := bridge.Command("up").With(bridge.Option("blender", r.Version))
+	if r.Mirror == OfficialMirror {
+		return up
+	}
+	return up.With(bridge.Option("mirror", r.Mirror))
+}
+
+func (h *Host) releaseFile() string { return h.config.State("blenders", h.Key()+".json") }
+
+// installedRelease is the Blender that snail installed on the host, or nil if there is none or another is named.
+func (h *Host) installedRelease() (r *release, err error) {
+	if h.Settings.Blender == "" {
+		err = config.ReadState(h.releaseFile(), releaseVersion, &r)
+	}
+	return r, err
 }
 
 // InstallBlender puts an official Blender, such as 4.5.3 or the latest 4.5, in the data directory, and has the
@@ -41,19 +69,43 @@ func (h *Host) InstallBlender(ctx context.Context, version, mirror string) error
 	if err := h.Login(ctx, FirstContact); err != nil {
 		return err
 	}
-	r.Data = h.Settings.DataDirectory
 	h.notice("installing %s on %s", r.Name, h.Settings.Name)
+	blender, err := h.install(ctx, r)
+	if err != nil {
+		return err
+	}
+	if err := config.WriteState(h.releaseFile(), releaseVersion, r); err != nil {
+		return err
+	}
+	return h.stopUnlessUsing(ctx, blender)
+}
+
+// installAgain gives a wiped host the very archive that it had, since any other Blender may render another picture.
+func (h *Host) installAgain(ctx context.Context, r release) error {
+	h.notice("installing %s on %s again, since it was wiped", r.Name, h.Settings.Name)
+	if _, err := h.install(ctx, r); err != nil {
+		kind := bridge.Explain(err).Type
+		return bridge.Errorf(kind, "%s has lost its Blender %s, and installing it again failed: %w",
+			h.Settings.Name, r.Version, err).
+			WithHint("install it with %s, or give another's path as this host's `blender` in hosts.yaml", r.command())
+	}
+	return nil
+}
+
+// install returns the path of the new Blender on the host.
+func (h *Host) install(ctx context.Context, r release) (string, error) {
+	r.Data = h.Settings.DataDirectory
 	said, err := h.runInstall(ctx, r)
 	if said.has("send") {
 		said, err = h.sendAndInstall(ctx, r, said["send"])
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
 	if !said.has("installed") {
-		return h.installTrouble(said, r)
+		return "", h.installTrouble(said, r)
 	}
-	return h.stopUnlessUsing(ctx, said["installed"])
+	return said["installed"], nil
 }
 
 func (h *Host) sendAndInstall(ctx context.Context, r release, path string) (scriptReport, error) {
@@ -139,7 +191,8 @@ func findRelease(ctx context.Context, version, mirror string) (release, error) {
 		return release{}, bridge.Errorf(bridge.NotFound, "%s has no checksum for %s", folder, name).
 			WithHint("choose another version, or name another mirror with %s", bridge.Option("mirror"))
 	}
-	return release{Name: name, URL: folder + name + ".tar.xz", Sum: string(sum[1])}, nil
+	url := folder + name + ".tar.xz"
+	return release{Version: version, Mirror: mirror, Name: name, URL: url, Sum: string(sum[1])}, nil
 }
 
 func download(ctx context.Context, url string, limit int64) ([]byte, error) {

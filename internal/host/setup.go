@@ -42,15 +42,16 @@ func (h *Host) setUp(ctx context.Context, stale *endpoint, why intent) error {
 	if h.knownEndpoint() != stale {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, setUpTimeout)
-	defer cancel()
-	said, err := h.boot(ctx, why)
-	if said.has("missing") {
-		h.notice("installing snail's add-on on %s", h.Settings.Name)
-		if err := h.machine.put(ctx, said["missing"], addon.Zip()); err != nil {
-			return fmt.Errorf("installing the add-on on %s: %w", h.Settings.Name, err)
+	installed, err := h.installedRelease()
+	if err != nil {
+		return err
+	}
+	said, err := h.bootWithAddon(ctx, why, installed != nil)
+	if installed != nil && said.has("lost-blender") {
+		if err := h.installAgain(ctx, *installed); err != nil {
+			return err
 		}
-		said, err = h.boot(ctx, why)
+		said, err = h.bootWithAddon(ctx, why, false)
 	}
 	if err != nil {
 		return err
@@ -77,8 +78,23 @@ func (h *Host) setUp(ctx context.Context, stale *endpoint, why intent) error {
 	return config.WriteState(h.endpointFile(), endpointVersion, found)
 }
 
-// boot runs the system's boot script.
-func (h *Host) boot(ctx context.Context, why intent) (scriptReport, error) {
+// bootWithAddon boots the host, and sends it the add-on if it lacks that.
+func (h *Host) bootWithAddon(ctx context.Context, why intent, hadBlender bool) (scriptReport, error) {
+	ctx, cancel := context.WithTimeout(ctx, setUpTimeout)
+	defer cancel()
+	said, err := h.boot(ctx, why, hadBlender)
+	if !said.has("missing") {
+		return said, err
+	}
+	h.notice("installing snail's add-on on %s", h.Settings.Name)
+	if err := h.machine.put(ctx, said["missing"], addon.Zip()); err != nil {
+		return nil, fmt.Errorf("installing the add-on on %s: %w", h.Settings.Name, err)
+	}
+	return h.boot(ctx, why, hadBlender)
+}
+
+// boot runs the system's boot script. hadBlender says that snail once installed a Blender there.
+func (h *Host) boot(ctx context.Context, why intent, hadBlender bool) (scriptReport, error) {
 	request, _ := json.Marshal(bootRequest{ // It is plain data.
 		Start:      why == setUpIfNeeded,
 		UnlessDown: h.options.Background != nil,
@@ -96,13 +112,14 @@ func (h *Host) boot(ctx context.Context, why intent) (scriptReport, error) {
 		Request:    base64.StdEncoding.EncodeToString(request),
 		Start:      why == setUpIfNeeded,
 		UnlessDown: isWatching(ctx),
+		HadBlender: hadBlender && why == setUpIfNeeded,
 	}
 	output, err := h.machine.run(ctx, func(s system) string { return s.boot(values) })
 	if err != nil {
 		return nil, err
 	}
 	said := parseReport(output.Stdout)
-	if !slices.ContainsFunc([]string{"no-blender", "stopped", "missing", "reply"}, said.has) {
+	if !slices.ContainsFunc([]string{"no-blender", "lost-blender", "stopped", "missing", "reply"}, said.has) {
 		return nil, bridge.Errorf(bridge.Unavailable, "Blender did not start on %s (exit status %d): %s", h.Settings.Name, output.Status, outputTail(output)).
 			WithHint("check that `blender --background` runs there, or point this host's `blender` in hosts.yaml at one that does")
 	}

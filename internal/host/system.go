@@ -66,6 +66,8 @@ type bootValues struct {
 	Start                           bool
 	// UnlessDown has the script stop at once on a machine that was taken down.
 	UnlessDown bool
+	// HadBlender has it stop if the Blender that snail installed went with the data directory.
+	HadBlender bool
 }
 
 // Comments and indentation are dropped because cmd.exe takes at most 8191 characters.
