@@ -175,7 +175,7 @@ func (w *world) run(e example) *rig.Process {
 	return p.Expect(0)
 }
 
-// fillIn replaces what an example makes up.
+// fillIn replaces what an example makes up. The cluster is a plain host here; integration/render runs Slurm itself.
 func (w *world) fillIn(arguments string) string {
 	const someJob = "3fa9c2d1"
 	if w.job == "" && strings.Contains(arguments, someJob) {
@@ -183,7 +183,7 @@ func (w *world) fillIn(arguments string) string {
 	}
 	_, port, _ := strings.Cut(sshd.FreeAddr(w.T), ":")
 	return strings.NewReplacer(
-		"artist@203.0.113.7:2222", "gpu1", "artist@203.0.113.7", "gpu1", "gpu2", "studio",
+		"artist@203.0.113.7:2222", "gpu1", "artist@203.0.113.7", "gpu1", "gpu2", "studio", "cluster", "studio",
 		"SHA256:...", ssh.FingerprintSHA256(w.Server.HostKey), someJob, w.job, "8765", port, "9877", port,
 	).Replace(arguments)
 }
