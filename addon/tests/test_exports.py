@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from snail_bridge.blender import compat
 from snail_bridge.blender.document import DOCUMENT
+from test_looking import give_cycles_its_own_output
 from test_pictures import write_pixels
 from test_rendering import RenderCase
 
@@ -233,6 +234,20 @@ class Materials(ExportCase):
                 self.call("render_settings", transparent=True, width=32, height=32)
                 seen = self.call("render_preview", position=[0, 0, 1], target=[0, 0, 0], size=16, samples=1)
                 self.assertAlmostEqual(seen["picture"]["transparent"], 0.5, delta=0.1)
+
+    def test_a_material_with_an_output_for_each_engine_keeps_the_colour_that_renders(self):
+        self.call("duplicate_object", name="Cube")
+        for engine, kind, colour in (
+            ("cycles", "ShaderNodeBsdfDiffuse", [0, 1, 0, 1]),
+            ("cycles", "ShaderNodeBsdfPrincipled", [0, 1, 0, 1]),
+            ("eevee", "ShaderNodeBsdfDiffuse", [1, 0, 0, 1]),
+        ):
+            with self.subTest(engine, kind=kind):
+                tree = give_cycles_its_own_output(kind)
+                self.call("render_settings", engine=engine)
+                (material,) = gltf(self.call("export_file", path="a.glb", overwrite=True)["path"])["materials"]
+                self.assertClose(material["pbrMetallicRoughness"]["baseColorFactor"], colour)
+                tree.nodes.remove(tree.get_output_node("CYCLES"))
 
     def test_a_mix_of_shaders_becomes_one_and_what_cannot_is_named(self):
         tree = bpy.data.materials["Material"].node_tree

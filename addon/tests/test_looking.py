@@ -1,5 +1,6 @@
 import bpy
 import numpy as np
+from snail_bridge.blender import compositing
 from snail_bridge.blender.document import DOCUMENT
 from test_rendering import RenderCase
 
@@ -8,6 +9,18 @@ def extent(mask):
     """The left, right, bottom and top of what is true in a picture."""
     rows, columns = np.nonzero(mask)
     return columns.min(), columns.max() + 1, rows.min(), rows.max() + 1
+
+
+def give_cycles_its_own_output(kind):
+    """Make the material red in EEVEE and green in Cycles. Two outputs are what Blender makes of an old file."""
+    tree = bpy.data.materials["Material"].node_tree
+    tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = (1, 0, 0, 1)
+    shader, output = tree.nodes.new(kind), tree.nodes.new("ShaderNodeOutputMaterial")
+    shader.inputs[0].default_value = (0, 1, 0, 1)
+    tree.links.new(shader.outputs[0], output.inputs["Surface"])
+    output.target, tree.nodes["Material Output"].target = "CYCLES", "EEVEE"
+    tree.nodes["Material Output"].is_active_output = True
+    return tree
 
 
 class Looking(RenderCase):
@@ -81,6 +94,33 @@ class Looking(RenderCase):
         tree.links.new(tree.nodes.new("ShaderNodeVolumeScatter").outputs[0], tree.nodes["Material Output"].inputs[1])
         self.assertTrue(plain.any())
         self.assertLess((self.clay() != plain).sum(), 5)
+
+    def test_cycles_draws_what_eevee_would_or_says_that_it_cannot(self):
+        tree = give_cycles_its_own_output("ShaderNodeBsdfDiffuse")
+        self.refused("NotFound", "set_material", name="Material", base_color=[0, 0, 1])
+        self.call("render_settings", engine="eevee")
+        self.call("set_material", name="Material", base_color=[0, 0, 1])
+        DOCUMENT.mark_clean()
+        self.unchanged_by("render_preview", size=16, samples=1)
+        self.assertEqual((self.shown()[8, 8, :3].argmax(), DOCUMENT.unsaved), (2, False))
+        tree.links.new(tree.nodes.new("ShaderNodeEeveeSpecular").outputs[0], tree.nodes["Material Output"].inputs[0])
+        self.call("render_preview", size=16, samples=1)
+        self.assertEqual(self.shown()[8, 8, :3].argmax(), 1)
+        tree.nodes.remove(tree.get_output_node("CYCLES"))
+        self.assertIn("Shader to RGB of Material", " ".join(self.call("render_preview", size=16, samples=1)["notes"]))
+
+    def test_a_scene_that_the_compositor_shows_is_previewed_too(self):
+        self.call("render_settings", engine="eevee")
+        logo = self.scene.copy()
+        logo.name, logo.render.film_transparent = "Logo", True
+        self.call("build_node_graph", tree="compositor", nodes=[{"name": "Logo", "type": "CompositorNodeRLayers"}])
+        graph = compositing.main_effect(self.scene).tree
+        graph.nodes["Logo"].scene = logo
+        graph.links.new(graph.nodes["Logo"].outputs[0], graph.nodes["Composite"].inputs[0])
+        reply = self.unchanged_by("render_preview", size=16, samples=1)
+        self.assertIn("the compositor also shows the scene Logo", reply["notes"])
+        self.assertTrue(0.5 < reply["picture"]["transparent"] < 0.95)
+        self.assertIn("also shows the scene Logo", str(self.call("scene_report")["findings"]))
 
     def test_an_import_in_an_empty_file_is_lit_until_it_has_a_camera(self):
         self.call("export_file", path="cube.obj")

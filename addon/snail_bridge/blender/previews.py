@@ -20,6 +20,8 @@ from . import (
     formats,
     framing,
     pictures,
+    reach,
+    shader_outputs,
     sheets,
     studio,
     templates,
@@ -81,8 +83,10 @@ def take(preview: Preview) -> WithPicture:
     scene = bpy.context.scene
     cells: list[_Cell] = []
     adds_light = _adds_light(preview)
-    with foreground.at_frame(scene, None):
+    with foreground.at_frame(scene, None), contextlib.ExitStack() as stack:
         unkeyed.forget(scene)
+        if preview.shading == "rendered" and (engines.name_of(scene), preview.engine) == ("eevee", "cycles"):
+            stack.enter_context(shader_outputs.lent_to_cycles(preview.notes))
         cloud = _subject(preview)
         for frame in preview.frames:
             foreground.go_to(scene, frame)
@@ -142,7 +146,8 @@ def _cell(preview: Preview, view: View, cloud: Any, adds_light: bool) -> _Cell:
     scene = bpy.context.scene
     composite = preview.engine != "workbench" and preview.shading == "rendered"
     with foreground.stand_in(scene, composite) as copy, contextlib.ExitStack() as stack:
-        _economise(copy, preview)
+        _economise(copy, preview, preview.engine)
+        _economise_other_scenes(copy, preview, stack)
         camera = (preview.camera or _camera_at(scene, scene.frame_current)) if view.name == "camera" else None
         copy.camera = camera
         if camera is None:
@@ -204,11 +209,23 @@ def _cell_side(preview: Preview, width: int, height: int) -> int:
     return int(min(rooms))
 
 
-def _economise(copy: Any, preview: Preview) -> None:
+def _economise_other_scenes(copy: Any, preview: Preview, stack: contextlib.ExitStack) -> None:
+    """The compositor can have other scenes drawn, each with its own engine and samples."""
+    for other in set(reach.of(copy).drawn) - {copy}:
+        double, own = stack.enter_context(pictures.stand_in(other)), engines.name_of(other)
+        if own in ("cycles", "eevee"):
+            _economise(double, preview, preview.engine if own == "eevee" else own)
+        for node in reach.compositor_nodes(copy):
+            if getattr(node, "scene", None) == other:
+                node.scene = double
+        preview.notes.append(f"the compositor also shows the scene {other.name}")
+
+
+def _economise(copy: Any, preview: Preview, engine: str) -> None:
     shape = copy.render.resolution_x, copy.render.resolution_y
     for name, value in sized(*shape, _cell_side(preview, *shape)).items():
         setattr(copy.render, name, value)
-    copy.render.engine = engines.identifier(copy, preview.engine)
+    copy.render.engine = engines.identifier(copy, engine)
     if setting := engines.samples_setting(copy):
         setattr(*setting, preview.samples)
     for layer in copy.view_layers:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import bpy
 import numpy as np
 
-from ..blender import compat, context, elements, lookup, node_trees, nodes, rna
+from ..blender import compat, context, elements, lookup, node_trees, nodes, rna, shader_outputs
 from ..blender.caller import created, on_failure
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -49,7 +49,7 @@ CHANNELS = {
 
 def _principled(tree: Any) -> Any:
     """The Principled BSDF nearest to the output, or None."""
-    end = tree and nodes.first(tree, "ShaderNodeOutputMaterial")
+    end = tree and (shader_outputs.rendered(tree) or nodes.first(tree, "ShaderNodeOutputMaterial"))
     steps = nodes.upstream(end) if end else {}
     return min((node for node in steps if node.type == "BSDF_PRINCIPLED"), key=steps.__getitem__, default=None)
 

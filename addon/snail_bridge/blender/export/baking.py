@@ -12,7 +12,7 @@ from . import glowing, survey
 from .oven import Oven
 from .passing import Losses, Passing
 from .recipes import ALPHA, BASE_COLOR, EMISSION, NORMAL, Recipe
-from .shaders import Reading, output_of, source
+from .shaders import Reading, sole_output, source
 from .survey import Shape
 from .textures import TextureFolder
 
@@ -29,6 +29,8 @@ class Baker:
         self.baked: dict[str, set[str]] = {}
         self.unwrapped: set[str] = set()
         self._count = 0
+        # What stands for a material on every mesh, where it needs no texture.
+        self._shared: dict[Any, Any] = {}
 
     def redress(self, shape: Shape, readings: dict[Any, Reading]) -> None:
         """Replace each of a frozen shape's materials that needs it."""
@@ -38,7 +40,8 @@ class Baker:
                 continue
             faces = np.array([each == material for each in shape.materials])[slots]
             if faces.any():
-                plain = self._plain(_Bake(self, shape, faces, material), readings[material])
+                bake = _Bake(self, shape, faces, material)
+                plain = self._shared.get(material) or self._plain(bake, readings[material])
                 shape.materials = [plain if each == material else each for each in shape.materials]
         survey.dress(shape)
 
@@ -46,8 +49,8 @@ class Baker:
         material = bake.material
         channels = self.recipe.channels if reading.is_mixed else reading.stuck
         glows = {channel: glowing.of(material, channel, self.passing) for channel in channels}
-        keeps_uvs = True
-        if any(glow.constant is None for glow in glows.values()):
+        keeps_uvs, is_uniform = True, all(glow.constant is not None for glow in glows.values())
+        if not is_uniform:
             if self._count >= MOST_BAKES:
                 self.losses.add(f"{NOT_BAKED} on every mesh, since one export bakes {MOST_BAKES}", material.name)
                 return material
@@ -59,7 +62,7 @@ class Baker:
             self.unwrapped.add(bake.shape.name)
             glows.update({channel: glowing.of(material, channel, self.passing) for channel in reading.linked})
         plain = self.passing.add(material.copy(), replaces=material)
-        output = output_of(plain)
+        output = sole_output(plain)
         if reading.is_mixed:
             self.losses.add("these materials became one Principled BSDF, which may look different", material.name)
             passing_nodes.feed(
@@ -71,6 +74,8 @@ class Baker:
         if not keeps_uvs:
             self._cut_unbaked(material, shader, list(glows))
         _prune(output, keeps_uvs)
+        if is_uniform:
+            self._shared[material] = plain
         return plain
 
     def _cut_unbaked(self, material: Any, shader: Any, baked: list[str]) -> None:

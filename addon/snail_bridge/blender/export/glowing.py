@@ -11,7 +11,7 @@ import bpy
 from .. import nodes, passing_nodes
 from .passing import Passing
 from .recipes import ALPHA, BASE_COLOR, EMISSION, METALLIC, NORMAL, ROUGHNESS, TRANSMISSION
-from .shaders import output_of, source
+from .shaders import sole_output, source
 
 _COLOURLESS = ("EMISSION", "BSDF_TRANSPARENT", "HOLDOUT")
 # What a shader stands for, whether or not it has an input of that name.
@@ -40,7 +40,7 @@ class Glow:
 
 def of(material: Any, channel: str, passing: Passing) -> Glow:
     glow = Glow(passing.add(material.copy()))
-    output = output_of(glow.material)
+    output = sole_output(glow.material)
     for name in ("Volume", "Displacement"):
         passing_nodes.cut(output.inputs[name])
     shaders = _shaders(output, channel, passing)

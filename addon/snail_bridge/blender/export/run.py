@@ -164,7 +164,9 @@ def _options(export: Export, objects: set[Any], replaced: set[Any], moves: Motio
     applying = {"export_apply": True, "apply_modifiers": True} if has_modifiers else {}
     if motion.has_clips(objects) and recipe.plays is Plays.RIGS:
         return {**recipe.options, **applying}
-    return {**recipe.options, **applying, **(recipe.timeline if moves.objects else recipe.still)}
+    # A stand-in's instances stand still, and an exporter would take long to find that out at every frame.
+    plays = moves.moving or moves.deforming or moves.instancing - replaced
+    return {**recipe.options, **applying, **(recipe.timeline if plays else recipe.still)}
 
 
 def _linked_files(path: Path, found: Contents, losses: Losses) -> set[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import nodes
+from .. import nodes, shader_outputs
 from .recipes import ALPHA, NORMAL, Recipe
 
 _CUT_OFFS = ("ROUND", "LESS_THAN", "GREATER_THAN", "SUBTRACT")
@@ -13,6 +13,8 @@ _CUT_OFFS = ("ROUND", "LESS_THAN", "GREATER_THAN", "SUBTRACT")
 class Reading:
     # Whether the surface is something else than one Principled BSDF.
     is_mixed: bool = False
+    # Whether it has other outputs than the one that renders. Each exporter chooses among them in its own way.
+    has_rivals: bool = False
     # The channels that something feeds, and those of them that the exporter cannot follow.
     linked: list[str] = field(default_factory=list)
     stuck: list[str] = field(default_factory=list)
@@ -21,14 +23,27 @@ class Reading:
 
     @property
     def needs_baking(self) -> bool:
-        return self.is_mixed or bool(self.stuck)
+        return self.is_mixed or self.has_rivals or bool(self.stuck)
 
 
 def output_of(material: Any) -> Any:
-    """The output node that Cycles uses, or None."""
+    """The output node to export, or None."""
     if material is None or nodes.ignores_nodes(material):
         return None
-    return material.node_tree.get_output_node("CYCLES")
+    return shader_outputs.for_cycles(material.node_tree)
+
+
+def _rivals(output: Any) -> list[Any]:
+    return [node for node in output.id_data.nodes if node.type == output.type and node != output]
+
+
+def sole_output(copy: Any) -> Any:
+    """Leave a passing copy of a material with one output, which every engine and exporter then takes."""
+    output = output_of(copy)
+    for node in _rivals(output):
+        copy.node_tree.nodes.remove(node)
+    output.target, output.is_active_output = "ALL", True
+    return output
 
 
 def source(socket: Any) -> Any:
@@ -40,6 +55,7 @@ def read(material: Any, recipe: Recipe) -> Reading:
     output, reading = output_of(material), Reading()
     if output is None:
         return reading
+    reading.has_rivals = bool(_rivals(output))
     reading.lost = [name for name in ("Volume", "Displacement") if source(output.inputs[name])]
     surface = source(output.inputs["Surface"])
     if surface is None:
