@@ -72,6 +72,20 @@ class Report(Case):
         self.call("set_properties", values={'objects["Light"]': {"data.type": "SPOT", "rotation_euler": [180, 0, 0]}})
         self.assertIn("points away", self.findings()[0]["dark"])
 
+    def test_unknown_nodes_and_unbaked_particles_are_named(self):
+        class Foreign(bpy.types.Node):
+            bl_idname = bl_label = "Foreign"
+
+        bpy.utils.register_class(Foreign)
+        tree = bpy.data.materials["Material"].node_tree
+        colour = tree.nodes.new("Foreign").outputs.new("NodeSocketColor", "Color")
+        tree.links.new(colour, tree.nodes["Principled BSDF"].inputs["Base Color"])
+        bpy.utils.unregister_class(Foreign)
+        bpy.data.objects["Cube"].modifiers.new("Snow", "PARTICLE_SYSTEM")
+        unknown, unbaked = (finding["wrong"] for finding in self.findings())
+        self.assertRegex(unknown, "^Material has nodes .*: Foreign$")
+        self.assertRegex(unbaked, "bake_physics .* on Cube$")
+
     def test_the_table_names_real_settings_and_good_values(self):
         for limit in diagnosis._LIMITS:
             if limit.path != "cycles.volume_step_rate":
@@ -124,6 +138,12 @@ class Report(Case):
         bones = [{"name": "Arm", "head": [0, 0, 0], "tail": [0, 0, 1]}]
         self.call("add_armature", name="Rig", bones=[*bones, {**bones[0], "name": "Hand", "parent": "Arm"}])
         self.assertEqual(self.call("object_info", name="Rig")["bones"], ["Arm", "Hand < Arm"])
+        for channel in ("location", "scale"):
+            bpy.data.objects["Rig"].pose.bones["Arm"].keyframe_insert(channel)
+        self.assertEqual(self.call("object_info", name="Rig")["animation"]["keyed"], ['pose.bones["Arm"]'])
+        self.call("add_primitive", kind="plane", name="Ground", location=[0, 0, -1])
+        scattered = self.call("scatter", surface="Ground", objects=["Cube"], count=7)["name"]
+        self.assertEqual(self.call("object_info", name=scattered)["viewport_instances"], 7)
         self.call("add_text", text="Hello", name="Title")
         self.assertEqual(self.call("object_info", name="Title")["data"]["body"], "Hello")
 
@@ -155,6 +175,7 @@ class Files(Case):
         named = ["lib/set.blend is missing (library)", "tex/wood.png is missing (image Wood)"]
         self.assertEqual(self.opened["missing_files"]["files"], named)
         self.assertEqual(self.call("scene_report", sections=["files"])["missing_files"]["files"], named)
+        self.assertNotIn("reloaded_images", self.call("relink_files"))
         for folder in ("lib", "tex"):
             shutil.move(self.away / folder, self.project)
         late = self.call("render_preview", size=64, samples=1)["missing_files"]["files"]

@@ -312,7 +312,7 @@ def _no_property(place: Place, name: str) -> CommandError:
     holders = [step for step, held in inner if held is not None and name in held.bl_rna.properties]
     hint = f"did you mean {where}.{holders[0]}.{name}?" if holders and place.path else ""
     hint = hint or _guess(place, name, [prop.identifier for prop in offered])
-    message = f'{where} is a {struct.bl_rna.identifier}, which has no "{name}"'
+    message = f'{where} is of the type {struct.bl_rna.identifier}, which has no "{name}"'
     return CommandError(Code.NOT_FOUND, message, hint or f"read {where} to see what it has")
 
 

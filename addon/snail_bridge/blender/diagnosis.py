@@ -8,7 +8,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import bpy
+
 from ..wire import Json
+from ..worker import simulations
 from . import compositing, data_paths, engines, illumination, reach, weights
 from .survey import Survey
 
@@ -67,7 +70,8 @@ _LIMITS = (
 
 def findings(survey: Survey) -> list[Finding]:
     lighting = (Finding("dark", cause.text, cause.fix) for cause in illumination.causes(survey))
-    found = [*_view(survey), *lighting, *_limits(survey), *_sampling(survey), *_geometry(survey), *_textures(survey)]
+    found = [*_view(survey), *_lost_nodes(survey), *_simulations(survey), *lighting, *_limits(survey)]
+    found += [*_sampling(survey), *_geometry(survey), *_textures(survey)]
     return sorted(found, key=lambda finding: ("wrong", "dark", "noisy", "slow").index(finding.kind))
 
 
@@ -93,7 +97,7 @@ def _view(survey: Survey) -> Iterator[Finding]:
     if reach.shows_strips(scene):
         text = "the render shows the sequencer's strips, not the camera's view"
         yield Finding("wrong", text, {"scene.render.use_sequencer": False})
-    if scene.camera is None:
+    elif scene.camera is None:
         first = next((item.name for item in scene.objects if item.type == "CAMERA"), None)
         yield Finding("wrong", "the scene has no active camera", {"scene.camera": first} if first else {})
     elif scene.camera.type == "CAMERA" and illumination.is_beyond_clipping(survey):
@@ -110,6 +114,26 @@ def _view(survey: Survey) -> Iterator[Finding]:
             yield Finding("wrong", text, {f"{branch.path}.holdout": False})
     if compositing.is_on(scene) and (names := [node.name for node in _effects(scene)]):
         yield Finding("wrong", f"the compositor may change the picture, with {', '.join(names[:5])}", {})
+    for other in reach.of(scene).drawn:
+        if other != scene:
+            yield Finding("wrong", f"the render also shows the scene {other.name}, which this report leaves out", {})
+
+
+def _lost_nodes(survey: Survey) -> Iterator[Finding]:
+    """A node of another version or of an add-on loads without its type."""
+    for block in sorted(survey.blocks, key=lambda block: block.name):
+        tree = block if isinstance(block, bpy.types.NodeTree) else getattr(block, "node_tree", None)
+        unknown = [node for node in tree.nodes if node.bl_idname == "NodeUndefined"] if tree else []
+        if names := [node.name for node in unknown if any(socket.is_linked for socket in node.outputs)]:
+            text = f"{block.name} has nodes that this Blender does not know, which do nothing: {', '.join(names[:5])}"
+            yield Finding("wrong", text, {})
+
+
+def _simulations(survey: Survey) -> Iterator[Finding]:
+    found = (each for block in (survey.scene, *survey.rendered) for each in simulations.of(block))
+    if names := sorted({str(each) for each in found if each.needs_bake()}):
+        text = f"a preview of a later frame may be wrong until bake_physics has baked these: {', '.join(names[:5])}"
+        yield Finding("wrong", text, {})
 
 
 def _effects(scene: Any) -> list[Any]:

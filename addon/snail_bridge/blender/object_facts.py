@@ -1,6 +1,7 @@
 """What matters about one object, by its kind. Settings are given where they differ from Blender's defaults."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -27,6 +28,8 @@ _UNTOLD = {
     *("texspace_location", "texspace_size", "active_textbox", "enabled", "font_bold", "font_italic", "inverse_matrix"),
     *("font_bold_italic", "use_auto_texspace", "use_radius", "path_duration", "eval_time", "cutoff_distance"),
 }
+# A rig has keys on most of these, so only its bones are named.
+_BONE_CHANNEL = re.compile(r'(?<="\])\.(location|rotation_\w+|scale)$')
 _AXES = ("use_x", "use_y", "use_z")
 _RAYS = ("camera", "diffuse", "glossy", "transmission", "volume_scatter", "shadow")
 
@@ -44,6 +47,7 @@ def of(item: Any) -> Json:
         "bones": _bones(item),
         "constraints": [part(constraint) for constraint in item.constraints],
         "instances": item.instance_collection.name if _stands_for_collection(item) else None,
+        "viewport_instances": _instance_count(item),
         "particles": [f"{each.name}: {each.settings.count} {each.settings.type}" for each in item.particle_systems],
         "rigid_body": item.rigid_body and rna.read(item.rigid_body, ("type", "mass", "collision_shape")),
         "animation": _animation(item),
@@ -125,6 +129,13 @@ def _faces(item: Any) -> Json | None:
     return {"viewport": faces.viewport, "render": faces.render} if faces.viewport or faces.render else None
 
 
+def _instance_count(item: Any) -> int | None:
+    """Their faces are not among the object's own."""
+    if not weights.may_instance(item):
+        return None
+    return weights.instances(bpy.context.evaluated_depsgraph_get())[item]
+
+
 def _data(item: Any) -> Json | None:
     data = item.data
     if data is None:
@@ -183,7 +194,7 @@ def _animation(item: Any) -> Json:
     for prefix, block in (("", item), ("data.", item.data)):
         if animation := getattr(block, "animation_data", None):
             facts["actions"] += [animation.action.name] if animation.action else []
-            facts["keyed"] += [prefix + curve.data_path for curve in keys.curves(block)]
+            facts["keyed"] += [prefix + _BONE_CHANNEL.sub("", curve.data_path) for curve in keys.curves(block)]
             facts["driven"] += [prefix + curve.data_path for curve in animation.drivers]
             facts["nla_tracks"] += animation.nla_tracks.keys()
     return {key: _cut(dict.fromkeys(names)) for key, names in facts.items() if names}

@@ -52,9 +52,10 @@ def relink_files(
     for library in due:
         library.reload()
         external_files.note_reloaded(library)
-    pictures = [image for image in bpy.data.images if _is_reloadable(image)]
+    pictures = {image for image in bpy.data.images if _is_reloadable(image)}
     for image in pictures:
         image.reload()
+    pictures -= {source.block for source in external_files.sources() if source.block in pictures and source.absent()}
     reply = {
         "relinked": dict(itertools.islice(relinked.items(), _NAMES_SHOWN)),
         "more_relinked": max(0, len(relinked) - _NAMES_SHOWN),
