@@ -79,6 +79,11 @@ class Names(unittest.TestCase):
                     self.assertEqual(found, {meaning: cased(pattern.format(part)) for meaning, part in used.items()})
                     self.assertEqual(len(chosen.unused), len(others))
 
+    def test_a_picture_with_only_the_sets_name_is_its_colour_if_no_other_is(self):
+        files = ["old_bricks.jpg", "old_bricks_ao.jpg", "old_bricks_normal.jpg"]
+        self.assertEqual(texture_sets.choose(files).maps["base_color"].picture.path, "old_bricks.jpg")
+        self.assertEqual([each.path for each in texture_sets.choose([*files, "old_bricks_col.jpg"]).unused], files[:1])
+
     def test_any_names_are_all_accounted_for_or_refused(self):
         draw = random.Random(2)
         words = [

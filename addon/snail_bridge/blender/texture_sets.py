@@ -148,9 +148,18 @@ def choose(files: Iterable[str], set_name: str | None = None, resolution: str | 
     for rivals in _RIVALS:
         for meaning in [meaning for meaning in rivals if meaning in chosen.maps][1:]:
             del chosen.maps[meaning]
+    # Some sets give the colour map no word: bricks.jpg beside bricks_normal.jpg.
+    bare = (each for each in pictures if _letters(_stem(each)) == _letters(chosen.name))
+    if "base_color" not in chosen.maps and (picture := next(bare, None)):
+        chosen.maps["base_color"] = Map(picture, "Color")
+        chosen.notes.append(f"{os.path.basename(picture.path)} has only the set's name, and was taken for its colour")
     used = {each.picture for each in chosen.maps.values()}
     chosen.unused = [picture for picture in pictures if picture not in used]
     return chosen
+
+
+def _stem(picture: Picture) -> str:
+    return os.path.splitext(os.path.basename(picture.path))[0].replace(UDIM, "")
 
 
 def _letters(text: str) -> str:
@@ -181,8 +190,7 @@ def _pictures(files: list[str]) -> list[Picture]:
 
 def _readings(picture: Picture) -> Iterator[_Reading]:
     """Lamp_Base_Color may be the base colour of Lamp or the colour of Lamp_Base. The longest kind comes first."""
-    folder, name = os.path.split(picture.path)
-    stem = os.path.splitext(name)[0].replace(UDIM, "")
+    folder, stem = os.path.dirname(picture.path), _stem(picture)
     workflow = _WORKFLOW.search(stem)
     is_specular = workflow is not None and workflow[2].casefold() == "specular"
     stem = _WORKFLOW.sub(r"\1", stem)
