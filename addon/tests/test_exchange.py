@@ -24,6 +24,17 @@ class Exchange(Case):
                 self.assertClose(sorted(bpy.data.objects[mesh["name"]].dimensions), [1, 2, 3], 1e-3)
                 self.assertEqual(bpy.context.view_layer.objects.selected.keys(), ["Cube"])
 
+    def test_of_many_objects_the_parents_are_described_and_the_rest_named(self):
+        self.call("add_empty", name="Tree")
+        for _ in range(25):
+            self.call("add_empty", parent="Tree")
+        self.call("export_file", path="tree.glb", names=[item.name for item in bpy.data.objects if not item.data])
+        self.call("new_file", empty=True, discard=True)
+        reply = self.call("import_file", path="tree.glb")
+        described = [item["name"] for item in reply["objects"]]
+        self.assertEqual((described[0], len(described)), ("Tree", 20))
+        self.assertCountEqual([*described, *reply["more_objects"]], bpy.data.objects.keys())
+
     def test_usd_and_alembic_carry_motion(self):
         for frame, x in ((1, 0), (5, 8)):
             self.call("insert_keyframe", name="Cube", frame=frame, values={"location[0]": x}, interpolation="LINEAR")

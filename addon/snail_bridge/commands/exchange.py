@@ -66,7 +66,7 @@ _RESERVED = {
 }
 # Unless these are off, USD and Alembic replace the scene's timeline, and USD rewires its world.
 _SCENE_CHANGES = ("set_frame_range", "create_world_material")
-_NAMES_LISTED = 200
+_NAMES_LISTED, _OBJECTS_DESCRIBED = 200, 20
 
 
 def _format(path: str) -> tuple[str, Format]:
@@ -164,10 +164,14 @@ def import_file(
     lookup.address(*objects)
     bpy.context.view_layer.update()
     notes = _notes_on_timing(Path(path), fps)
+    if objects[_OBJECTS_DESCRIBED:]:
+        objects.sort(key=lambda item: item.parent is not None)
+    described, named = objects[:_OBJECTS_DESCRIBED], objects[_OBJECTS_DESCRIBED:_NAMES_LISTED]
     return {
         "path": path,
         "object_count": len(objects),
-        "objects": [{**summary(item), "dimensions": rounded(item.dimensions)} for item in objects[:_NAMES_LISTED]],
+        "objects": [{**summary(item), "dimensions": rounded(item.dimensions)} for item in described],
+        **({"more_objects": [item.name for item in named]} if named else {}),
         "materials": sorted(block.name for block in new if isinstance(block, bpy.types.Material))[:_NAMES_LISTED],
         **({"notes": notes} if notes else {}),
     }
