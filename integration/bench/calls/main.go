@@ -20,6 +20,7 @@ import (
 var (
 	inScenes   = flag.String("scenes", "", "only the scenes that match this regular expression")
 	inSections = flag.String("sections", "", "only the sections of calls.txt that match this regular expression")
+	byCLI      = flag.Bool("cli", false, "time snail call, in sections whose tools it has")
 	latency    = flag.Bool("latency", false, "instead, repeat a few quick calls in each scene and report their spread")
 	upload     = flag.Bool("upload", false, "instead, repeat an edit while the server uploads this folder")
 	against    = flag.String("against", "", "instead, compare the scene commands with those on this `host`")

@@ -72,8 +72,12 @@ func (c *client) surveyScene(ctx context.Context, s scene, rows []row) (timings 
 			}
 		}
 		tool, params := r.request(s, id)
+		call := c.call
+		if *byCLI && !r.prepares {
+			call = c.callByCLI
+		}
 		start, used := time.Now(), c.cpu()
-		value, err := c.call(ctx, tool, params)
+		value, err := call(ctx, tool, params)
 		t := timing{r.label, s.name, time.Since(start), max(0, c.cpu()-used)}
 		if refusedAs(err, r.allowed) {
 			t.label, err = t.label+" (refused)", nil
