@@ -21,7 +21,7 @@ import (
 
 // startAgent runs OpenSSH's agent with one key, and returns its socket. Stopping it leaves the socket, as a crash does.
 func startAgent(t *testing.T, key string) (socket string, stop func()) {
-	folder, err := os.MkdirTemp("", "agent") // A test's own folder is too long for a socket.
+	folder, err := os.MkdirTemp("", "agent") //nolint:usetesting // A test's own folder is too long for a socket.
 	require.NoError(t, err)
 	socket = filepath.Join(folder, "socket")
 	agent := exec.CommandContext(t.Context(), "ssh-agent", "-D", "-a", socket)

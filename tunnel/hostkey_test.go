@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,7 +112,7 @@ func TestAConfirmedNewHostKeyChangesOnlyThatHostsLines(t *testing.T) {
 
 	requireWorks(t, l.tunnel(person))
 	assert.Contains(t, l.asked()[2], fingerprint)
-	after := append(untouched, "a,b"+old+" note", name+" "+authorizedLine(server.HostKey))
+	after := slices.Concat(untouched, []string{"a,b" + old + " note", name + " " + authorizedLine(server.HostKey)})
 	assert.Equal(t, strings.Join(after, "\n")+"\n", l.read("kept"))
 	info, err := os.Stat(l.path("kept"))
 	require.NoError(t, err)

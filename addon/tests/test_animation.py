@@ -124,6 +124,12 @@ class Keyframes(Case):
         add("GENERATOR", "location[1]", coefficients=[1, 0, 2])
         add("ENVELOPE", "location[2]", control_points=[{"frame": 1, "min": 2, "max": 4}])
         self.assertClose(where(26), [20, 1 + 2 * 26**2, 3], 1e-2)
+        point = 'objects["Cube"].animation_data.drivers[0].modifiers[0].control_points[0]'
+        driver = bpy.data.objects["Cube"].driver_add("pass_index")
+        for added in driver.modifiers:
+            driver.modifiers.remove(added)
+        driver.modifiers.new("ENVELOPE").control_points.add(1)
+        self.refused("Forbidden", "set_properties", values={f"{point}.min": 0})
         add("NOISE", "location[2]", strength=5, frame_start=50)
         self.assertAlmostEqual(where(26).z, 3, 4)
         self.assertNotAlmostEqual(where(57).z, 3, 2)

@@ -143,6 +143,7 @@ class Rules(Trapped):
                 (f"{cache}.name", "../../x"),
                 (f"{cache}.use_external", True),
                 ("window_managers[0].name", "x"),
+                ("scene.display.shading.selected_studio_light.solid_lights[0].use", False),
             ],
         )
         self.assertRefused("BadRequest", [('scene["cycles"]["shading_system"]', 1)] * ("cycles" in bpy.context.scene))

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -113,7 +114,7 @@ var systemFolder = regexp.MustCompile(`([ =<])/(usr|snap|opt|workspace|var|Appli
 func (m *fakeMachine) boot(values bootValues) scriptReport {
 	values.Archive, values.Start = "a.zip", true
 	shell := exec.Command("/bin/sh", "-c", systemFolder.ReplaceAllString(posix.boot(values), `$1"$$HOME"/root/$2/`))
-	shell.Env = append(m.env, "HOME="+m.home, "PATH="+m.home+"/path")
+	shell.Env = slices.Concat(m.env, []string{"HOME=" + m.home, "PATH=" + m.home + "/path"})
 	output, err := shell.Output()
 	require.NoError(m.t, err)
 	return parseReport(output)

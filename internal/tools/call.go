@@ -122,11 +122,17 @@ func (c *Client) result(got answer, failed bool) (*mcp.CallToolResult, error) {
 		return result, nil
 	}
 	for _, picture := range pictures {
-		result.Content = append(result.Content, &mcp.ImageContent{Data: picture, MIMEType: http.DetectContentType(picture)})
+		result.Content = append(
+			result.Content,
+			&mcp.ImageContent{Data: picture, MIMEType: http.DetectContentType(picture)},
+		)
 	}
 	if len(pictures) < len(got.pictures) {
-		note := fmt.Sprintf("Only the last %d of %d pictures fit in a reply. Ask for smaller ones, or for fewer at a time.",
-			len(pictures), len(got.pictures))
+		note := fmt.Sprintf(
+			"Only the last %d of %d pictures fit in a reply. Ask for smaller ones, or for fewer at a time.",
+			len(pictures),
+			len(got.pictures),
+		)
 		result.Content = append(result.Content, &mcp.TextContent{Text: note})
 	}
 	c.mu.Lock()

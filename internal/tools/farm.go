@@ -38,13 +38,19 @@ func farmTools() []*tool {
 		// As a step it is sent by itself, so that a job that is refused stops the steps after it.
 		laptopTool(render.Describe(addon.Find("render_job"), true), forward("render_job")),
 		declare(addon.Command{
-			Name: statusCommand, Skill: farmSkill, Effect: "read", Outside: true,
+			Name:    statusCommand,
+			Skill:   farmSkill,
+			Effect:  "read",
+			Outside: true,
 			Description: "Track a render job: its state, frames rendered and fetched, time left, peak memory, files and " +
 				"why it failed, with a contact sheet of its frames.\n" +
 				"It also brings the finished frames home into the user's project, verified.",
 		}, jobStatus),
 		declare(addon.Command{
-			Name: retryCommand, Skill: farmSkill, Effect: addon.Find("render_job").Effect, Outside: true,
+			Name:    retryCommand,
+			Skill:   farmSkill,
+			Effect:  addon.Find("render_job").Effect,
+			Outside: true,
 			Description: "Render the frames that a failed or cancelled job lacks, as a new job with the same options.\n" +
 				"If the scene or one of its files has changed since, the new job has all of the frames.",
 		}, func(ctx context.Context, c *Client, p jobRetryParams) (answer, error) {

@@ -52,7 +52,10 @@ func TestAFittingToolIsAmongTheFirstThree(t *testing.T) {
 			first := result.Tools[:min(len(result.Tools), 3)]
 			requests++
 			longest = max(longest, len(encode(result)))
-			if slices.ContainsFunc(first, func(h hit) bool { return slices.Contains(strings.Fields(fitting), h.Command) }) {
+			if slices.ContainsFunc(
+				first,
+				func(h hit) bool { return slices.Contains(strings.Fields(fitting), h.Command) },
+			) {
 				fitted++
 			} else if name == "tuning" {
 				t.Logf("%s: wanted %v, got %v", request, strings.Fields(fitting), commands(first))

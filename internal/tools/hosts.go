@@ -32,7 +32,9 @@ func hostTools() []*tool {
 			return answer{value: c.host().Diagnose(ctx)}, nil
 		}),
 		declare(addon.Command{
-			Name: "hosts", Skill: baseSkill, Effect: "read",
+			Name:        "hosts",
+			Skill:       baseSkill,
+			Effect:      "read",
 			Description: "List the configured machines and the Blenders attached on each, and choose where later calls go.",
 		}, hosts),
 		declare(addon.Command{

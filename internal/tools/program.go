@@ -139,7 +139,7 @@ func (p *program) evaluate(ctx context.Context, params programParams) (json.RawM
 func (p *program) call(ctx context.Context, name, params string) string {
 	if len(p.sent) == programCommands {
 		p.stop(bridge.Errorf(bridge.TooLarge, "the program reached its limit of %d commands", programCommands).
-			WithHint("have it return the steps, and send those with run_tools; scatter places thousands of copies at once"))
+			WithHint("return the steps and send those with run_tools; for many copies, use scatter"))
 	}
 	t, err := p.client.server.find(name)
 	if err == nil && slices.Contains(carriers, t.Name) {

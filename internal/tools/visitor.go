@@ -74,7 +74,10 @@ func NewForVisitors(c *config.Config, log *slog.Logger) (*Server, error) {
 		&tracking,
 		laptopTool(render.Describe(addon.Find("render_job"), false), forward("render_job")),
 		declare(addon.Command{
-			Name: "upload", Skill: baseSkill, Effect: "write", Outside: true,
+			Name:        "upload",
+			Skill:       baseSkill,
+			Effect:      "write",
+			Outside:     true,
 			Description: "Get a command that sends a file or folder to Blender's machine, where tools find it by remote_path." + how,
 		}, func(ctx context.Context, c *Client, p uploadLinkParams) (answer, error) {
 			return move(ctx, c, Move{true, p.Overwrite, p.LocalPath, p.RemotePath})

@@ -30,6 +30,8 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _COMPONENTS = {**dict(zip("xyz", range(3), strict=True)), **dict(zip("rgba", range(4), strict=True))}
 # They hold key maps, add-ons' secrets, or evaluated copies that Blender frees at any time.
 _CLOSED_TYPES = {"WindowManager", "Screen", "WorkSpace", "Preferences", "BlenderProject", "Depsgraph", "Struct"}
+# A scene points to one, but it belongs to the program, so a change would outlast undo and the file.
+_CLOSED_TYPES |= {"StudioLight"}
 # Blender crashes when it is asked for these of a fluid that has not been simulated.
 _FLUID_GRIDS = {f"{grid}_grid" for grid in ("density", "velocity", "flame", "color", "heat", "temperature")}
 

@@ -28,6 +28,7 @@ _NEVER = {
     **dict.fromkeys(("NodeReroute.socket_idname", "NodeImplicitConversion.socket_idname"), "link it to another type"),
     **dict.fromkeys(("NodeSocket.type", "NodeTreeInterfaceSocket.bl_socket_idname"), "add a socket of that type"),
     **{f"{user}.last_slot_identifier": "set action_slot" for user in ("AnimData", "ActionConstraint", "NlaStrip")},
+    "FModifierEnvelopeControlPoint": "give control_points to add_fcurve_modifier",
     "FluidModifier.fluid_type": "use add_physics",
 }
 # Any change to these may run or compile code, except one that switches it off.

@@ -1,11 +1,12 @@
 """The timeline, and keys on an object's channels."""
 
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
 import bpy
 import numpy as np
 
+from .. import schema
 from ..blender import channels as channel_paths
 from ..blender import keys, lookup, rna
 from ..blender.caller import created, on_failure
@@ -429,9 +430,27 @@ def _configure(modifier: Any, settings: Json, points: Any) -> None:
             modifier.coefficients = coefficients
         except TypeError:
             raise CommandError(Code.BAD_REQUEST, "coefficients must be numbers") from None
+    if points != []:
+        _add_control_points(modifier.control_points, points)
+
+
+class _AtFrame(TypedDict):
+    frame: Subframe
+
+
+class _ControlPoint(_AtFrame, total=False):
+    min: float
+    max: float
+
+
+def _add_control_points(envelope: Any, given: Any) -> None:
+    points = schema.check(given, schema.of_type(list[_ControlPoint]), "control_points")
     try:
         for point in points:
-            rna.apply(modifier.control_points.add(point["frame"]), point)
-    except (TypeError, KeyError, RuntimeError):
-        message = "control_points must be a list of objects with min, max and a frame of their own"
-        raise CommandError(Code.BAD_REQUEST, message) from None
+            envelope.add(point["frame"])
+    except RuntimeError:
+        raise CommandError(Code.BAD_REQUEST, "each of control_points needs a frame of its own") from None
+    pairs = list(zip(sorted(points, key=lambda point: point["frame"]), envelope, strict=True))
+    # When one point is set by itself, Blender takes it for a modifier, reads past its end, and may crash.
+    for side in ("min", "max"):
+        envelope.foreach_set(side, [point.get(side, getattr(added, side)) for point, added in pairs])
