@@ -150,7 +150,7 @@ func (s *Server) NewClient(agent string, access Access) *Client {
 			Tools: &mcp.ToolCapabilities{ListChanged: true},
 		}, GetSessionID: func() string { return c.visitor.Session }, SetCacheable: keepPrivate},
 	)
-	c.MCP.AddReceivingMiddleware(c.explainUnlisted)
+	c.MCP.AddReceivingMiddleware(c.explainUnlisted, c.hideDisableSkill)
 	c.handles.start()
 	c.loadFirstSkills()
 	c.addResources()

@@ -128,6 +128,22 @@ func (c *Client) explainUnlisted(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
+// hideDisableSkill leaves that tool out of the list while there is no skill to disable, since some clients take only
+// 40 tools. It can be called all the same.
+func (c *Client) hideDisableSkill(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, request)
+		list, isList := result.(*mcp.ListToolsResult)
+		if err == nil && isList && !slices.ContainsFunc(skills, func(s skill) bool { return c.skills.has(s.name) }) {
+			list.Tools = slices.DeleteFunc(
+				list.Tools,
+				func(t *mcp.Tool) bool { return t.Name == "blender_disable_skill" },
+			)
+		}
+		return result, err
+	}
+}
+
 func (c *Client) loadFirstSkills() {
 	c.skills.loaded = map[string]*loadedSkill{}
 	c.load(baseSkill, true)
