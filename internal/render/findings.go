@@ -73,7 +73,7 @@ var findingTypes = map[string]bridge.Type{
 	"missing": bridge.NotFound, "disk": bridge.DiskFull, "gpu": bridge.Unavailable, "scripts": bridge.Forbidden,
 	"engine": bridge.Unsupported, "denoiser": bridge.Unsupported, "colour": bridge.Unsupported,
 	plan.DestinationCheck: bridge.Conflict, "outdated": bridge.Changed,
-	"addons": bridge.Unsupported, "logout": bridge.Unsupported,
+	"addons": bridge.Unsupported, "logout": bridge.Unsupported, "shaders": bridge.Forbidden,
 }
 
 // refusal makes one error of the findings that are errors, or is nil if there are none.

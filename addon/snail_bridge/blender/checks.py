@@ -9,7 +9,7 @@ import bpy
 
 from ..errors import Code, CommandError
 from ..hints import Command, Hint, Option, hintf
-from . import cards, compositing, devices, opengl, rendering
+from . import cards, compositing, devices, opengl, osl, rendering
 from .rendering import Render
 
 _CODES = {"gpu": Code.UNAVAILABLE, "engine": Code.UNSUPPORTED, "denoiser": Code.UNSUPPORTED}
@@ -47,6 +47,10 @@ def of_scene(render: Render) -> Iterator[Finding]:
     """The checks that come out alike wherever this build of Blender runs."""
     yield from _view(render)
     yield from denoiser(render)
+    if render.cycles_scenes and not osl.is_built_in() and (shader := next(osl.shaders(render.cycles_scenes), None)):
+        message = f"{shader.user} has an OSL shader, and this Blender has no Open Shading Language"
+        how = Command("up").with_options(Option("help"))
+        yield Finding("error", "engine", message, hintf("use an official Blender; {} says how to get one", how))
 
 
 def of_devices(render: Render) -> Iterator[Finding]:

@@ -12,7 +12,21 @@ import bpy
 
 from ..errors import Code, CommandError
 from ..wire import Json
-from . import checks, compositing, context, devices, engines, opengl, pictures, printed, reach, rendering, unkeyed
+from . import (
+    checks,
+    compositing,
+    context,
+    devices,
+    engines,
+    lookup,
+    opengl,
+    osl,
+    pictures,
+    printed,
+    reach,
+    rendering,
+    unkeyed,
+)
 from .caller import caller
 from .rendering import Render
 
@@ -25,6 +39,7 @@ def checked(scene: Any) -> Render:
     render = Render(scene, reach.of(scene))
     checks.require(checks.of_scene(render))
     _forbid_style_scripts(render)
+    forbid_writing_shaders(render.cycles_scenes)
     checks.require(checks.of_devices(render))
     return render
 
@@ -36,6 +51,13 @@ def _forbid_style_scripts(render: Render) -> None:
         if layer.use and layer.use_freestyle and layer.freestyle_settings.mode == "SCRIPT":
             message = f"Freestyle would run scripts in {layer.name}, and Python is off"
             raise CommandError(Code.FORBIDDEN, message, "turn it off or give it linesets, with set_freestyle")
+
+
+def forbid_writing_shaders(scenes: list[Any]) -> None:
+    """Call this before Cycles renders or bakes."""
+    if caller().python == "off" and (cause := osl.writes(scenes, lookup.may_write)):
+        hint = "keep the shader in the project and have it write nothing, or see the host's `python` setting"
+        raise CommandError(Code.FORBIDDEN, f"{cause}, and Python is off", hint)
 
 
 @contextlib.contextmanager

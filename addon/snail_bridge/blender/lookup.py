@@ -116,10 +116,14 @@ def read_path(path: str) -> str:
     return full
 
 
-def write_path(path: str) -> str:
+def may_write(full: str) -> bool:
     """With Python off, a command writes only under files/, since a file elsewhere could be one that runs."""
+    return caller().python != "off" or datadir.inside(caller().data.files, full) or full == DOCUMENT.file
+
+
+def write_path(path: str) -> str:
     full, files = absolute(path), caller().data.files
-    if caller().python == "off" and not datadir.inside(files, full) and full != DOCUMENT.file:
+    if not may_write(full):
         hint = "write to a path relative to the project; other places need the host's `python: allow`"
         raise CommandError(Code.FORBIDDEN, f"{full} is outside {files}", hint)
     return full

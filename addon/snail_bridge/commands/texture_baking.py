@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import context, devices, engines, lookup, nodes, pictures
+from ..blender import context, devices, engines, foreground, lookup, nodes, pictures
 from ..blender.caller import WithPicture, caller
 from ..blender.landing import Landing
 from ..blender.pictures import PreviewSize
@@ -51,6 +51,7 @@ def bake_texture(
         raise CommandError(Code.NOT_FOUND, f"{item.name} has no UV map", "make one with unwrap_uv")
     uvs = (lookup.named(item.data.uv_layers, uv_map, "UV map") if uv_map else item.data.uv_layers.active).name
     lookup.require_editable(item.data)
+    foreground.forbid_writing_shaders([scene])
     parts = {"COLOR", "DIRECT", "INDIRECT"} if lighting else {"COLOR"}
     parts = {"DIRECT", "INDIRECT", "EMIT", *_SURFACES} if type == "COMBINED" else parts
     started = time.monotonic()

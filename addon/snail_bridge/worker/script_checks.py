@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..blender import checks, drivers
+from .. import datadir
+from ..blender import checks, drivers, osl
 from ..blender.checks import Finding
 from ..hints import Option, hintf
 from . import addon_signs, scripts
@@ -17,6 +18,7 @@ _OPTIONAL = "# snail: optional"
 def findings(stage: Stage) -> Iterator[Finding]:
     yield from _engine(stage)
     yield from _failures(stage) if stage.scripts.are_allowed else _blocked(stage)
+    yield from () if stage.scripts.are_allowed else _shaders(stage)
     yield from _addons(stage)
 
 
@@ -62,6 +64,13 @@ def _blocked(stage: Stage) -> Iterator[Finding]:
         choices = Option("allow_scripts"), Option("accept", "scripts")
         hint = hintf("if you trust the file, render with {}; {} renders without them", *choices)
         yield Finding("error", "scripts", f"scripts are blocked, which stops {_listed(blocked)}", hint)
+
+
+def _shaders(stage: Stage) -> Iterator[Finding]:
+    """It cannot be accepted, since there is no picture without the shader."""
+    if cause := osl.writes(stage.render.cycles_scenes, lambda path: datadir.inside(stage.mirror.root, path)):
+        hint = hintf("change the shader, or if you trust the file, render with {}", Option("allow_scripts"))
+        yield Finding("error", "shaders", cause, hint)
 
 
 def _may_change_picture(text: Any) -> bool:

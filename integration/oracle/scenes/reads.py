@@ -269,6 +269,11 @@ def osl_source_that_is_newer_than_its_code(shot):
     )
 
 
+@case(flags="--accept scripts", refused="OSL shader of .* could write a file with fprintf.*--allow-scripts")
+def osl_that_writes_a_file(shot):
+    shader(shot, write(shot.project / "a.osl", 'shader a(output color c = 0) { fprintf("said.txt", "%f", u); }'))
+
+
 @case
 def custom_camera(shot):
     from cycles import osl

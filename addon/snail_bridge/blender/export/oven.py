@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .. import context, elements, passing_nodes, pictures
+from .. import context, elements, foreground, passing_nodes, pictures
 from .passing import Passing
 from .survey import Shape
 
@@ -26,6 +26,8 @@ class Oven:
         self._scene = passing.add(bpy.data.scenes.new("Baking"))
         self._scene.render.engine, self._scene.frame_current = "CYCLES", bpy.context.scene.frame_current
         self._scene.cycles.samples, self._scene.cycles.use_denoising = _SAMPLES, False
+        foreground.forbid_writing_shaders([bpy.context.scene])
+        self._scene.cycles.shading_system = bpy.context.scene.cycles.shading_system
         self._item = passing.add(bpy.data.objects.new("Baking", self._working_copy()))
         self._item.matrix_world = shape.matrix
         if original := bpy.data.objects.get(shape.name):
