@@ -5,6 +5,7 @@ import bpy
 from harness import Case
 from snail_bridge.blender import diagnosis
 from snail_bridge.blender.document import DOCUMENT
+from snail_bridge.jobs.folder import Folder
 
 
 def save_picture(path, width=4):
@@ -181,12 +182,19 @@ class Files(Case):
         late = self.call("render_preview", size=64, samples=1)["missing_files"]["files"]
         self.assertEqual(late, ["the library lib/set.blend arrived or changed after it was loaded"])
         self.assertEqual(self.call("render_check")["missing_files"]["files"], late)
+        draft = self.call("render_job")["draft"]
+        self.assertRegex(draft["findings"][0]["message"], "lib/set.blend arrived .* the job renders what is there now")
         self.assertEqual(self.call("relink_files"), {"reloaded_libraries": ["lib/set.blend"], "reloaded_images": 1})
         self.assertEqual(len(bpy.data.objects["Chair"].data.polygons), 6)
         self.assertNotIn("missing_files", self.call("scene_report"))
         self.call("undo_redo")
         os.utime(self.library, (1, 1))
         self.assertIn("changed", self.call("scene_report")["missing_files"]["files"][0])
+        # The job's copy was saved without the chair, and finds it wherever the library is beside it.
+        copy = next(Folder.of(self.data, draft["id"]).inputs.rglob("shot.blend"))
+        shutil.copy(copy, self.project / "copy.blend")
+        self.call("open_file", path="copy.blend", discard=True)
+        self.assertEqual(len(bpy.data.objects["Chair"].data.polygons), 6)
 
     def test_moved_files_are_found_by_name_and_never_guessed(self):
         shutil.move(self.away, self.project / "new")

@@ -7,11 +7,11 @@ from pathlib import Path
 import bpy
 
 from .. import datadir
-from ..hints import Option, hintf
+from ..hints import Command, Option, hintf
 from ..jobs.folder import Folder, below, mirror_name
 from ..jobs.model import Source
 from ..wire import Json
-from . import copies, ocio
+from . import copies, external_files, ocio
 from .caller import caller, created_folder
 from .document import DOCUMENT
 
@@ -78,6 +78,13 @@ def _findings(options: Json, check_only: bool) -> list[Json]:
         level = "warning" if "outdated" in (options.get("accept") or ()) else "error"
         hint = hintf("{}; {} renders the open scene as it is", outdated["hint"], Option("accept", "outdated"))
         findings.append({"level": level, "check": "outdated", "message": outdated["message"], "hint": hint})
+    if late := [external_files.shown(source.path) for source in external_files.stale_libraries()]:
+        message = (
+            f"{', '.join(late[:5])} arrived or changed after the scene was opened: "
+            "the job renders what is there now, which previews and reports do not show"
+        )
+        hint = hintf("reload with {}, and look again", Command("call", "relink_files"))
+        findings.append({"level": "warning", "check": "outdated", "message": message, "hint": hint})
     if unsaved := [image.name for image in bpy.data.images if image.is_dirty and image.users]:
         message = f"changes to the pixels of {', '.join(unsaved[:5])} are not saved, so the job does not see them"
         findings.append({"level": "warning", "check": "unsaved", "message": message, "hint": "pack them"})
