@@ -51,6 +51,19 @@ class Looking(RenderCase):
         self.refused("BadRequest", "render_preview", shading="clay", engine="eevee")
         self.refused("TooLarge", "render_preview", views=["top", "left"], frames=list(range(9)))
 
+    def test_what_the_camera_points_at_and_does_not_reach_is_named(self):
+        self.call("set_camera", location=[0, -10, 0], look_at=[0, 0, 0], clip_end=100)
+        for name, place in (("Hill", [1, 200, 0]), ("Aside", [300, 200, 0]), ("Behind", [0, -200, 0])):
+            self.call("add_primitive", kind="cube", name=name, location=place)
+        self.call("add_primitive", kind="plane", name="Floor", size=900, location=[0, 0, -1])
+        for projection in ("perspective", "orthographic"):
+            self.call("set_camera_optics", projection=projection)
+            self.clay(size=16)
+            self.assertEqual(self.reply["notes"], ["the camera sees only 100 m far (clip_end), short of Hill"])
+        bpy.data.objects["Hill"].hide_render = True
+        self.clay(size=16)
+        self.assertFalse(self.reply.get("notes"))
+
     def test_a_sheet_is_labelled_and_its_views_stand_still(self):
         for frame, x in ((1, 0), (9, 6)):
             self.call("insert_keyframe", name="Cube", frame=frame, values={"location[0]": x})

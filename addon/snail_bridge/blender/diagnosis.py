@@ -12,7 +12,7 @@ import bpy
 
 from ..wire import Json
 from ..worker import simulations
-from . import compositing, data_paths, engines, illumination, reach, weights
+from . import clipping, compositing, data_paths, engines, illumination, reach, weights
 from .survey import Survey
 
 _MANY_FACES, _MANY_TEXTURE_MB, _MANY_LAMPS = 2_000_000, 2048, 10
@@ -100,9 +100,8 @@ def _view(survey: Survey) -> Iterator[Finding]:
     elif scene.camera is None:
         first = next((item.name for item in scene.objects if item.type == "CAMERA"), None)
         yield Finding("wrong", "the scene has no active camera", {"scene.camera": first} if first else {})
-    elif scene.camera.type == "CAMERA" and illumination.is_beyond_clipping(survey):
-        text = f"the camera sees only {scene.camera.data.clip_end:g} m far, short of the objects"
-        yield Finding("wrong", text, {f"{data_paths.of(scene.camera)}.data.clip_end": 10000})
+    elif cut := clipping.cut_off(scene.camera, scene, survey.placed):
+        yield Finding("wrong", cut.text, {f"{data_paths.of(scene.camera)}.data.clip_end": cut.enough})
     if not layer.use:
         yield Finding("wrong", f"the view layer {layer.name} is not rendered", {f"{path}.use": True})
     if layer.material_override and survey.engine == "cycles":

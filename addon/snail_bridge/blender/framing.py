@@ -29,6 +29,10 @@ def rendered(layer: Any) -> set[Any]:
     return {item for item in within(layer.layer_collection) if not item.hide_render}
 
 
+def has_shape(item: Any) -> bool:
+    return item.type not in _SHAPELESS or item.instance_type == "COLLECTION"
+
+
 def with_children(objects: Sequence[Any]) -> set[Any]:
     # One pass, because Blender searches every object for each one's children.
     tops = set(objects)

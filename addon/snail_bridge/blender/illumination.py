@@ -1,7 +1,6 @@
 """Why too little light may reach the objects. It is judged from settings and distances, and knows of no shadows."""
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -131,13 +130,6 @@ def _places(survey: Survey) -> list[Any]:
         return bool(abs(x) < -z * across and abs(y) < -z * up)
 
     return list(filter(is_seen, places)) or places
-
-
-def is_beyond_clipping(survey: Survey) -> bool:
-    """Whether most objects lie further than the camera sees."""
-    camera, places = survey.scene.camera, _places(survey)
-    eye = evaluation.world_matrix(camera).translation
-    return bool(places) and statistics.median((place - eye).length for place in places) > camera.data.clip_end
 
 
 def _light_at(light: Any, matrix: Any, place: Any, if_aimed: bool = False) -> float:

@@ -14,6 +14,7 @@ from ..errors import Code, CommandError
 from ..wire import Json
 from . import (
     as_rendered,
+    clipping,
     devices,
     engines,
     foreground,
@@ -161,6 +162,8 @@ def _cell(preview: Preview, view: View, cloud: Any, adds_light: bool) -> _Cell:
         folder = stack.enter_context(pictures.scratch_folder())
         pixels, used = _wireframe(copy, folder) if preview.shading == "wireframe" else _render(copy, folder)
     preview.notes += used["notes"]
+    if camera and (cut := clipping.cut_off(camera, scene, framing.rendered(bpy.context.view_layer))):
+        preview.notes.append(cut.text)
     used.update(camera=camera.name if camera else None, frame=scene.frame_current)
     name = camera.name if camera else view.name
     if view.position:
