@@ -98,6 +98,25 @@ class Shapes(ExportCase):
             tree.links.new(output, target)
         ground.modifiers.new("Scatter", "NODES").node_group = tree
 
+    def test_an_animated_collection_has_only_the_members_that_render(self):
+        kit, drafts, holder = *map(bpy.data.collections.new, ("Kit", "Drafts")), bpy.data.objects.new("Holder", None)
+        arm, hand, cutter, draft = (bpy.data.objects.new(n, self.cube.data) for n in ("Arm", "Hand", "Cutter", "Draft"))
+        for home, item in ((kit, arm), (kit, hand), (kit, cutter), (drafts, draft), (self.scene.collection, holder)):
+            home.objects.link(item)
+        kit.children.link(drafts)
+        arm.hide_render = cutter.hide_render = drafts.hide_render = True
+        hand.parent, cutter.parent, hand.location.z = arm, hand, 3
+        holder.instance_type, holder.instance_collection, self.scene.frame_end = "COLLECTION", kit, 5
+        for frame in (1, 5):
+            arm.location.x = frame
+            arm.keyframe_insert("location", frame=frame)
+        self.scene.frame_set(1)
+        reply = self.export_all("glb")["glb"]
+        self.assertEqual({node["name"] for node in gltf(reply["path"])["nodes"] if "mesh" in node}, {"Cube", "Hand"})
+        self.take_home(reply)
+        bpy.context.scene.frame_set(5)
+        self.assertClose(surfaces()[1], [-1, -1, -1, 6, 1, 4])
+
     def test_modifiers_instances_and_hidden_objects_are_as_in_a_render(self):
         finer = self.cube.modifiers.new("Finer", "SUBSURF")
         finer.subdivision_type, finer.levels, finer.render_levels, finer.show_viewport = "SIMPLE", 0, 1, False

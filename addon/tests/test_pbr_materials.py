@@ -171,6 +171,9 @@ class FromAFolder(Rendered):
         self.assertClose(texture(surface["metallicRoughnessTexture"])[0, 0, 1:3], [0.4, 0.2], 0.01)
         self.assertAlmostEqual(texture(material["occlusionTexture"])[0, 0, 0], 0.8, delta=0.01)
         self.assertLess(abs(texture(material["normalTexture"])[..., :3] - normals).max(), 0.01)
+        for path in ("oak.fbx", "oak.obj"):
+            lost = self.call("export_file", path=path, bake_size=0)["lost"]
+            self.assertIn("the format has no place for what feeds Occlusion in: oak", lost)
         self.assertEqual(material["emissiveTexture"]["extensions"]["KHR_texture_transform"]["scale"], [2, 2])
         small = self.call("create_pbr_material", folder="oak", resolution="1K", name="Small")
         self.assertEqual(small["maps"]["base_color"], "oak_diff_1k.png")

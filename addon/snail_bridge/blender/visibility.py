@@ -63,6 +63,12 @@ def why_hidden(item: Any, homes: list[Branch]) -> Cause | None:
     return _both(own, homes[0].cause if all(home.cause for home in homes) else None)
 
 
+def members(collection: Any) -> set[Any]:
+    """The objects that an instance of a collection renders, those of the collections inside it too."""
+    own = {item for item in collection.objects if not item.hide_render}
+    return own.union(*(members(child) for child in collection.children if not child.hide_render))
+
+
 def instanced(rendered: set[Any]) -> set[Any]:
     """The objects that render as part of a collection which one of these stands for."""
     waiting = [item.instance_collection for item in rendered if item.instance_type == "COLLECTION"]
@@ -71,8 +77,7 @@ def instanced(rendered: set[Any]) -> set[Any]:
     for collection in waiting:
         if collection not in seen:
             seen.add(collection)
-            members = [item for item in collection.objects if not item.hide_render]
-            found.update(members)
-            waiting += [item.instance_collection for item in members if item.instance_type == "COLLECTION"]
-            waiting += [child for child in collection.children if not child.hide_render]
+            shown = members(collection)
+            found.update(shown)
+            waiting += [item.instance_collection for item in shown if item.instance_type == "COLLECTION"]
     return found

@@ -12,7 +12,7 @@ from . import glowing, survey
 from .oven import Oven
 from .passing import Losses, Passing
 from .recipes import ALPHA, BASE_COLOR, EMISSION, NORMAL, Recipe
-from .shaders import Reading, sole_output, source
+from .shaders import OCCLUSION, Reading, has_occlusion, sole_output, source
 from .survey import Shape
 from .textures import TextureFolder
 
@@ -80,6 +80,8 @@ class Baker:
 
     def _cut_unbaked(self, material: Any, shader: Any, baked: list[str]) -> None:
         """Other textures would be out of place on new UVs."""
+        if has_occlusion(material):
+            self.losses.add(lost_input(OCCLUSION), material.name)
         done = [nodes.socket_or_none(shader.inputs, channel) for channel in baked]
         for socket in shader.inputs:
             if socket.is_linked and socket not in done:

@@ -30,6 +30,13 @@ class Passing:
     def set(self, owner: Any, **values: Any) -> None:
         self.stack.enter_context(context.temporarily(owner, **values))
 
+    def set_parent(self, child: Any, parent: Any) -> None:
+        """Setting a parent resets the inverse, which would move the child."""
+        inverse = child.matrix_parent_inverse.copy()
+        self.stack.callback(setattr, child, "matrix_parent_inverse", inverse)
+        self.set(child, parent=parent)
+        child.matrix_parent_inverse = inverse
+
     def take_names(self) -> None:
         """Exporters write Blender's names, and two datablocks cannot share one."""
         for original, block in self._namesakes.items():

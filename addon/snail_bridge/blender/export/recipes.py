@@ -45,6 +45,9 @@ class Recipe:
     # Whether the exporter follows a texture through Separate Color, and through tints, cut-offs and reroutes.
     reads_parts: bool = False
     reads_tints: bool = False
+    holds_occlusion: bool = False
+    # Whether the exporter writes every member of an instanced collection, hidden or not.
+    instances_hidden: bool = False
     # The extension of a second file that it writes.
     companion: str = ""
     # Whether it writes more files, under the names of datablocks.
@@ -67,6 +70,8 @@ def _gltf(companion: str) -> Recipe:
         channels=(*_PBR, TRANSMISSION),
         reads_parts=True,
         reads_tints=True,
+        holds_occlusion=True,
+        instances_hidden=True,
         companion=companion,
         names_files=bool(companion),
         read=contents.of_gltf,

@@ -11,7 +11,7 @@ import bpy
 
 from ...wire import Json
 from .. import as_rendered, context, foreground, framing, nodes, pictures, unkeyed
-from . import account, baking, motion, shaders, stand_ins, survey, textures
+from . import account, baking, kits, motion, shaders, stand_ins, survey, textures
 from .baking import Baker
 from .contents import Contents
 from .motion import Motion
@@ -121,6 +121,8 @@ def _write_plainly(
     if recipe.channels:
         _carry_textures(export, {material for shape in (*shapes, *as_is) for material in shape.materials}, baker)
     exported = stand_ins.replace(set(shown), frozen, keeps_rigs, passing)
+    if recipe.instances_hidden:
+        kits.leave_out_hidden(set(exported), passing)
     options = _options(export, set(shown), replaced, moves)
     passing.take_names()
     if recipe.names_files:

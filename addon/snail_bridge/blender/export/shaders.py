@@ -6,6 +6,7 @@ from typing import Any
 from .. import nodes, shader_outputs
 from .recipes import ALPHA, NORMAL, Recipe
 
+OCCLUSION = "Occlusion"
 _CUT_OFFS = ("ROUND", "LESS_THAN", "GREATER_THAN", "SUBTRACT")
 
 
@@ -51,12 +52,20 @@ def source(socket: Any) -> Any:
     return socket.links[0].from_socket if socket.is_linked and not socket.links[0].is_muted else None
 
 
+def has_occlusion(material: Any) -> bool:
+    """An occlusion map, alone or packed with others, feeds a group that leads to no output."""
+    ends = (node for node in material.node_tree.nodes if node.type == "GROUP" and not node.outputs)
+    return any(source(node.inputs[OCCLUSION]) for node in ends if OCCLUSION in node.inputs)
+
+
 def read(material: Any, recipe: Recipe) -> Reading:
     output, reading = output_of(material), Reading()
     if output is None:
         return reading
     reading.has_rivals = bool(_rivals(output))
     reading.lost = [name for name in ("Volume", "Displacement") if source(output.inputs[name])]
+    if has_occlusion(material) and not recipe.holds_occlusion:
+        reading.lost.append(OCCLUSION)
     surface = source(output.inputs["Surface"])
     if surface is None:
         return reading

@@ -56,10 +56,7 @@ def replace(objects: set[Any], frozen: dict[Any, Shown], keeps_rigs: bool, passi
     for child in (*rest, *doubles.values()):
         # A curve's path and a mesh's vertices do not survive freezing.
         if child.parent in doubles and child.parent_type == "OBJECT" and child.parent.type != "CURVE":
-            inverse = child.matrix_parent_inverse.copy()
-            passing.stack.callback(setattr, child, "matrix_parent_inverse", inverse)
-            passing.set(child, parent=doubles[child.parent])
-            child.matrix_parent_inverse = inverse
+            passing.set_parent(child, doubles[child.parent])
     made = list(doubles.values())
     for item, shown in frozen.items():
         for instance in shown.instances:
