@@ -46,6 +46,7 @@ class Command:
     tool: str
     reading_actions: tuple[str, ...]
     unguarded: bool
+    subject: tuple[str, ...] | None
 
     @property
     def name(self) -> str:
@@ -74,6 +75,14 @@ class Command:
         """Whether a call with these checked parameters changes nothing."""
         default = self.params.get("properties", {}).get("action", {}).get("default")
         return self.effect is Effect.READ or params.get("action", default) in self.reading_actions
+
+    def sets_nothing(self, params: Json) -> bool:
+        """Whether a call only says what to change, and gives none of its settings."""
+        if self.subject is None:
+            return False
+        declared = self.params["properties"]
+        settings = ((name, value) for name, value in params.items() if name not in self.subject)
+        return all(value in ({}, declared[name].get("default")) for name, value in settings)
 
     def run(self, params: Json, *first: Any) -> Any:
         return self.function(*first, **{f"{k}_" if keyword.iskeyword(k) else k: v for k, v in params.items()})
@@ -106,6 +115,7 @@ def command(
     tool: str = "",
     reading_actions: tuple[str, ...] = (),
     unguarded: bool = False,
+    subject: tuple[str, ...] | None = None,
 ) -> Callable[[Function], Function]:
     """Declare a command.
 
@@ -113,6 +123,8 @@ def command(
     the scene, to files or processes. edits=False says that it leaves no unsaved change although it is not a read.
     tool names the MCP tool if that is not blender_<command>. reading_actions are the values of its "action" parameter
     that only read. unguarded says that the lease guard cannot see what it addresses.
+    subject is for a command that changes only the settings that it is given: the parameters that say whose they are.
+    A call with no others is a read.
     A parameter whose name is a Python keyword takes a trailing underscore.
     """
 
@@ -121,7 +133,7 @@ def command(
             raise ValueError(f"{function.__name__} is declared twice")
         name, edit = function.__name__, edits and effect is not Effect.READ
         COMMANDS[name] = Command(
-            function, skill, effect, runs, outside, edit, tool or f"blender_{name}", reading_actions, unguarded
+            function, skill, effect, runs, outside, edit, tool or f"blender_{name}", reading_actions, unguarded, subject
         )
         return function
 

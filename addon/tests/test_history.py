@@ -1,7 +1,9 @@
 from unittest import mock
 
 import bpy
-from harness import Case
+from harness import Case, fingerprint
+from snail_bridge.blender.document import DOCUMENT
+from snail_bridge.declare import COMMANDS
 
 
 def names():
@@ -24,6 +26,29 @@ class History(Case):
         self.assertEqual(names(), ["A", "B"])
         self.assertEqual(self.call("undo_redo", steps=9)["steps"], 2)
         self.assertEqual(names(), [])
+
+    def test_a_call_with_nothing_to_set_is_no_edit(self):
+        bpy.context.scene.world = None
+        bpy.data.objects["Cube"].modifiers.new("Round", "BEVEL")
+        calls = {
+            **{name: {} for name, command in COMMANDS.items() if command.subject in ((), ("scene",))},
+            "set_light": {"name": "Light"},
+            "set_camera": {"make_active": False},
+            "set_camera_optics": {"name": "Camera"},
+            "set_material": {"name": "Material"},
+            "set_node": {"material": "Material", "name": "Principled BSDF"},
+            "update_modifier": {"name": "Cube", "modifier": "Round", "settings": {}},
+        }
+        before = fingerprint()
+        replies = {name: self.call(name, **params) for name, params in calls.items()}
+        self.assertEqual(replies["set_camera"]["lens"], 50)
+        # Blender fills that one in when it is first read.
+        changed = {key for key, _ in fingerprint().items() ^ before.items() if "linear_colorspace" not in key}
+        self.assertEqual(changed, set())
+        self.assertFalse(DOCUMENT.unsaved)
+        self.refused("NotFound", "undo_redo")
+        self.call("set_light", name="Light", energy=0)
+        self.assertTrue(DOCUMENT.unsaved)
 
     def test_undo_does_not_reach_into_the_previous_file(self):
         self.call("save_file", path="plain.blend")

@@ -4,6 +4,7 @@ It checks the parameters, looks up what they name past the guards, runs the func
 repairs what a failure left half made, and writes the journal.
 """
 
+import contextlib
 import shutil
 import traceback
 from typing import Any
@@ -13,7 +14,7 @@ from ..declare import COMMANDS, Command, Runs
 from ..errors import CommandError, explain
 from ..wire import Json
 from . import context, external_files, leases, lookup, ownership, policy
-from .caller import ATTEMPTS, Attempt, Caller, WithPicture
+from .caller import ATTEMPTS, Attempt, Caller, WithPicture, undone_afterwards
 from .document import DOCUMENT, Change
 from .undo import UNDO
 
@@ -45,11 +46,11 @@ def check(name: str, params: Any, sender: Caller) -> tuple[Command, Json]:
 def dispatch(name: str, params: Any, sender: Caller) -> Any:
     """Return the command's result, or raise CommandError."""
     command, params = check(name, params, sender)
-    reads = command.reads(params)
+    reads = command.reads(params) or command.sets_nothing(params)
     attempt, failure = Attempt(sender, guarded=command.edits and not reads), None
     ATTEMPTS.append(attempt)
     try:
-        result = _attempt(command, params, attempt) if reads else _change(command, params, attempt)
+        result = _read(command, params, attempt) if reads else _change(command, params, attempt)
         _warn_if_outdated(command, result)
         return result
     except Exception as error:
@@ -76,6 +77,12 @@ def _warn_if_outdated(command: Command, result: Any) -> None:
         reply["outdated"] = outdated
     if command.name in _SHOW_THE_SCENE:
         (result.result if pictured else result).update(external_files.warning())
+
+
+def _read(command: Command, params: Json, attempt: Attempt) -> Any:
+    # A command with nothing to set may still prepare for that, as by making a world.
+    with undone_afterwards() if command.sets_nothing(params) else contextlib.nullcontext():
+        return _attempt(command, params, attempt)
 
 
 def _change(command: Command, params: Json, attempt: Attempt) -> Any:

@@ -80,7 +80,7 @@ def add_camera(
     return set_camera(item, location, rotation, look_at, lens, make_active=make_active)
 
 
-@command(skill="base", effect=Effect.WRITE)
+@command(skill="base", effect=Effect.WRITE, subject=("name",))
 def set_camera(
     name: CameraName = None,
     location: Location = None,
@@ -105,7 +105,7 @@ def set_camera(
     return {**summary(item), **lens_now, "active": bpy.context.scene.camera == item}
 
 
-@command(skill="rendering", effect=Effect.WRITE)
+@command(skill="rendering", effect=Effect.WRITE, subject=("name",))
 def set_camera_optics(
     name: CameraName = None,
     sensor: Annotated[Sensor | None, "A common sensor size."] = None,

@@ -95,7 +95,7 @@ def add_constraint(
     return _configure(name, added, settings)
 
 
-@command(skill="animation", effect=Effect.WRITE)
+@command(skill="animation", effect=Effect.WRITE, subject=("name", "constraint", "bone"))
 def update_constraint(
     name: Animated,
     constraint: ConstraintName,

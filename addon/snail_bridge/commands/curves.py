@@ -89,7 +89,7 @@ def add_curve(
     return {**summary(item), **style}
 
 
-@command(skill="modeling", effect=Effect.WRITE)
+@command(skill="modeling", effect=Effect.WRITE, subject=("name",))
 def set_curve(
     name: Annotated[ObjectRef, "The curve's exact name."],
     bevel_depth: BevelDepth = None,

@@ -36,7 +36,7 @@ def _state(scene: Any, engine: str, applied: Json) -> Json:
     return {**applied, "problems": problems}
 
 
-@command(skill="rendering", effect=Effect.WRITE)
+@command(skill="rendering", effect=Effect.WRITE, subject=("scene",))
 def set_cycles(
     backend: Annotated[Literal["OPTIX", "CUDA", "HIP", "ONEAPI", "METAL"] | None, "Use all its GPUs."] = None,
     device: Device = None,
@@ -95,7 +95,7 @@ def set_cycles(
     return _state(scene, "cycles", {**rna.read(cycles, ("device", "use_denoising", *values)), **applied})
 
 
-@command(skill="rendering", effect=Effect.WRITE)
+@command(skill="rendering", effect=Effect.WRITE, subject=("scene",))
 def set_eevee(
     samples: Annotated[int | None, "Per pixel in renders."] = None,
     viewport_samples: Annotated[int | None, "Per pixel in viewports."] = None,

@@ -77,7 +77,7 @@ def build_geometry_nodes(
     return {**reply, "node_group": tree.name}
 
 
-@command(skill="modeling", effect=Effect.WRITE)
+@command(skill="modeling", effect=Effect.WRITE, subject=("name", "modifier"))
 def set_geometry_inputs(
     name: Owner,
     values: Values,

@@ -56,7 +56,7 @@ def set_range(scene: Any, start: int | None, end: int | None) -> None:
     rna.put(scene, frame_start=first, frame_end=last)
 
 
-@command(skill="animation", effect=Effect.WRITE)
+@command(skill="animation", effect=Effect.WRITE, subject=())
 def set_frame(
     frame: Annotated[Frame | None, "Where to put the playhead."] = None,
     start: Annotated[int | None, "The first frame of the timeline."] = None,

@@ -109,7 +109,7 @@ def add_light(
     )
 
 
-@command(skill="base", effect=Effect.WRITE, outside=True)
+@command(skill="base", effect=Effect.WRITE, outside=True, subject=("name",))
 def set_light(
     name: Annotated[ObjectRef, "The lamp's exact name."],
     location: Location = None,
@@ -248,7 +248,7 @@ class Reach(TypedDict, total=False):
     exclude: Annotated[list[str], "Everything but these objects or collections."]
 
 
-@command(skill="rendering", effect=Effect.WRITE)
+@command(skill="rendering", effect=Effect.WRITE, subject=("name",))
 def light_linking(
     name: Annotated[ObjectRef, "The lamp, or an object with an emitting material."],
     receivers: Annotated[Reach | None, "What it lights. Replaces the earlier list."] = None,

@@ -180,7 +180,7 @@ def create_material(
     return {**_summary(material), "assigned_to": assign_to and assign_to.name}
 
 
-@command(skill="materials", effect=Effect.WRITE)
+@command(skill="materials", effect=Effect.WRITE, subject=("name",))
 def set_material(
     name: Material,
     base_color: BaseColor = None,

@@ -109,7 +109,7 @@ def add_modifier(
     return {**reply, "applied": apply, **_stack(name)}
 
 
-@command(skill="modeling", effect=Effect.WRITE)
+@command(skill="modeling", effect=Effect.WRITE, subject=("name", "modifier"))
 def update_modifier(
     name: Owner,
     modifier: ModifierName,

@@ -84,7 +84,7 @@ def add_node(
     return graph.add_one(_editable(tree, material), type, name, inputs, properties, location)
 
 
-@command(skill="materials", effect=Effect.WRITE)
+@command(skill="materials", effect=Effect.WRITE, subject=("name", "tree", "material"))
 def set_node(
     name: graph.NodeName,
     tree: Tree = None,

@@ -71,7 +71,7 @@ def cycles_problems(scene: Any) -> list[Hint]:
     return [hintf("{}: {}", finding.message, finding.hint) for finding in findings]
 
 
-@command(skill="rendering", effect=Effect.WRITE)
+@command(skill="rendering", effect=Effect.WRITE, subject=("scene",))
 def render_settings(
     engine: Annotated[engines.Engine | None, "Cycles traces light, EEVEE is fast, Workbench shows shapes."] = None,
     width: Annotated[int | None, "Pixels, before percentage."] = None,
@@ -121,7 +121,7 @@ def render_settings(
     }
 
 
-@command(skill="rendering", effect=Effect.WRITE)
+@command(skill="rendering", effect=Effect.WRITE, subject=("scene",))
 def set_output(
     path: Annotated[str | None, "Such as renders/shot_####, where #### is the frame.", Length(min=1)] = None,
     file_format: Annotated[formats.FileFormat | None, "FFMPEG is a movie; sequencer_encode tunes it."] = None,
@@ -215,7 +215,7 @@ def _set_region(render: Any, region: list[float] | None) -> None:
         rna.put(render, use_border=bool(region), **dict(zip(_BORDER, region, strict=False)))
 
 
-@command(skill="rendering", effect=Effect.WRITE)
+@command(skill="rendering", effect=Effect.WRITE, subject=("scene",))
 def set_color_management(
     view_transform: Annotated[str | None, "Standard, Filmic, AgX (4.0), Khronos PBR Neutral, ACES 2.0 (5.0)..."] = None,
     look: Annotated[str | None, 'A contrast for that transform: "High Contrast", "Punchy", "None"...'] = None,

@@ -218,7 +218,7 @@ def add_shape_key(
     return _shape_summary(item, shape)
 
 
-@command(skill="animation", effect=Effect.WRITE)
+@command(skill="animation", effect=Effect.WRITE, subject=("name", "key"))
 def set_shape_key(
     name: Annotated[ObjectRef, "The object's exact name."],
     key: Annotated[str, "The shape key's name."],

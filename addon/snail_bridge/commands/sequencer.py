@@ -333,7 +333,7 @@ def _until_the_end(start: int | None, length: int | None) -> Span:
     return Span(start, length or max(last - start + 1, 1))
 
 
-@command(skill="video", effect=Effect.WRITE)
+@command(skill="video", effect=Effect.WRITE, subject=("name",))
 def sequencer_update_strip(
     name: StripName,
     new_name: NewName = None,

@@ -19,7 +19,7 @@ from .text_and_empties import load
 _HDRI, _SKY, _FOG, _DENSITY = "HDRI", "Sky", "Fog", "Fog Density"
 
 
-@command(skill="rendering", effect=Effect.WRITE, outside=True)
+@command(skill="rendering", effect=Effect.WRITE, outside=True, subject=("scene",))
 def set_world(
     color: Annotated[Color | None, "A flat linear red, green, blue. Replaces an HDRI or a sky."] = None,
     hdri: Annotated[ReadPath | None, "An equirectangular .hdr or .exr panorama."] = None,
