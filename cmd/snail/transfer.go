@@ -35,7 +35,7 @@ func (a *app) transferCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:        "transfer",
 		Short:      "Push the project's files to the host, or pull them back",
-		Long:       "The project is the folder that snail starts in. Its copy on the host, files/<project name>, is its twin.",
+		Long:       "Run it anywhere in your project. The project's copy on the host, files/<project name>, is its twin.",
 		Example:    "  snail transfer push --host gpu1\n  snail transfer pull renders --host gpu1",
 		SuggestFor: []string{"push", "pull", "sync", "upload", "download", "copy"},
 	},

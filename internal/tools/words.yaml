@@ -120,7 +120,8 @@ tools:
     change setting, set value, toggle, checkbox, turn on, turn off, edit the text, change the text, wording, typo,
     custom property, assign world, several settings, simplify, units, any property, unit scale, metric, imperial,
     millimeters, centimeters, inches, gravity, fake user, backface culling, text say, reword, spelling, display as,
-    lock transform, max subdivision, texture limit
+    lock transform, max subdivision, texture limit, wording of the title, title say, change the title,
+    change the wording, text object says, rewrite the text
   add_primitive: >
     cube, sphere, ball, cylinder, cone, plane, torus, donut, monkey, suzanne, grid, circle, disc, floor, ground plane,
     wall, block out, blockout, greybox, basic shape, add a box, pillar, column, ring, icosphere, placeholder, table top,
