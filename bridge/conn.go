@@ -80,15 +80,13 @@ func greet(stream io.ReadWriter, token string) (hello Hello, err error) {
 type Conn struct {
 	Hello Hello
 
-	stream io.ReadWriteCloser
-	token  string
-	lastID atomic.Uint64
-	writes chan [][]byte
-	loops  sync.WaitGroup
-	ending sync.Once
-	done   chan struct{}
-	err    error // set before done closes
-
+	stream  io.ReadWriteCloser
+	token   string
+	lastID  atomic.Uint64
+	writes  chan [][]byte
+	loops   sync.WaitGroup
+	life    context.Context // its cause says why the connection ended
+	end     context.CancelCauseFunc
 	mu      sync.Mutex
 	pending map[string]*waiter
 }
@@ -100,10 +98,12 @@ type waiter struct {
 
 // Start takes over a stream that is known to lead to the service, as [Greet] shows. Closing the stream must unblock its reads and writes.
 func Start(stream io.ReadWriteCloser, hello Hello, token string) *Conn {
-	c := &Conn{
-		Hello: hello, stream: stream, token: token,
-		writes: make(chan [][]byte), done: make(chan struct{}), pending: map[string]*waiter{},
-	}
+	c := &Conn{Hello: hello, stream: stream, token: token, writes: make(chan [][]byte), pending: map[string]*waiter{}}
+	c.life, c.end = context.WithCancelCause(context.Background())
+	c.loops.Go(func() {
+		<-c.life.Done()
+		stream.Close()
+	})
 	c.loops.Go(func() { c.end(c.read()) })
 	c.loops.Go(func() { c.end(c.write()) })
 	return c
@@ -120,14 +120,7 @@ func (c *Conn) Call(ctx context.Context, request Request) (Reply, error) {
 }
 
 // Alive reports whether the connection has not ended yet.
-func (c *Conn) Alive() bool {
-	select {
-	case <-c.done:
-		return false
-	default:
-		return true
-	}
-}
+func (c *Conn) Alive() bool { return c.life.Err() == nil }
 
 // Close ends the connection and its goroutines.
 func (c *Conn) Close() error {
@@ -166,11 +159,11 @@ func (c *Conn) exchange(ctx context.Context, f requestFrame) (reply *replyFrame,
 			return reply, true, nil
 		case <-ctx.Done():
 			return nil, sent, ctx.Err()
-		case <-c.done:
+		case <-c.life.Done():
 			if len(w.reply) > 0 {
 				return <-w.reply, true, nil
 			}
-			return nil, sent, Errorf(Dropped, "the connection to the service ended: %w", c.err)
+			return nil, sent, Errorf(Dropped, "the connection to the service ended: %w", context.Cause(c.life))
 		}
 	}
 }
@@ -207,7 +200,7 @@ func (c *Conn) write() error {
 	w := bufio.NewWriterSize(c.stream, 32<<10)
 	for {
 		select {
-		case <-c.done:
+		case <-c.life.Done():
 			return nil
 		case parts := <-c.writes:
 			for _, part := range parts {
@@ -218,12 +211,4 @@ func (c *Conn) write() error {
 			}
 		}
 	}
-}
-
-func (c *Conn) end(err error) {
-	c.ending.Do(func() {
-		c.err = err
-		close(c.done)
-		c.stream.Close()
-	})
 }

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -34,7 +33,10 @@ func Watch(ctx context.Context, streams *Streams, spec Spec, push bool, report f
 	if push {
 		changes = newWatcher(spec)
 		defer changes.close()
-		defer changes.watchFar(ctx)()
+	}
+	if push && spec.WatchFar != nil {
+		// A wiped host is filled again although nothing changes here.
+		defer bridge.Alongside(ctx, func(ctx context.Context) { changes.spec.WatchFar(ctx, changes.sendAll) })()
 	}
 	spec.mostSynced = new(int)
 	passedOver := map[Remark]bool{}
@@ -110,19 +112,6 @@ func (w *watcher) sendAll() {
 	select {
 	case w.all <- struct{}{}:
 	default: // It is due already.
-	}
-}
-
-// watchFar has a wiped host filled again although nothing changes here.
-func (w *watcher) watchFar(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var watch sync.WaitGroup
-	if w.spec.WatchFar != nil {
-		watch.Go(func() { w.spec.WatchFar(ctx, w.sendAll) })
-	}
-	return func() {
-		cancel()
-		watch.Wait()
 	}
 }
 

@@ -168,10 +168,8 @@ func (h *Host) Login(ctx context.Context, limit time.Duration) error {
 		return nil
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	var watch sync.WaitGroup
-	defer watch.Wait()
 	defer cancel(nil)
-	watch.Go(func() {
+	defer bridge.Alongside(ctx, func(ctx context.Context) {
 		const step, noticeAfter = 250 * time.Millisecond, 5 * time.Second
 		for waited := time.Duration(0); waited < limit; {
 			if bridge.Pause(ctx, step) != nil {
@@ -186,7 +184,7 @@ func (h *Host) Login(ctx context.Context, limit time.Duration) error {
 			}
 		}
 		cancel(context.DeadlineExceeded)
-	})
+	})()
 	began := time.Now()
 	_, err := h.tunnel.ServerVersion(ctx)
 	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"snail/bridge"
@@ -29,14 +28,11 @@ func (h *Host) stayLoggedInForPing(ctx context.Context) error {
 	if err := h.Login(ctx, offAfter); err != nil {
 		return err
 	}
-	pinging, stop := context.WithCancel(ctx)
-	var ping sync.WaitGroup
-	defer ping.Wait()
-	defer stop()
-	ping.Go(func() {
-		defer stop()
-		_ = h.Call(pinging, "ping", nil, nil) // The caller's next call meets the same error.
-	})
+	pinging, pinged := context.WithCancel(ctx)
+	defer bridge.Alongside(ctx, func(ctx context.Context) {
+		defer pinged()
+		_ = h.Call(ctx, "ping", nil, nil) // The caller's next call meets the same error.
+	})()
 	for bridge.Pause(pinging, time.Second) == nil {
 		if err := h.Login(ctx, offAfter); err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"sync"
 	"time"
 
 	"snail/bridge"
@@ -196,19 +195,13 @@ func pingOf(h *host.Host) Probe {
 
 // keepChecking runs check every second until stop is called, and gives each of its errors to failed.
 func keepChecking(ctx context.Context, check Probe, failed func(error)) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var checks sync.WaitGroup
-	checks.Go(func() {
+	return bridge.Alongside(ctx, func(ctx context.Context) {
 		for bridge.Pause(ctx, time.Second) == nil {
 			if err := check(ctx); err != nil && ctx.Err() == nil {
 				failed(err)
 			}
 		}
 	})
-	return func() {
-		cancel()
-		checks.Wait()
-	}
 }
 
 // While runs work, and ends it with the error of check if that fails meanwhile.

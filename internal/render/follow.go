@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -212,16 +211,10 @@ func (f *Farm) lockScheduling(ctx context.Context, id string, free func()) (ours
 	if ours, err := lock.TryLock(); ours || err != nil {
 		return true, func() { lock.Close() }
 	}
-	waiting, cancel := context.WithCancel(ctx)
-	var watch sync.WaitGroup
-	watch.Go(func() {
+	return false, bridge.Alongside(ctx, func(waiting context.Context) {
 		if taken, _ := lock.TryLockContext(waiting, 250*time.Millisecond); taken {
 			lock.Close()
 			free()
 		}
 	})
-	return false, func() {
-		cancel()
-		watch.Wait()
-	}
 }
