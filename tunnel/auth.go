@@ -131,7 +131,7 @@ func (a *authenticator) refusal(parting string) *Error {
 	case parting != "" && len(ring.keys) > 0:
 		hint = bridge.Hintf(
 			"name the right key with %s, or with IdentityFile and IdentitiesOnly in the ssh configuration", keyFile)
-	case prompts && !a.attended() && a.kept:
+	case prompts && !a.attended() && a.client != nil:
 		hint = bridge.Hintf("type the password or code once at a terminal, with %s, and that login is kept; or %s",
 			bridge.Command("up", a.t.config.Name), hint)
 	case prompts && !a.attended():

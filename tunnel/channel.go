@@ -29,7 +29,7 @@ var errUseNextConnection = errors.New("the link ended")
 func (t *Tunnel) Dial(ctx context.Context, n int, addr string) (io.ReadWriteCloser, error) {
 	p, _, err := t.viaKeeper(ctx, request{Op: opDial, Connection: n, Text: addr})
 	if !errors.Is(err, errNoKeeper) {
-		return p.stream(), err
+		return p, err
 	}
 	c, err := t.dialChannel(ctx, n, addr)
 	if err != nil {

@@ -61,8 +61,12 @@ func (k *Keeper) serveLease(p *peer, id string, r *loginRequest) {
 	}
 }
 
-// tell has no error, because a failure ends the lease.
-func (v *client) tell(news reply) { _ = v.send(news) }
+// tell has no error, because a failure ends the lease. A nil client is told nothing.
+func (v *client) tell(news reply) {
+	if v != nil {
+		_ = v.send(news)
+	}
+}
 
 func (v *client) listen() {
 	for {
@@ -141,45 +145,14 @@ func (v *client) newTunnel(r *loginRequest, m computer, a *account) *Tunnel {
 }
 
 func (v *client) logIn(in *login) (*connection, *Error) {
-	t := in.t
-	in.kept, in.proxyAtTerminal = true, v.startProxy
-	connecting, connected := context.WithCancel(v.ctx)
-	reported := make(chan struct{})
-	v.keeper.workers.start(func() {
-		defer close(reported)
-		v.reportProgress(connecting, t)
-	})
-	stop := context.AfterFunc(v.ctx, t.cancel)
+	in.client = v
+	stop := context.AfterFunc(v.ctx, in.t.cancel)
 	l, err := in.connect()
 	stop()
-	connected()
-	<-reported
 	if err != nil {
-		t.Close()
+		in.t.Close()
 	}
 	return l, err
-}
-
-// reportProgress passes on what a tunnel notes of the login that is under way.
-func (v *client) reportProgress(ctx context.Context, t *Tunnel) {
-	var toldAwaited string
-	var toldGreeted bool
-	for ctx.Err() == nil {
-		t.mu.Lock()
-		if t.awaited == toldAwaited && (t.greeted == nil || toldGreeted) {
-			t.awaitChange(ctx)
-		}
-		awaited, greeted := t.awaited, t.greeted
-		t.mu.Unlock()
-		if awaited != toldAwaited {
-			toldAwaited = awaited
-			v.tell(reply{Awaited: &awaited})
-		}
-		if greeted != nil && !toldGreeted {
-			toldGreeted = true
-			v.tell(reply{Greeted: greeted.rtt})
-		}
-	}
 }
 
 func (v *client) ask(text string, echo bool) (string, error) {

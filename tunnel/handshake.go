@@ -59,9 +59,9 @@ func (s *handshake) run(l *connection) *Error {
 	l.first, l.last = cmp.Or(l.first, sock), sock
 	defer context.AfterFunc(s.t.ctx, func() { sock.fail(ErrClosed) })()
 	if s.direct() {
-		s.allow(s.hop.timeoutOr(exchangeTimeout))
+		s.allow(cmp.Or(s.hop.timeout, exchangeTimeout))
 	} else {
-		s.allow(s.hop.timeoutOr(stepTimeout))
+		s.allow(cmp.Or(s.hop.timeout, stepTimeout))
 	}
 	defer s.finish()
 
@@ -124,8 +124,8 @@ func (s *handshake) carrier(l *connection) (io.ReadWriteCloser, *Error) {
 }
 
 func (s *handshake) startProxy() (*proxy, error) {
-	if s.attended() && s.proxyAtTerminal != nil {
-		return s.proxyAtTerminal(s.proxySaid)
+	if s.attended() && s.client != nil {
+		return s.client.startProxy(s.proxySaid)
 	}
 	return s.t.computer.startProxy(s.hop.proxyCommand, s.attended(), s.proxySaid)
 }
@@ -133,7 +133,7 @@ func (s *handshake) startProxy() (*proxy, error) {
 // jump asks the previous hop for a channel to this one. Closing the result
 // closes the whole chain, since a channel alone cannot be closed on a dead connection.
 func (s *handshake) jump(l *connection) (io.ReadWriteCloser, *Error) {
-	previous, limit := l.last, s.hop.timeoutOr(exchangeTimeout)
+	previous, limit := l.last, cmp.Or(s.hop.timeout, exchangeTimeout)
 	defer time.AfterFunc(limit, func() { previous.fail(silence(limit)) }).Stop()
 	defer context.AfterFunc(s.t.ctx, func() { previous.fail(ErrClosed) })()
 	request, bad := forwardRequest(net.JoinHostPort(s.hop.host, s.hop.port))
@@ -185,6 +185,7 @@ func (s *handshake) finish() {
 func (s *handshake) await(what string) {
 	if !s.extra {
 		s.t.update(func() { s.t.awaited = oneLine(what) })
+		s.client.tell(reply{Awaited: new(oneLine(what))})
 	}
 }
 
@@ -194,6 +195,7 @@ func (s *handshake) greeted(started time.Time) {
 	}
 	if s.direct() && !s.extra {
 		s.t.update(func() { s.t.greeted = s.login })
+		s.client.tell(reply{Greeted: s.rtt})
 	}
 }
 

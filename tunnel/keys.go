@@ -203,15 +203,10 @@ func (r *keyring) certified(keys []*key, files ...string) (found []*key) {
 	return found
 }
 
+// readPublic returns nil for a file that is missing or holds no public key.
 func readPublic(file string) ssh.PublicKey {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil
-	}
-	public, _, _, _, err := ssh.ParseAuthorizedKey(data)
-	if err != nil {
-		return nil
-	}
+	data, _ := os.ReadFile(file)
+	public, _, _, _, _ := ssh.ParseAuthorizedKey(data)
 	return public
 }
 

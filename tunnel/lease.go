@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync/atomic"
@@ -181,8 +182,8 @@ func (l *lease) watch(connection *connection) *Error {
 }
 
 // viaKeeper has the keeper carry out a request, on its next login if this one turns out to have ended.
-// It fails with errNoKeeper if the tunnel has to do that by itself. The peer is nil after any error.
-func (t *Tunnel) viaKeeper(ctx context.Context, r request) (*peer, reply, error) {
+// It fails with errNoKeeper if the tunnel has to do that by itself. The stream is nil after any error.
+func (t *Tunnel) viaKeeper(ctx context.Context, r request) (io.ReadWriteCloser, reply, error) {
 	for try := 0; !t.noKeeper.Load(); try++ {
 		l, err := t.mainConnection(ctx, try == 0)
 		if err != nil {
@@ -200,7 +201,7 @@ func (t *Tunnel) viaKeeper(ctx context.Context, r request) (*peer, reply, error)
 }
 
 // call makes one request of the keeper. After errUseNextConnection it is safe to make it again.
-func (l *connection) call(ctx context.Context, r request) (*peer, reply, error) {
+func (l *connection) call(ctx context.Context, r request) (io.ReadWriteCloser, reply, error) {
 	r.Lease = l.lease.id
 	p, done, err := l.exchange(ctx, r)
 	firstStream := r.Op == opStream && r.Connection == 0 && !l.lease.hasStream.Load()

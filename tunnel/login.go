@@ -19,10 +19,8 @@ type login struct {
 	lead  *login // for an extra that began before model had succeeded
 	// lease is set if a keeper makes the login for this tunnel.
 	lease *lease
-	// kept is set in that keeper, and so is proxyAtTerminal, since it has no terminal for a ProxyCommand to prompt on.
-	kept            bool
-	proxyAtTerminal func(said func(string)) (*proxy, error)
-
+	// client is set in that keeper. It hears how the login goes, and has the terminal for a ProxyCommand to prompt on.
+	client *client
 	loginRecord
 	rtt          time.Duration
 	personal     atomic.Bool // repeating it would need a person

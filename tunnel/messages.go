@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
-	"io"
 	"net"
 	"slices"
 	"sync"
@@ -181,14 +180,6 @@ func (p *peer) hangUp() {
 	if p != nil {
 		p.conn.Close()
 	}
-}
-
-// stream is the peer as a plain stream, or nil if there is no peer.
-func (p *peer) stream() io.ReadWriteCloser {
-	if p == nil {
-		return nil
-	}
-	return p
 }
 
 func (p *peer) Read(data []byte) (int, error)  { return p.reader.Read(data) }

@@ -25,8 +25,7 @@ type hop struct {
 	alias, user, host, port string
 	family                  string // any, inet or inet6
 	proxyCommand            string
-	timeout                 time.Duration
-
+	timeout                 time.Duration // ConnectTimeout, or 0
 	keyAlias                string
 	strict                  string // yes, ask or no
 	hashNames, trustLocal   bool
@@ -57,9 +56,6 @@ func (h *hop) String() string {
 	}
 	return h.alias + " (" + addr + ")"
 }
-
-// timeoutOr is ConnectTimeout if it is set.
-func (h *hop) timeoutOr(usual time.Duration) time.Duration { return cmp.Or(h.timeout, usual) }
 
 // resolve returns the hops in the order they are dialled.
 func (t *Tunnel) resolve() ([]*hop, *Error) {

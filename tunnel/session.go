@@ -41,7 +41,9 @@ var errNoSession = errors.New("it has no session to spare (MaxSessions)")
 func (t *Tunnel) Exec(ctx context.Context, command string, stdin []byte) (Output, error) {
 	p, done, err := t.viaKeeper(ctx, request{Op: opExec, Text: command, Stdin: stdin})
 	if !errors.Is(err, errNoKeeper) {
-		p.hangUp()
+		if err == nil {
+			p.Close()
+		}
 		return done.Output, err
 	}
 	c, err := t.shortSession(ctx, func(*channel) error { return nil })
@@ -95,7 +97,7 @@ func drain(r io.Reader, limit int64) []byte {
 func (t *Tunnel) Stream(ctx context.Context, n int, command string) (io.ReadWriteCloser, error) {
 	p, _, err := t.viaKeeper(ctx, request{Op: opStream, Connection: n, Text: command})
 	if !errors.Is(err, errNoKeeper) {
-		return p.stream(), err
+		return p, err
 	}
 	c, err := t.onConnection(ctx, n, func(l *connection) (*channel, error) {
 		c, err := l.streamSession(ctx, n == 0)
@@ -157,7 +159,7 @@ func (t *Tunnel) SFTP(ctx context.Context, use func(*sftp.Client) error) error {
 func (t *Tunnel) openSFTP(ctx context.Context) (io.ReadWriteCloser, *connection, error) {
 	p, done, err := t.viaKeeper(ctx, request{Op: opSFTP})
 	if !errors.Is(err, errNoKeeper) {
-		return p.stream(), done.connection, err
+		return p, done.connection, err
 	}
 	c, err := t.shortSession(ctx, func(c *channel) error { return c.start(ctx, "subsystem", "sftp") })
 	if err != nil {

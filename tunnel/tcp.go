@@ -1,6 +1,7 @@
 package tunnel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -100,7 +101,7 @@ func (m *computer) dialTCP(ctx context.Context, h *hop, ips []string) (dialed, *
 }
 
 func (m *computer) dialOne(ctx context.Context, h *hop, ip string) dialed {
-	limit := h.timeoutOr(connectTimeout)
+	limit := cmp.Or(h.timeout, connectTimeout)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	start := time.Now()
