@@ -79,7 +79,7 @@ type baseWriter struct {
 // writer returns nil if a copy of that size would crowd out the others or the disk.
 func (b bases) writer(size int64) *baseWriter {
 	if b == "" || size > maxBasesBytes/2 || os.MkdirAll(string(b), 0o700) != nil ||
-		freeBytes(string(b)) < size+maxBasesBytes/2 {
+		FreeBytes(string(b)) < size+maxBasesBytes/2 {
 		return nil
 	}
 	file, err := os.CreateTemp(string(b), "new-")

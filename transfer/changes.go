@@ -65,7 +65,7 @@ func (r *run) apply(ctx context.Context, changes []change) error {
 		for i, c := range batch {
 			name, done := string(c.Name), outcomes[i]
 			switch {
-			case isPartial(name): // It was resumed, or somebody else is writing it.
+			case IsPartial(name): // It was resumed, or somebody else is writing it.
 			case done.Error != nil:
 				r.fail(name, done.Error)
 				if c.Do == move {

@@ -35,9 +35,6 @@ type Expectation struct {
 // Stamp returns a text that changes whenever the file does.
 func Stamp(info fs.FileInfo) string { return string(stampOf(info)) }
 
-// FreeBytes is the room left on the disk of a folder that exists.
-func FreeBytes(folder string) int64 { return freeBytes(folder) }
-
 // TemporaryName returns a new name for a file that is not whole yet.
 // No transfer sends such a file, and a scan removes an old one.
 func TemporaryName() string { return partialName(rand.Text(), "") }

@@ -24,7 +24,6 @@ func (d Deletion) String() string {
 // volume: one that deletes because the source is empty, or one that deletes most of the project without consent.
 func (r *run) checkDeletion(ctx context.Context, p plan, src, dst *view) error {
 	if !slices.ContainsFunc(p.removals, func(c change) bool { return c.Replaces.isFile() }) {
-		r.accept(p)
 		return nil
 	}
 	if err := r.requireFilesAtSource(ctx, src); err != nil {
@@ -43,15 +42,7 @@ func (r *run) checkDeletion(ctx context.Context, p plan, src, dst *view) error {
 		}
 		*r.mostSynced = d.Kept
 	}
-	r.accept(p)
 	return nil
-}
-
-// accept notes the names that a plan takes away, so that a later round does not count them again.
-func (r *run) accept(p plan) {
-	for _, c := range slices.Concat(p.removals, p.moves) {
-		r.accepted[string(c.Name)] = true
-	}
 }
 
 func (r *run) tooManyDeleted(d Deletion) error {

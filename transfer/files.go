@@ -52,9 +52,6 @@ func (e Entry) Modified() time.Time { return e.stamp.modified() }
 // Version changes whenever the file does.
 func (e Entry) Version() string { return string(e.stamp) }
 
-// IsPartial reports whether name is that of a file still gathering. The host removes such a file after a week.
-func IsPartial(name string) bool { return isPartial(name) }
-
 // ScratchName is a name beside name that [IsPartial].
 func ScratchName(name string) string { return partialName(rand.Text(), name) }
 

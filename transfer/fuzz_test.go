@@ -134,7 +134,7 @@ func FuzzNames(f *testing.F) {
 		require.NoError(t, err)
 		require.Equal(t, name, back)
 		partial := partialName("salt", name)
-		require.True(t, isPartial(partial) && parent(partial) == parent(name), partial)
+		require.True(t, IsPartial(partial) && parent(partial) == parent(name), partial)
 
 		var line bytes.Buffer
 		w, entry := bufio.NewWriter(&line), synced{id: digest{1}, near: evil, far: folder}

@@ -130,7 +130,7 @@ func (l *local) scan() (*view, error) {
 	v.place = place{
 		Path:    l.root.Name(),
 		Exists:  true,
-		Free:    freeBytes(l.root.Name()),
+		Free:    FreeBytes(l.root.Name()),
 		Windows: runtime.GOOS == "windows",
 		Folds:   foldsCase(l.root.Name()),
 	}
@@ -175,7 +175,7 @@ func (l *local) scanMount(v *view, far, near string) error {
 
 func (l *local) scanEntry(v *view, far, near string, info fs.FileInfo) error {
 	s := stampOf(info)
-	if isPartial(near) && s.isFile() {
+	if IsPartial(near) && s.isFile() {
 		if time.Since(time.Unix(0, max(s.ctime(), s.mtime()))) < partialLife {
 			v.partials[far] = s
 		} else {
@@ -247,7 +247,7 @@ func (l *local) addListing(listed tree, v *view) error {
 		}
 		near, covered := l.locate(name)
 		switch {
-		case isPartial(name):
+		case IsPartial(name):
 			v.partials[name] = s
 		case !covered:
 			// Something that is no folder lies on the way to one of the transfer's paths.

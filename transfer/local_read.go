@@ -10,22 +10,22 @@ import (
 	"runtime"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"snail/bridge"
 )
 
 // processors keeps hashing and compressing from competing with themselves, so chunks finish in order.
-var processors = make(chan struct{}, runtime.GOMAXPROCS(0))
+var processors = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
 // freeBlocks holds whole blocks that have been delivered. Fresh memory costs as much as reading the file.
 var freeBlocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
 
 // compute runs work when a processor is free.
 func compute(ctx context.Context, work func()) error {
-	select {
-	case processors <- struct{}{}:
-		defer func() { <-processors }()
+	if processors.Acquire(ctx, 1) == nil {
+		defer processors.Release(1)
 		work()
-	case <-ctx.Done():
 	}
 	return ctx.Err()
 }

@@ -86,6 +86,9 @@ func (r *run) round(ctx context.Context) (again bool, err error) {
 	if err := r.checkDeletion(ctx, p, src, dst); err != nil {
 		return false, err
 	}
+	for _, c := range slices.Concat(p.removals, p.moves) {
+		r.accepted[string(c.Name)] = true // A later round does not count it again.
+	}
 	r.report(p, src, dst)
 	if err := r.checkSpace(p.sends, dst); err != nil || r.DryRun {
 		return false, err

@@ -11,8 +11,8 @@ import (
 // openNoWait keeps a file that has turned into a pipe from blocking its reader.
 const openNoWait = syscall.O_NONBLOCK
 
-// freeBytes is the room left around folder. Where that is unknown, the writes will tell.
-func freeBytes(folder string) int64 {
+// FreeBytes is the room left around folder. Where that is unknown, the writes will tell.
+func FreeBytes(folder string) int64 {
 	var status syscall.Statfs_t
 	if syscall.Statfs(folder, &status) != nil || status.Blocks == 0 {
 		return math.MaxInt64

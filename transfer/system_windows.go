@@ -16,8 +16,8 @@ func identity(info fs.FileInfo) (changed int64, inode uint64) {
 	return info.Sys().(*syscall.Win32FileAttributeData).CreationTime.Nanoseconds(), 0
 }
 
-// freeBytes is the room left around folder. Where that is unknown, the writes will tell.
-func freeBytes(folder string) int64 {
+// FreeBytes is the room left around folder. Where that is unknown, the writes will tell.
+func FreeBytes(folder string) int64 {
 	var free uint64
 	name, err := windows.UTF16PtrFromString(folder)
 	if err != nil || windows.GetDiskFreeSpaceEx(name, &free, nil, nil) != nil {

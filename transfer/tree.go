@@ -131,7 +131,8 @@ func partialName(salt, name string) string {
 	return path.Join(parent(name), ".snail-"+hex.EncodeToString(sum[:8])+".part")
 }
 
-func isPartial(name string) bool {
+// IsPartial reports whether name is that of a file still gathering. The host removes such a file after a week.
+func IsPartial(name string) bool {
 	base := path.Base(name)
 	return len(base) == 28 && strings.HasPrefix(base, ".snail-") && strings.HasSuffix(base, ".part")
 }

@@ -213,7 +213,7 @@ func (w *watcher) affected(file string) []Path {
 	rel, err := filepath.Rel(w.spec.Folder, file)
 	name := filepath.ToSlash(rel)
 	switch {
-	case err != nil || isPartial(name):
+	case err != nil || IsPartial(name):
 		return nil
 	case name == ignoreFile || name == ".":
 		return []Path{{}}
