@@ -85,8 +85,11 @@ var Catalog = sync.OnceValue(func() []Command {
 })
 
 // Find returns the command that has this name or tool name, or the zero Command.
-func Find(name string) Command {
-	for _, command := range Catalog() {
+func Find(name string) Command { return FindIn(Catalog(), name) }
+
+// FindIn is [Find] for other commands than the catalog's.
+func FindIn(commands []Command, name string) Command {
+	for _, command := range commands {
 		if command.Name == name || (command.Tool == name && name != "") {
 			return command
 		}

@@ -28,8 +28,8 @@ func (a *app) addonCommand() *cobra.Command {
 			if len(args) == 0 && a.flags.Host == "" {
 				args = []string{config.Local}
 			}
-			return a.withHost(args, func(h *host.Host) error {
-				params, err := a.setUpPanel(h)
+			return a.withHost(args, func(f *farm, h *host.Host) error {
+				params, err := setUpPanel(f.Config, h)
 				if err != nil {
 					return err
 				}
@@ -66,10 +66,9 @@ type installParams struct {
 }
 
 // setUpPanel does nothing for another machine, which does not have this snail.
-func (a *app) setUpPanel(h *host.Host) (params installParams, err error) {
-	c, err := a.config()
-	if err != nil || h.Settings.SSH != "" {
-		return params, err
+func setUpPanel(c *config.Config, h *host.Host) (params installParams, err error) {
+	if h.Settings.SSH != "" {
+		return params, nil
 	}
 	if h.Settings.DataDirectory != c.DataDirectory {
 		params.ProgramDirectory = c.DataDirectory

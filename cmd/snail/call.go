@@ -47,7 +47,7 @@ func (a *app) callCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withFarmHost(nil, func(f *farm, h *host.Host) error {
+			return a.withHost(nil, func(f *farm, h *host.Host) error {
 				h.Seat.Move(blender)
 				result, pictures, err := f.call(cmd.Context(), h, args[0], params, timeout)
 				if err != nil {
@@ -78,7 +78,7 @@ func (f *farm) call(
 	params json.RawMessage,
 	timeout time.Duration,
 ) (any, [][]byte, error) {
-	ofAssets := findCommand(tools.AssetCommands(), name)
+	ofAssets := addon.FindIn(tools.AssetCommands(), name)
 	if ofAssets.Effect != "read" { // A search needs no host.
 		if err := h.Login(ctx, timeout); err != nil {
 			return nil, nil, err
@@ -91,16 +91,6 @@ func (f *farm) call(
 	}
 	reply, err := f.Call(ctx, bridge.Request{Command: cmp.Or(addon.Find(name).Name, name), Params: params})
 	return reply.Result, reply.Pictures(), err
-}
-
-// findCommand takes a command's name or its tool's. It returns an empty command if there is none.
-func findCommand(commands []addon.Command, name string) addon.Command {
-	for _, command := range commands {
-		if command.Name == name || (command.Tool == name && name != "") {
-			return command
-		}
-	}
-	return addon.Command{}
 }
 
 // keepPicture writes the last of a command's pictures to file.

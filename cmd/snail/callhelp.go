@@ -17,7 +17,7 @@ import (
 // callHelp describes the command that is named, or else adds the names of all to the usual help.
 func (a *app) callHelp(usual func(*cobra.Command, []string)) func(*cobra.Command, []string) {
 	return func(cmd *cobra.Command, args []string) {
-		if command := render.Describe(findCommand(callCommands(), cmd.Flags().Arg(0)), true); command.Name != "" {
+		if command := render.Describe(addon.FindIn(callCommands(), cmd.Flags().Arg(0)), true); command.Name != "" {
 			_ = a.out.result(command, func(w io.Writer) { writeCommand(w, command) }) // Help has no way to fail.
 			return
 		}

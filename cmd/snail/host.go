@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -28,8 +27,8 @@ func (a *app) upCommand() *cobra.Command {
 		SuggestFor: []string{"init", "setup", "start", "connect"},
 		Args:       atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a.rememberAgent()
-			return a.withHost(args, func(h *host.Host) error {
+			return a.withHost(args, func(f *farm, h *host.Host) error {
+				a.rememberAgent(f.Config)
 				if cmd.Flags().Changed("blender") {
 					if err := h.InstallBlender(cmd.Context(), version, mirror); err != nil {
 						return err
@@ -73,11 +72,7 @@ type downResult struct {
 }
 
 // rememberAgent tells MCP servers where this terminal's ssh agent is.
-func (a *app) rememberAgent() {
-	c, err := config.Load(a.flags, os.Environ())
-	if err != nil {
-		return // The command itself reports that.
-	}
+func (a *app) rememberAgent(c *config.Config) {
 	if err := environment.RememberAgent(c); err != nil {
 		a.out.notice("MCP servers will not know of this terminal's ssh agent: " + err.Error())
 	}
@@ -91,7 +86,7 @@ func (a *app) downCommand() *cobra.Command {
 		Example: "  snail down gpu1\n  snail down gpu1 --discard",
 		Args:    atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withFarmHost(args, func(f *farm, h *host.Host) error {
+			return a.withHost(args, func(f *farm, h *host.Host) error {
 				wasRunning, err := h.Down(cmd.Context(), discard, func() error {
 					if force {
 						return nil
@@ -123,7 +118,7 @@ func (a *app) diagnoseCommand() *cobra.Command {
 		Args:       atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var report *host.Report
-			err := a.withHost(args, func(h *host.Host) error {
+			err := a.withHost(args, func(_ *farm, h *host.Host) error {
 				report = h.Diagnose(cmd.Context())
 				return nil
 			})

@@ -91,7 +91,7 @@ func (a *app) install(ctx context.Context, client install.Client, file string, e
 	if err != nil {
 		return err
 	}
-	a.rememberAgent()
+	a.rememberAgent(c)
 	if names := install.LeftBehind(); len(names) > 0 {
 		a.out.notice("Not part of the entry: " + strings.Join(names, ", ") + ". Use flags or hosts.yaml instead.")
 	}

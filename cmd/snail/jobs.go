@@ -41,7 +41,7 @@ func (a *app) withFarm(use func(*farm) error) error {
 		return err
 	}
 	f := &farm{
-		options:   a.hostOptions(),
+		options:   host.Options{Prompt: a.out.prompter(), Notice: a.out.advise},
 		sending:   meter{out: a.out, label: "send"},
 		rendering: meter{out: a.out, label: "render", counters: decor.CountersNoUnit("%d / %d frames home")},
 	}
@@ -56,11 +56,11 @@ func (a *app) withFarm(use func(*farm) error) error {
 	return use(f)
 }
 
-// withFarmHost is for a command about one host: the one in args, or else the chosen one.
-func (a *app) withFarmHost(args []string, use func(*farm, *host.Host) error) error {
-	name, err := a.hostIn(args)
-	if err != nil {
-		return err
+// withHost is for a command about one host: the one in args, or else the chosen one.
+func (a *app) withHost(args []string, use func(*farm, *host.Host) error) error {
+	name := strings.Join(args, "")
+	if len(args) > 0 && a.flags.Host != "" && a.flags.Host != name {
+		return usage("two hosts are named: %s and %s", name, a.flags.Host)
 	}
 	return a.withFarm(func(f *farm) error {
 		f.Chosen = cmp.Or(name, f.Chosen)

@@ -18,7 +18,6 @@ import (
 	"snail/internal/config"
 	"snail/internal/daemon"
 	"snail/internal/environment"
-	"snail/internal/host"
 )
 
 const (
@@ -127,42 +126,4 @@ func (a *app) config() (*config.Config, error) {
 		c.Daemon = client
 	}
 	return c, err
-}
-
-func (a *app) hostOptions() host.Options {
-	return host.Options{Prompt: a.out.prompter(), Notice: a.out.advise}
-}
-
-// open returns the host named in args, if any, or else the chosen one.
-func (a *app) open(args []string, options host.Options) (*host.Host, error) {
-	name, err := a.hostIn(args)
-	if err != nil {
-		return nil, err
-	}
-	c, err := a.config()
-	if err != nil {
-		return nil, err
-	}
-	return host.Open(c, name, options)
-}
-
-// hostIn returns the host that a command's argument names, if it has one.
-func (a *app) hostIn(args []string) (string, error) {
-	if len(args) == 0 {
-		return "", nil
-	}
-	if a.flags.Host != "" && a.flags.Host != args[0] {
-		return "", usage("two hosts are named: %s and %s", args[0], a.flags.Host)
-	}
-	return args[0], nil
-}
-
-// withHost runs use with the host that open returns.
-func (a *app) withHost(args []string, use func(*host.Host) error) error {
-	h, err := a.open(args, a.hostOptions())
-	if err != nil {
-		return err
-	}
-	defer h.Close()
-	return use(h)
 }

@@ -45,7 +45,7 @@ func (a *app) storageCommand() *cobra.Command {
 			if cmd.Flags().Changed("older-than") {
 				params.OlderThan = &olderThan
 			}
-			return a.withFarmHost(nil, func(f *farm, _ *host.Host) error {
+			return a.withHost(nil, func(f *farm, _ *host.Host) error {
 				reply, err := f.Call(cmd.Context(), bridge.Request{Command: "storage", Params: params})
 				var result storageResult
 				if err == nil {

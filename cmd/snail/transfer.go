@@ -59,7 +59,16 @@ Only what changed is sent, and an interrupted transfer resumes. A file is replac
 copy there is the one last synced. One that changed only there is kept and listed, and one that
 changed on both machines is kept and reported as a conflict.
 .git, .env*, private keys, Blender's backups and what .snailignore lists stay where they are.`
-	cmd.RunE = func(cmd *cobra.Command, paths []string) error { return a.runTransfer(cmd, push, flags, paths) }
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		throttle, err := flags.check()
+		if err != nil {
+			return err
+		}
+		return a.withFarm(func(f *farm) error {
+			f.options.Throttle = throttle
+			return a.runTransfer(cmd, f, push, flags, paths)
+		})
+	}
 	f := cmd.Flags()
 	f.BoolVarP(&flags.dryRun, "dry-run", "n", false, "only list what would happen")
 	f.BoolVar(&flags.overwrite, "overwrite", false, "also replace, or delete, files that changed at the destination")
@@ -71,26 +80,25 @@ changed on both machines is kept and reported as a conflict.
 	return cmd
 }
 
-func (a *app) runTransfer(cmd *cobra.Command, push bool, flags transferFlags, paths []string) error {
-	options := a.hostOptions()
-	if flags.watch && flags.dryRun {
-		return usage("--watch and --dry-run cannot be combined")
+// check returns the throttle that the flags ask for, if any.
+func (flags transferFlags) check() (*transfer.Throttle, error) {
+	switch {
+	case flags.watch && flags.dryRun:
+		return nil, usage("--watch and --dry-run cannot be combined")
+	case flags.deleteMost && !flags.delete:
+		return nil, usage("--delete-most is a further yes to --delete, so it needs that too")
+	case flags.bwlimit == "":
+		return nil, nil
 	}
-	if flags.deleteMost && !flags.delete {
-		return usage("--delete-most is a further yes to --delete, so it needs that too")
-	}
-	if flags.bwlimit != "" {
-		rate, err := parseRate(flags.bwlimit)
-		if err != nil {
-			return err
-		}
-		options.Throttle = transfer.NewThrottle(rate)
-	}
-	h, err := a.open(nil, options)
+	rate, err := parseRate(flags.bwlimit)
+	return transfer.NewThrottle(rate), err
+}
+
+func (a *app) runTransfer(cmd *cobra.Command, f *farm, push bool, flags transferFlags, paths []string) error {
+	h, err := f.Host("")
 	if err != nil {
 		return err
 	}
-	defer h.Close()
 	spec, err := transferSpec(h, flags, paths)
 	if err != nil {
 		return err
@@ -190,8 +198,9 @@ func transferSpec(h *host.Host, flags transferFlags, paths []string) (transfer.S
 		return spec, err
 	}
 	spec.Overwrite, spec.Delete, spec.DeleteMost = flags.overwrite, flags.delete, flags.deleteMost
+	project, _ := h.Project() // Transfer has found it.
 	for _, path := range paths {
-		name, err := projectPath(h, path)
+		name, err := pathInProject(project, path)
 		if err != nil {
 			return spec, err
 		}
@@ -200,15 +209,8 @@ func transferSpec(h *host.Host, flags transferFlags, paths []string) (transfer.S
 	return spec, nil
 }
 
-// projectPath resolves a path from the command line: in the working directory if that is in the project, or else in the project.
-func projectPath(h *host.Host, path string) (string, error) {
-	project, err := h.Project()
-	if err != nil {
-		return "", err
-	}
-	return pathInProject(project, path)
-}
-
+// pathInProject resolves a path from the command line: in the working directory if that is in the project, or else in
+// the project.
 func pathInProject(project *config.Project, path string) (string, error) {
 	base, _ := os.Getwd()
 	if _, outside := project.Relative(".", base); outside == nil {

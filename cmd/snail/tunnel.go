@@ -20,8 +20,8 @@ Each request on it needs the token, which is in the file that snail names.`,
 		Example: "  snail tunnel gpu1 --port 9877",
 		Args:    atMostOne,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withHost(args, func(h *host.Host) error {
-				wanted := -1
+			return a.withHost(args, func(f *farm, h *host.Host) error {
+				wanted := f.Config.LinkPort
 				if cmd.Flags().Changed("port") {
 					wanted = int(port)
 				}

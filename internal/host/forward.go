@@ -22,7 +22,7 @@ type Forward struct {
 	token string
 }
 
-// Forward sets the host up and listens on port, or on the configured one if port is negative.
+// Forward sets the host up and listens on port.
 func (h *Host) Forward(ctx context.Context, port int) (*Forward, error) {
 	o, err := h.open(ctx, 0, setUpIfNeeded)
 	if err != nil {
@@ -32,9 +32,6 @@ func (h *Host) Forward(ctx context.Context, port int) (*Forward, error) {
 	f := &Forward{host: h, TokenFile: h.config.State("hosts", h.Key()+".token")}
 	if err := f.updateToken(); err != nil {
 		return nil, err
-	}
-	if port < 0 {
-		port = h.config.LinkPort
 	}
 	f.listener, err = net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 	if err != nil {
