@@ -128,7 +128,7 @@ func TestEveryActionHasWordsInEveryFront(t *testing.T) {
 	require.NoError(t, err)
 	server, err := tools.New(settings, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
-	defer server.Close()
+	defer server.Hosts.Close()
 	root := (&app{out: newOutput()}).root()
 	render, _, err := root.Find([]string{"render"})
 	require.NoError(t, err)

@@ -80,8 +80,8 @@ func (c *Client) permit(t *tool, params json.RawMessage) error {
 		return bridge.Errorf(bridge.Forbidden, "this server is read-only, and %s would change something", t.Tool).
 			WithHint("the user can start it without %s", bridge.Option("read_only"))
 	}
-	if c.access != nil && !slices.Contains(carriers, t.Name) {
-		return c.access(t.Command, params)
+	if c.visitor.Access != nil && !slices.Contains(carriers, t.Name) {
+		return c.visitor.Access(t.Command, params)
 	}
 	return nil
 }
@@ -135,8 +135,6 @@ func (c *Client) result(got answer, failed bool) (*mcp.CallToolResult, error) {
 		)
 		result.Content = append(result.Content, &mcp.TextContent{Text: note})
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.picture = pictures[len(pictures)-1]
+	c.picture.Store(new(pictures[len(pictures)-1]))
 	return result, nil
 }

@@ -70,7 +70,7 @@ func (c *Client) farm(ctx context.Context) *render.Farm {
 			if name == current.Settings.Name {
 				return current, nil
 			}
-			return c.server.open(name)
+			return c.server.Hosts.Open(name)
 		},
 		Notice:  func(notice bridge.Hint) { c.server.log.Info(c.word(notice)) },
 		Sending: func(done, total int64) { report(ctx, progress{float64(done), float64(total), "bytes"}) },

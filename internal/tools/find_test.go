@@ -19,10 +19,10 @@ func newFinder(t *testing.T) func(findParams) findResult {
 	require.NoError(t, err)
 	server, err := New(settings, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
-	client := server.NewClient("test", nil)
+	client := server.NewClient(Visitor{Agent: "test"})
 	t.Cleanup(func() {
 		client.Close()
-		server.Close()
+		server.Hosts.Close()
 	})
 	return func(p findParams) findResult {
 		got, err := find(t.Context(), client, p)

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"snail/addon"
@@ -83,11 +84,14 @@ type handleSet struct {
 	mu     sync.Mutex
 	active int
 	count  int
-	// handled are the calls that have a handle, oldest first.
-	handled []*work
+	// handled has the latest calls that were given a handle.
+	handled *lru.Cache[string, *work]
 }
 
-func (h *handleSet) start() { h.ctx, h.cancel = context.WithCancel(context.Background()) }
+func (h *handleSet) start() {
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h.handled, _ = lru.New[string, *work](maxCalls) // It refuses only a size of 0.
+}
 
 func (h *handleSet) stop() {
 	h.mu.Lock()
@@ -122,21 +126,7 @@ func (h *handleSet) giveHandle(w *work) {
 	defer h.mu.Unlock()
 	h.count++
 	w.handle = fmt.Sprintf("%s-%d", w.tool.Name, h.count)
-	h.handled = append(h.handled, w)
-	if len(h.handled) > maxCalls {
-		h.handled = h.handled[1:]
-	}
-}
-
-func (h *handleSet) find(handle string) *work {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, w := range h.handled {
-		if w.handle == handle {
-			return w
-		}
-	}
-	return nil
+	h.handled.Add(w.handle, w)
 }
 
 // await reports whether the work ended within limit, and passes on its progress meanwhile.
@@ -225,8 +215,8 @@ func wait(ctx context.Context, c *Client, p waitParams) (answer, error) {
 	if p.TimeoutS != nil {
 		limit = time.Duration(min(max(*p.TimeoutS, 0), limit.Seconds()) * float64(time.Second))
 	}
-	w := c.handles.find(p.Handle)
-	if w == nil {
+	w, found := c.handles.handled.Peek(p.Handle)
+	if !found {
 		return c.waitOnHost(ctx, p, limit)
 	}
 	if p.Cancel {
@@ -266,9 +256,5 @@ func (c *Client) invokeNamed(ctx context.Context, name string, params any) (answ
 	if err != nil {
 		return answer{}, err
 	}
-	raw, err := json.Marshal(params)
-	if err != nil {
-		return answer{}, err
-	}
-	return c.invoke(ctx, t, raw)
+	return c.invoke(ctx, t, encode(params))
 }

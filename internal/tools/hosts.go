@@ -93,5 +93,5 @@ func (s *Server) configured(name string) (*host.Host, error) {
 		return nil, bridge.Errorf(bridge.NotFound, "there is no configured host %q", name).
 			WithHint("%s", config.Suggest("", name, known, "the user adds machines to hosts.yaml"))
 	}
-	return s.open(name)
+	return s.Hosts.Open(name)
 }

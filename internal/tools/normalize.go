@@ -88,7 +88,7 @@ func relativeTo(project *config.Project, value json.RawMessage) json.RawMessage 
 	return encode(name)
 }
 
-// encode is for what always encodes: strings, and values that came as JSON.
+// encode is for what always encodes: plain data, and values that came as JSON.
 func encode(value any) json.RawMessage {
 	encoded, _ := json.Marshal(value)
 	return encoded

@@ -52,14 +52,13 @@ func (c *Client) addResources() {
 			MIMEType:    "image/jpeg",
 		},
 		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
-			c.mu.Lock()
-			picture := c.picture
-			c.mu.Unlock()
+			picture := c.picture.Load()
 			if picture == nil {
 				none := bridge.Errorf(bridge.NotFound, "no tool has returned a picture yet")
 				return nil, c.withHint(none.WithHint("call blender_render_preview"))
 			}
-			return read(&mcp.ResourceContents{URI: last, MIMEType: http.DetectContentType(picture), Blob: picture}), nil
+			kind := http.DetectContentType(*picture)
+			return read(&mcp.ResourceContents{URI: last, MIMEType: kind, Blob: *picture}), nil
 		},
 	)
 }

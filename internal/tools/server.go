@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -51,13 +52,14 @@ type Server struct {
 	index func() *index
 	// first is the host that a client starts with.
 	first *host.Host
-	hosts *host.Pool
+	// Hosts opens a host by any name, which must be the user's own word. Close it after the clients.
+	Hosts *host.Pool
 }
 
 // New returns a server that does not touch the network until a tool is called.
 func New(c *config.Config, log *slog.Logger) (*Server, error) {
 	s := &Server{config: c, log: log, tools: allTools()}
-	s.hosts = host.NewPool(c, func(name string) host.Options {
+	s.Hosts = host.NewPool(c, func(name string) host.Options {
 		// The log is read by the user, who has the command line.
 		notice := func(hint bridge.Hint) { log.Info(cmdline.Wording(name)(hint)) }
 		return host.Options{Interactive: true, Notice: notice}
@@ -67,7 +69,7 @@ func New(c *config.Config, log *slog.Logger) (*Server, error) {
 		return nil, err
 	}
 	var err error
-	s.first, err = s.open("")
+	s.first, err = s.Hosts.Open("")
 	return s, err
 }
 
@@ -85,15 +87,6 @@ func (s *Server) checkSettings() error {
 	}
 	return nil
 }
-
-// Host returns the host that clients start with.
-func (s *Server) Host() *host.Host { return s.first }
-
-// open returns the one connection to a host.
-func (s *Server) open(name string) (*host.Host, error) { return s.hosts.Open(name) }
-
-// Close ends the connections. Close the clients first.
-func (s *Server) Close() error { return s.hosts.Close() }
 
 // find returns the tool that has this tool name or command name.
 func (s *Server) find(name string) (*tool, error) {
@@ -128,22 +121,20 @@ type Client struct {
 	MCP *mcp.Server
 
 	server  *Server
-	access  Access
 	visitor Visitor
 	skills  skillSet
 	handles handleSet
-
+	picture atomic.Pointer[[]byte] // the latest that a tool returned
 	mu      sync.Mutex
 	agent   string
 	current *host.Host            // nil until the first call
 	seats   map[string]*host.Host // this client's view of each host that it has used
-	picture []byte
 }
 
-// NewClient returns a client called agent. With an empty name it takes that of the configuration and
-// of the program that connects. access may be nil; the allow-list and the read-only mode always apply.
-func (s *Server) NewClient(agent string, access Access) *Client {
-	c := &Client{server: s, agent: agent, access: access, seats: map[string]*host.Host{}}
+// NewClient returns a client. The zero Visitor is one on this machine, which takes its name from the configuration and
+// the program that connects. The allow-list and the read-only mode always apply.
+func (s *Server) NewClient(v Visitor) *Client {
+	c := &Client{server: s, agent: v.Agent, visitor: v, seats: map[string]*host.Host{}}
 	c.MCP = mcp.NewServer(
 		&mcp.Implementation{Name: "snail", Version: version.Current().Version},
 		&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{
@@ -164,10 +155,10 @@ func (c *Client) Close() {
 	c.skills.stop()
 }
 
-// Run serves one client until it leaves or ctx ends, and then closes the server.
+// Run serves one client until it leaves or ctx ends, and then closes the hosts.
 func (s *Server) Run(ctx context.Context, transport mcp.Transport) error {
-	defer s.Close()
-	c := s.NewClient("", nil)
+	defer s.Hosts.Close()
+	c := s.NewClient(Visitor{})
 	defer c.Close()
 	if err := c.MCP.Run(ctx, transport); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err

@@ -48,7 +48,7 @@ type downloadLinkParams struct {
 	Overwrite  bool   `json:"overwrite,omitempty" jsonschema:"Replace files that exist on your machine."`
 }
 
-// NewForVisitors is [New] for a server whose clients come from [Server.NewVisitor].
+// NewForVisitors is [New] for a server whose clients are each a [Visitor].
 // It has no project, and its upload and download answer with a command for the client to run.
 func NewForVisitors(c *config.Config, log *slog.Logger) (*Server, error) {
 	c.NoProject = true
@@ -91,31 +91,6 @@ func NewForVisitors(c *config.Config, log *slog.Logger) (*Server, error) {
 	)
 	return s, nil
 }
-
-// NewVisitor is [Server.NewClient] for a client on another machine.
-func (s *Server) NewVisitor(v Visitor) *Client {
-	c := s.NewClient(v.Agent, v.Access)
-	c.visitor = v
-	return c
-}
-
-// Hosts returns every host that a client can choose, starting with [Server.Host].
-func (s *Server) Hosts() ([]*host.Host, error) {
-	hosts := []*host.Host{s.first}
-	for _, name := range s.config.Names() {
-		h, err := s.open(name)
-		if err != nil {
-			return nil, err
-		}
-		if h != s.first {
-			hosts = append(hosts, h)
-		}
-	}
-	return hosts, nil
-}
-
-// Open returns a host by any name. That name must be the user's own word, as it is in a job's ticket.
-func (s *Server) Open(name string) (*host.Host, error) { return s.open(name) }
 
 // keepPrivate stops a proxy from showing one client's lists and resources to another.
 func keepPrivate(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" }

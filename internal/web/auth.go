@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -84,9 +85,7 @@ func linkPurpose(method, path string, query url.Values) []string {
 // link returns a path and query that open one path for one method.
 func (s *server) link(key keys.Key, method, path string, query url.Values) string {
 	signed := url.Values{"link": {s.signer.pass(key, s.settings.LinkLife, linkPurpose(method, path, query)...)}}
-	for name, values := range query {
-		signed[name] = values
-	}
+	maps.Copy(signed, query)
 	return (&url.URL{Path: path, RawQuery: signed.Encode()}).String()
 }
 

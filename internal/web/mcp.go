@@ -84,7 +84,7 @@ func (s *server) mcp(r *request) error {
 
 func (s *server) newCaller(r *request, id callerID) *caller {
 	key := r.key
-	c := &caller{id: id, client: s.callers.tools.NewVisitor(tools.Visitor{
+	c := &caller{id: id, client: s.callers.tools.NewClient(tools.Visitor{
 		Agent: id.agent, Session: id.session, NoPython: !key.Has(keys.Python),
 		Access:  func(command addon.Command, params []byte) error { return permit(key, command, params) },
 		Move:    linkCommands{s, key, r.base()}.command,

@@ -81,12 +81,12 @@ func ServeMCP(ctx context.Context, c *config.Config, settings config.HTTP, log *
 	if err != nil {
 		return err
 	}
-	defer toolServer.Close()
-	hosts, err := toolServer.Hosts()
-	if err != nil {
+	defer toolServer.Hosts.Close()
+	hosts := &hostList{open: toolServer.Hosts.Open}
+	if err := hosts.add(append([]string{""}, c.Names()...)); err != nil {
 		return err
 	}
-	s := newServer(c, settings, &hostList{open: toolServer.Open, shown: hosts}, log)
+	s := newServer(c, settings, hosts, log)
 	s.store, s.callers = keys.Open(c), &callers{tools: toolServer, tokenAgent: c.Agent}
 	defer s.callers.close()
 	if settings.Token != "" {
@@ -101,8 +101,8 @@ func ServeMCP(ctx context.Context, c *config.Config, settings config.HTTP, log *
 			WithHint("run %s, or set %sHTTP__TOKEN_FILE", bridge.Command("clients add", "NAME"), config.Prefix)
 	}
 	return s.serve(ctx, func(url string) {
-		log.Info("listening", "url", url, "host", hosts[0].Settings.Name)
-		s.start(hosts[0]) // The host is set up before the first client needs it.
+		log.Info("listening", "url", url, "host", hosts.first().Settings.Name)
+		s.start(hosts.first()) // The host is set up before the first client needs it.
 	})
 }
 

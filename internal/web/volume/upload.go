@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/hashicorp/golang-lru/v2/simplelru"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"snail/bridge"
 	"snail/transfer"
@@ -54,10 +54,7 @@ type Receipt struct {
 }
 
 // Uploads remembers how far each upload has come. The bytes gather on the host, under a partial name.
-type Uploads struct {
-	mu   sync.Mutex
-	open *simplelru.LRU[uploadID, *upload]
-}
+type Uploads struct{ open *lru.Cache[uploadID, *upload] }
 
 type uploadID struct {
 	host, agent    string
@@ -81,7 +78,7 @@ type upload struct {
 
 // NewUploads returns an empty list.
 func NewUploads() *Uploads {
-	open, _ := simplelru.NewLRU[uploadID, *upload](maxUploads, nil) // It refuses only a size of 0.
+	open, _ := lru.New[uploadID, *upload](maxUploads) // It refuses only a size of 0.
 	return &Uploads{open: open}
 }
 
@@ -176,17 +173,12 @@ func (u *Uploads) Put(ctx context.Context, v Volume, p Part) (*Receipt, error) {
 
 func (u *Uploads) find(ctx context.Context, v Volume, p Part) (*upload, error) {
 	id := uploadID{v.Host.Settings.Name, v.Host.Agent, p.Path, p.Size, p.Tar, p.Overwrite, p.OfDigests}
-	var fresh *upload
 	if p.Offset == 0 {
-		var err error
-		if fresh, err = v.begin(ctx, p); err != nil {
-			return nil, err
+		fresh, err := v.begin(ctx, p)
+		if err == nil {
+			u.open.Add(id, fresh)
 		}
-	}
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if fresh != nil {
-		u.open.Add(id, fresh)
+		return fresh, err
 	}
 	if up, ok := u.open.Get(id); ok {
 		return up, nil

@@ -9,10 +9,10 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"snail/bridge"
 	"snail/internal/host"
@@ -51,10 +51,7 @@ func Parse(text string) (Path, error) {
 
 // plain reports whether name stays in its folder on any system.
 func plain(name string) bool {
-	return len(name) <= maxPath && utf8.ValidString(name) && !strings.ContainsAny(name, "\\\x00") &&
-		!slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
-			return part == "" || part == "." || part == ".."
-		})
+	return fs.ValidPath(name) && name != "." && len(name) <= maxPath && !strings.ContainsAny(name, "\\\x00")
 }
 
 func (p Path) String() string { return path.Join(p.Area, p.Name) }
