@@ -339,7 +339,7 @@ func (r *Report) describeBlender() {
 		detail += fmt.Sprintf("; restarted %d times, last because it %s", b.Restarts, cause)
 		fix = bridge.Hintf("check that the scene has your latest edits")
 	}
-	if tested := newestTested(); series(b.Version) > series(tested) {
+	if tested := newestTested(); Series(b.Version) > Series(tested) {
 		detail += fmt.Sprintf("; it is newer than %s, the last Blender that this snail was tested with", tested)
 		if !fix.IsZero() {
 			fix = bridge.Hintf("%s; ", fix)

@@ -164,11 +164,11 @@ func (h *Host) stopUnlessUsing(ctx context.Context, blender string) error {
 }
 
 func findRelease(ctx context.Context, version, mirror string) (release, error) {
-	if !releaseNumber.MatchString(version) || series(version) < series("3.4") {
+	if !releaseNumber.MatchString(version) || Series(version) < Series("3.4") {
 		return release{}, bridge.Errorf(bridge.BadRequest, "%q is not a version of Blender from 3.4 on", version).
 			WithHint("write it as 4.5.3, or as 4.5 for the latest of that series")
 	}
-	folder := fmt.Sprintf("%s/Blender%d.%d/", mirror, series(version)/100, series(version)%100)
+	folder := fmt.Sprintf("%s/Blender%d.%d/", mirror, Series(version)/100, Series(version)%100)
 	if strings.Count(version, ".") == 1 {
 		listing, err := download(ctx, folder, maxListingBytes)
 		if err != nil {

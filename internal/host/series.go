@@ -12,8 +12,8 @@ func newestTested() string {
 	return tested[len(tested)-1]
 }
 
-// series makes one number of a version's major and minor ones: 504 of "5.4.0 Alpha", and 0 of what is no version.
-func series(version string) int {
+// Series makes one number of a version's major and minor ones: 504 of "5.4.0 Alpha", and 0 of what is no version.
+func Series(version string) int {
 	var major, minor int
 	_, _ = fmt.Sscanf(version, "%d.%d", &major, &minor)
 	return major*100 + minor

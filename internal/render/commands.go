@@ -54,8 +54,11 @@ func (f *Farm) Call(ctx context.Context, request bridge.Request) (bridge.Reply, 
 		return bridge.Reply{}, err
 	}
 	h := hosts[0]
-	if done, err := f.callHere(ctx, h, request); done != nil || err != nil {
-		return replyOf(done, err)
+	if done, err := f.callHere(ctx, h, request); err != nil {
+		return bridge.Reply{}, err
+	} else if done != nil {
+		result, err := json.Marshal(done)
+		return bridge.Reply{Result: result}, err
 	}
 	reply, err := h.Send(ctx, request)
 	if failure, ok := errors.AsType[*bridge.Error](err); ok && failure.Details["steps"] != nil {
@@ -69,14 +72,6 @@ func (f *Farm) Call(ctx context.Context, request bridge.Request) (bridge.Reply, 
 		reply.Result, err = f.completeDrafts(ctx, reply.Result)
 	}
 	return reply, err
-}
-
-func replyOf(value any, err error) (bridge.Reply, error) {
-	if err != nil {
-		return bridge.Reply{}, err
-	}
-	result, err := json.Marshal(value)
-	return bridge.Reply{Result: result}, err
 }
 
 // callHere does what comes before a command is sent. It returns the result if there is then nothing left to send.

@@ -194,7 +194,7 @@ func (d *draft) warmUp(ctx context.Context) error {
 	if err := (call{command: "job_warm", params: idParams{ID: d.id}, result: &warm}).on(ctx, d.host); err != nil {
 		return err
 	}
-	d.blender = parseVersion(warm.Version)
+	d.blender = version(host.Series(warm.Version)) // What cannot be read is older than any file.
 	return d.oldEnough(d.File, d.sceneVersion)
 }
 

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -83,11 +84,8 @@ func (s *snapshot) id(inputs []input) string {
 		lines[i] = fmt.Sprintf("%s\x00%s\x00", in.name, s.contents[in.name])
 	}
 	slices.Sort(lines)
-	whole := sha256.New()
-	for _, line := range slices.Compact(lines) {
-		whole.Write([]byte(line))
-	}
-	return fmt.Sprintf("%x", whole.Sum(nil))
+	whole := strings.Join(slices.Compact(lines), "")
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(whole)))
 }
 
 // filesFor returns the files that meet these needs and may go.
@@ -111,10 +109,12 @@ func (s *snapshot) filesFor(needs []job.Need) ([]input, error) {
 
 // send pushes files to a host's store of inputs. It returns those that went, with the stamp that each has there.
 func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[string]string, error) {
-	template, err := transferWith(h)
+	// A dry run does not make the project a known one. Only a job that is queued does that.
+	template, err := h.Transfer(true)
 	if err != nil {
 		return nil, err
 	}
+	template.DryRun = false
 	template.Far.Area, template.Far.Folder, template.Overwrite = "jobs", ".inputs/"+template.Far.Project.ID, true
 	byFolder, err := s.groupByFolder(template, inputs)
 	if err != nil {
@@ -146,13 +146,6 @@ func (s *snapshot) send(ctx context.Context, h *host.Host, inputs []input) (map[
 		})
 	}
 	return stamps, g.Wait()
-}
-
-// transferWith is a transfer of the project that does not make it a known one. Only a job that is queued does that.
-func transferWith(h *host.Host) (transfer.Spec, error) {
-	template, err := h.Transfer(true)
-	template.DryRun = false
-	return template, err
 }
 
 // recordContents notes what a host was sent, which must be what any other was.

@@ -212,21 +212,25 @@ func (v *view) count(s *Status) (undone int) {
 			undone++
 			continue
 		}
-		if where == away || where == blocked {
-			s.Unfetched++
-		}
-		if t == v.header.Frames {
-			continue // The movie is no frame.
-		}
-		s.Rendered++
-		switch where {
-		case home:
-			s.Fetched++
-		case superseded:
+		s.countResult(where, t < v.header.Frames)
+		if where == superseded && t < v.header.Frames {
 			s.Superseded++
 		}
 	}
 	return undone
+}
+
+// countResult counts a frame, or else the movie, that has been rendered.
+func (s *Status) countResult(where place, isFrame bool) {
+	if where == away || where == blocked {
+		s.Unfetched++
+	}
+	if isFrame {
+		s.Rendered++
+	}
+	if isFrame && where == home {
+		s.Fetched++
+	}
 }
 
 // status is the one function that says how far a job has come.
@@ -367,18 +371,8 @@ func (v *view) statusOf(p *part) Status {
 		for _, worker := range r.Workers {
 			s.Workers = append(s.Workers, worker.Worker)
 		}
-		for _, t := range p.rendered.Below(v.header.Frames) {
-			s.Rendered++
-			if where := v.placeOf(t); where == home {
-				s.Fetched++
-			} else if where != superseded {
-				s.Unfetched++
-			}
-		}
-		if movie := v.header.Frames; v.header.Movie && p.rendered.Has(movie) {
-			if where := v.placeOf(movie); where == away || where == blocked {
-				s.Unfetched++
-			}
+		for _, t := range p.rendered.Below(v.header.Deliverables()) {
+			s.countResult(v.placeOf(t), t < v.header.Frames)
 		}
 		s.Total = min(s.Rendered+r.Left, v.header.Frames)
 	}

@@ -18,12 +18,6 @@ const (
 
 func (v version) String() string { return fmt.Sprintf("%d.%d", v/100, v%100) }
 
-func parseVersion(text string) version {
-	var major, minor int
-	_, _ = fmt.Sscanf(text, "%d.%d", &major, &minor) // What cannot be read is older than any file.
-	return version(major*100 + minor)
-}
-
 // oldEnough refuses a file that a newer Blender than the host's saved, unless the user accepts that and it can open.
 // A dry run opens it too, in order to make the other checks.
 func (d *draft) oldEnough(name string, savedBy version) error {

@@ -132,14 +132,6 @@ type Picture struct {
 // Outside starts the name of an output that is not in the project.
 const Outside = ".outside/"
 
-// Mirror returns the mirror name of the destination called name, in the project with that mirror name.
-func Mirror(project, name string) string {
-	if mirror, ok := strings.CutPrefix(name, Outside); ok {
-		return mirror
-	}
-	return path.Join(project, name)
-}
-
 // Shown is an output's name as a user knows it.
 func Shown(name string) string {
 	if mirror, ok := strings.CutPrefix(name, Outside); ok {

@@ -93,8 +93,6 @@ func TestWithin(t *testing.T) {
 }
 
 func TestWhereAnOutputsNameLeads(t *testing.T) {
-	assert.Equal(t, "root/film/out/a.png", Mirror("root/film", "out/a.png"))
-	assert.Equal(t, "D/out/a.png", Mirror("root/film", Outside+"D/out/a.png"))
 	assert.Equal(t, "out/a.png", Shown("out/a.png"))
 	assert.Equal(t, `D:\out\a.png`, Shown(Outside+"D/out/a.png"))
 }

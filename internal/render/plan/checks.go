@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -75,10 +76,8 @@ func (p *planner) checkDestinations() {
 				p.checkFolder(path.Dir(output.Name), *site.Folder)
 			}
 			verdict, message := p.judge(output.Name, site)
-			if verdict.Forbids() && clashes[verdict].count == 0 {
-				clashes[verdict] = clash{message, 1}
-			} else if verdict.Forbids() {
-				clashes[verdict] = clash{clashes[verdict].message, clashes[verdict].count + 1}
+			if known := clashes[verdict]; verdict.Forbids() {
+				clashes[verdict] = clash{cmp.Or(known.message, message), known.count + 1}
 			}
 		}
 	}

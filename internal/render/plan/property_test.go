@@ -67,7 +67,10 @@ func TestNoTwoOutputsShareADestinationAndNoneStrays(t *testing.T) {
 		require.Len(t, names(p.Job.Tasks[:12]...), 12*files)
 		taken := map[string]bool{}
 		for _, name := range names(p.Job.Tasks...) {
-			mirror := job.Mirror(project, name)
+			mirror, outside := strings.CutPrefix(name, job.Outside)
+			if !outside {
+				mirror = path.Join(project, name)
+			}
 			require.False(t, taken[strings.ToLower(mirror)], name)
 			taken[strings.ToLower(mirror)] = true
 			allowed := strings.HasPrefix(mirror, project+"/") || strings.HasPrefix(mirror, "root/mnt/listed/")

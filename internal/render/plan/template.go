@@ -4,15 +4,13 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
-// A variable is what {name} stands for in a path: a string, an int64 or a float64.
-type variable any
-
-// variables are those of one path. A name that is missing is unknown.
-type variables map[string]variable
+// variables has what each {name} stands for in one path: a string, an int64 or a float64. A missing name is unknown.
+type variables map[string]any
 
 // A template has {name}, {name:format}, and {{ and }} for the braces themselves. Any other brace is a mistake.
 var (
@@ -83,14 +81,8 @@ func formatNumber(number float64, before, after int) string {
 
 // mentions reports whether a template uses one of these variables.
 func mentions(template string, names ...string) bool {
-	for _, part := range templatePart.FindAllString(template, -1) {
-		for _, name := range names {
-			if part == "{"+name+"}" {
-				return true
-			}
-		}
-	}
-	return false
+	parts := templatePart.FindAllString(template, -1)
+	return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(parts, "{"+name+"}") })
 }
 
 var (
