@@ -2,7 +2,6 @@ package transfer
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -35,13 +34,9 @@ type Expectation struct {
 // Stamp returns a text that changes whenever the file does.
 func Stamp(info fs.FileInfo) string { return string(stampOf(info)) }
 
-// TemporaryName returns a new name for a file that is not whole yet.
-// No transfer sends such a file, and a scan removes an old one.
-func TemporaryName() string { return partialName(rand.Text(), "") }
-
 // TryWriting reports why no file can be made in a folder that exists, or is nil. A watcher passes over what it makes.
 func TryWriting(folder string) error {
-	path := filepath.Join(folder, TemporaryName())
+	path := filepath.Join(folder, ScratchName(""))
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return failure.Err

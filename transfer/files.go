@@ -52,7 +52,8 @@ func (e Entry) Modified() time.Time { return e.stamp.modified() }
 // Version changes whenever the file does.
 func (e Entry) Version() string { return string(e.stamp) }
 
-// ScratchName is a name beside name that [IsPartial].
+// ScratchName returns a new name beside name, for a file that is not whole yet.
+// No transfer sends such a file, and a scan removes an old one.
 func ScratchName(name string) string { return partialName(rand.Text(), name) }
 
 // do repeats an exchange that the link dropped.

@@ -9,6 +9,7 @@ import (
 
 	"snail/bridge"
 	"snail/internal/config"
+	"snail/transfer"
 )
 
 // A Placement says what to do with an asset in the scene.
@@ -33,8 +34,8 @@ type Added struct {
 	// Placed is what Blender says of the asset in the scene.
 	Placed json.RawMessage `json:"added"`
 	// Missing has the files that the asset names and that could not come with it.
-	Missing     []Remark `json:"missing,omitempty"`
-	MoreMissing int      `json:"more_missing,omitempty"`
+	Missing     []transfer.Remark `json:"missing,omitempty"`
+	MoreMissing int               `json:"more_missing,omitempty"`
 	// Kept has the project's copies that differ from their originals, and were used as they are.
 	Kept []string `json:"kept_own_copies,omitempty"`
 	credit
@@ -59,7 +60,7 @@ type addition struct {
 	// home is the library that the asset is in, or nil for Poly Haven.
 	home    *library
 	source  source
-	missing []Remark
+	missing []transfer.Remark
 }
 
 // Add copies an asset's files into the project, sends them to the host, and brings the asset into the open scene.

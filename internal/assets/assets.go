@@ -64,12 +64,6 @@ type asset struct {
 	thumbnail func(context.Context) (image.Image, error)
 }
 
-// A Remark says why a file or a library was passed over.
-type Remark struct {
-	Path   string `json:"path"`
-	Reason string `json:"reason"`
-}
-
 // Remarks are listed up to this many.
 const remarksShown = 5
 

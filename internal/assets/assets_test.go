@@ -18,6 +18,7 @@ import (
 	"snail/bridge"
 	"snail/internal/config"
 	"snail/internal/host"
+	"snail/transfer"
 )
 
 // A laptop has the project shot, and the libraries props and scans. No host is ever reached.
@@ -107,10 +108,10 @@ func TestASearchOffersOnlyWhatMayLeaveAndNamesWhatItSkips(t *testing.T) {
 
 	ids, found := l.search(Query{Words: "the chairs"})
 	assert.Equal(t, []string{"props/chair.stl", "props/seats/ArmChair_01.glb"}, ids)
-	assert.Equal(t, []Remark{
-		{"scans", "the folder " + l.path("scans") + " is not there"},
-		{"props/junk.blend", "it is not a .blend file"},
-		{"props/link", "it is a link, which is never followed"},
+	assert.Equal(t, []transfer.Remark{
+		{Path: "scans", Reason: "the folder " + l.path("scans") + " is not there"},
+		{Path: "props/junk.blend", Reason: "it is not a .blend file"},
+		{Path: "props/link", Reason: "it is a link, which is never followed"},
 	}, found.Skipped)
 	assert.Nil(t, found.Sheet)
 	ids, found = l.search(Query{Kind: "World"})

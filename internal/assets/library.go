@@ -29,7 +29,7 @@ type library struct {
 
 	// files has the stamp of each file that may leave this machine. It is nil until [library.list] has run.
 	files      map[string]string
-	passedOver []Remark
+	passedOver []transfer.Remark
 }
 
 // libraries returns the project, unless it cannot be had, and then those of hosts.yaml.
@@ -86,7 +86,7 @@ func (l *library) list() error {
 }
 
 func (l *library) passOver(name, reason string) {
-	l.passedOver = append(l.passedOver, Remark{path.Join(l.name, name), reason})
+	l.passedOver = append(l.passedOver, transfer.Remark{Path: path.Join(l.name, name), Reason: reason})
 }
 
 // assetsIn returns all that a library offers. What it cannot read goes into its passedOver.

@@ -8,6 +8,7 @@ import (
 
 	"snail/bridge"
 	"snail/internal/render"
+	"snail/transfer"
 )
 
 const (
@@ -78,7 +79,7 @@ func (a *addition) meet(n need) error {
 	if !render.IsMedia(n.Name) {
 		reason = "it is no media or cache file"
 	}
-	a.missing = append(a.missing, Remark{shorten(n.Name, 255), reason})
+	a.missing = append(a.missing, transfer.Remark{Path: shorten(n.Name, 255), Reason: reason})
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"snail/bridge"
 	"snail/internal/config"
+	"snail/transfer"
 )
 
 const (
@@ -38,11 +39,11 @@ type Found struct {
 	// More is how many others fit too.
 	More int `json:"more,omitempty"`
 	// Catalogs counts the assets in the fullest ones.
-	Catalogs    map[string]int `json:"catalogs,omitempty"`
-	Skipped     []Remark       `json:"skipped,omitempty"`
-	MoreSkipped int            `json:"more_skipped,omitempty"`
-	Credit      string         `json:"credit,omitempty"`
-	Hint        string         `json:"hint,omitempty"`
+	Catalogs    map[string]int    `json:"catalogs,omitempty"`
+	Skipped     []transfer.Remark `json:"skipped,omitempty"`
+	MoreSkipped int               `json:"more_skipped,omitempty"`
+	Credit      string            `json:"credit,omitempty"`
+	Hint        string            `json:"hint,omitempty"`
 	// Sheet is a JPEG of the assets' thumbnails in their order, or nil.
 	Sheet []byte `json:"-"`
 }
@@ -109,16 +110,16 @@ func (b *Browser) gather(ctx context.Context, source string, found *Found) ([]as
 		libraries = []*library{only}
 	}
 	var all []asset
-	var skipped []Remark
+	var skipped []transfer.Remark
 	for _, l := range libraries {
 		assets, err := b.assetsIn(ctx, l)
 		if err != nil && (source != "" || ctx.Err() != nil) {
 			return nil, err
 		}
 		if err != nil {
-			skipped = slices.Insert(skipped, 0, Remark{l.name, err.Error()})
+			skipped = slices.Insert(skipped, 0, transfer.Remark{Path: l.name, Reason: err.Error()})
 		}
-		slices.SortFunc(l.passedOver, func(a, b Remark) int { return cmp.Compare(a.Path, b.Path) })
+		slices.SortFunc(l.passedOver, func(a, b transfer.Remark) int { return cmp.Compare(a.Path, b.Path) })
 		all, skipped = append(all, assets...), append(skipped, l.passedOver...)
 	}
 	found.Skipped, found.MoreSkipped = firstOf(skipped, remarksShown)

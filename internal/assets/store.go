@@ -136,7 +136,7 @@ func (s *store) write(name string, fill func(io.Writer) error) error {
 	if err := s.root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
-	partial := path.Join(path.Dir(name), transfer.TemporaryName())
+	partial := transfer.ScratchName(name)
 	file, err := s.root.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err

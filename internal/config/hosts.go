@@ -193,7 +193,7 @@ func sharedFolder(path, use string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot be found: %w", err)
 	}
-	if holdsHome(folder) {
+	if HoldsHome(folder) {
 		return "", fmt.Errorf("is the root or holds your home folder; name a folder that is only for %s", use)
 	}
 	return folder, nil

@@ -65,7 +65,7 @@ func (c *Config) Project() (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	if holdsHome(p.Folder) {
+	if HoldsHome(p.Folder) {
 		refusal := bridge.Errorf(bridge.BadRequest,
 			"%s is no project: it is the root or holds your home folder", p.Folder)
 		if c.subject != "" && !p.named {
@@ -107,7 +107,7 @@ func (c *Config) findRoot(known *projectsFile) (*Project, error) {
 // Failing that it guesses: the nearest earlier guess, or else start itself.
 func (known *projectsFile) around(start string) *Project {
 	guess := ""
-	for folder := start; !holdsHome(folder); folder = filepath.Dir(folder) {
+	for folder := start; !HoldsHome(folder); folder = filepath.Dir(folder) {
 		_, remembered := known.Twins[folder]
 		_, marked := realFolder(filepath.Join(folder, rootMarker))
 		if marked || (remembered && !known.Guessed[folder]) {
@@ -123,7 +123,7 @@ func (known *projectsFile) around(start string) *Project {
 // forFile chooses between the project around a file and here, the one around the working directory.
 func (known *projectsFile) forFile(path string, here *Project) (*Project, error) {
 	_, outside := here.Relative(path, ".")
-	heldHere := outside == nil && !holdsHome(here.Folder)
+	heldHere := outside == nil && !HoldsHome(here.Folder)
 	folder, exists := realFolder(filepath.Dir(path))
 	if !exists && !heldHere {
 		return nil, bridge.Errorf(bridge.NotFound, "there is no file %s", path).WithHint("check the path")
@@ -225,10 +225,8 @@ func inside(folder, path string) bool {
 	return err == nil && filepath.IsLocal(below)
 }
 
-// MayBeProject reports whether a folder could be a project's root. The home folder and those above it cannot.
-func MayBeProject(folder string) bool { return !holdsHome(folder) }
-
-func holdsHome(folder string) bool {
+// HoldsHome reports whether a folder is the root, the home folder or one above that. None can be a project's root.
+func HoldsHome(folder string) bool {
 	home, _ := os.UserHomeDir()
 	if real, ok := realFolder("~"); ok {
 		home = real

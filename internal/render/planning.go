@@ -217,7 +217,7 @@ func (f *Farm) outputFolders() (mirrors []string) {
 // checkRoot refuses a scene that writes above a root which is only a guess, since the guess is then most likely wrong.
 func (s *submission) checkRoot(above string) error {
 	root, isLocal := localPath(above)
-	if s.Draft != nil || !s.project.Guessed || !isLocal || !config.MayBeProject(root) {
+	if s.Draft != nil || !s.project.Guessed || !isLocal || config.HoldsHome(root) {
 		return nil
 	}
 	return bridge.Errorf(bridge.BadRequest, "%s writes above %s, which was only guessed to be the project's root", s.File, s.project.Folder).
