@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 
+from ..worker import blocks
 from . import context, framing
 
 # In the id of an instance, for the levels of nesting that it does not have.
@@ -79,17 +80,7 @@ def _with_dependencies(objects: set[Any]) -> set[Any]:
     """The objects, and all the data that their shapes may come from."""
     if not any(item.modifiers or item.is_instancer for item in objects):
         return objects | {item.data for item in objects if item.data}
-    uses: dict[Any, list[Any]] = {}
-    for block, users in bpy.data.user_map().items():
-        for user in users:
-            uses.setdefault(user, []).append(block)
-    found, waiting = set(objects), list(objects)
-    while waiting:
-        used = uses.get(waiting.pop(), ())
-        fresh = [block for block in used if block not in found and not isinstance(block, bpy.types.Scene)]
-        found.update(fresh)
-        waiting += fresh
-    return found
+    return blocks.behind(objects)
 
 
 def _reveal(objects: set[Any], stack: contextlib.ExitStack) -> None:

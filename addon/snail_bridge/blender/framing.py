@@ -12,6 +12,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ..errors import Code, CommandError
+from . import visibility
 
 _SURFACES = ("MESH", "CURVE", "FONT", "SURFACE", "META")
 _SHAPELESS = ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER", "EMPTY", "ARMATURE", "LATTICE")
@@ -19,14 +20,8 @@ _SHAPELESS = ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER", "EMPTY", "ARMATURE", 
 
 def rendered(layer: Any) -> set[Any]:
     """The objects that a render of this view layer includes."""
-
-    def within(branch: Any) -> Iterator[Any]:
-        if not branch.collection.hide_render:
-            yield from () if branch.exclude else branch.collection.objects
-            for child in branch.children:
-                yield from within(child)
-
-    return {item for item in within(layer.layer_collection) if not item.hide_render}
+    collections = visibility.rendered_collections(layer)
+    return {item for collection in collections for item in collection.objects if not item.hide_render}
 
 
 def has_shape(item: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from ..wire import Json
+from ..worker import blocks
 from . import node_groups, node_options, node_trees, nodes, rna
 
 # A node means nothing without these, so they are given even at their defaults.
@@ -114,20 +115,15 @@ def _tree(owner: Any, offset: int, limit: int) -> Json:
     return {key: value for key, value in entry.items() if value}
 
 
-def _groups_within(tree: Any) -> list[Any]:
-    """Each once, the outermost first."""
-    found = [tree]
-    for outer in found:
-        inner = dict.fromkeys(getattr(node, "node_tree", None) for node in outer.nodes)
-        found += [group for group in inner if group and group not in found]
-    return found[1:]
+def _groups_in(tree: Any) -> list[Any]:
+    return [node.node_tree for node in tree.nodes if getattr(node, "node_tree", None)]
 
 
 def summary(owner: Any, offset: int, limit: int) -> Json:
     """At most limit nodes in all. A group that does not fit whole is only named."""
     reply, tree = _tree(owner, offset, limit), node_trees.tree_of(owner)
     room = limit - len(reply.get("nodes", ()))
-    for group in _groups_within(tree) if tree else ():
+    for group in blocks.reachable([tree], _groups_in)[1:] if tree else ():
         if len(group.nodes) <= room:
             reply.setdefault("groups", []).append(_tree(group, 0, room))
             room -= len(group.nodes)

@@ -227,17 +227,12 @@ def connect(tree: Any, from_node: str, from_socket: str, to_node: str, to_socket
     return _wire(start, end)
 
 
-def _feeders(tree: Any) -> dict[Any, list[Any]]:
-    feeders: dict[Any, list[Any]] = {}
-    for wire in tree.links:
-        feeders.setdefault(wire.to_node, []).append(wire.from_node)
-    return feeders
-
-
 def upstream(*ends: Any) -> dict[Any, int]:
     """These nodes and all that feed them, each with the number of links that it lies before them."""
-    feeders, steps = _feeders(ends[0].id_data), dict.fromkeys(ends, 0)
-    front = set(ends)
+    feeders: dict[Any, list[Any]] = {}
+    for wire in ends[0].id_data.links:
+        feeders.setdefault(wire.to_node, []).append(wire.from_node)
+    steps, front = dict.fromkeys(ends, 0), set(ends)
     # The bound ends the walk round a loop.
     for step in range(1, len(feeders) + 1):
         front = {feeder for node in front for feeder in feeders.get(node, ())}

@@ -8,7 +8,7 @@ from typing import Any
 import bpy
 
 from ..wire import Json
-from . import custom_properties, data_paths, keys, modifier_inputs, readings, rna, visibility, weights
+from . import custom_properties, data_paths, framing, keys, modifier_inputs, readings, rna, visibility, weights
 
 _NAMES_SHOWN = 50
 # What is always given of an object's data, by the data's RNA type.
@@ -117,8 +117,7 @@ def _rendering(item: Any) -> Json:
         limits += ["indirect only"] * all(home.entry.indirect_only for home in homes)
         limits += ["shadow catcher"] * (item.is_shadow_catcher and item.type != "LIGHT")
         return {"renders": True, "render_limits": limits}
-    placed = {each for branch in branches if not branch.cause for each in branch.entry.collection.objects}
-    if item in visibility.instanced({each for each in placed if not each.hide_render}):
+    if item in visibility.instanced(framing.rendered(bpy.context.view_layer)):
         return {"renders": True, "render_limits": [f"only as an instance, since it {cause.text}"]}
     return {"renders": False, "why": f"it {cause.text}", "fix": cause.fix}
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from . import pictures
+from ..worker import blocks
+from . import pictures, visibility
 
 # Up to 3.4 the name can be asked for only while an engine has the context.
 _PROBE = """
@@ -99,21 +100,14 @@ def has_grease_pencil(scene: Any) -> bool:
     shown = set(_rendered_objects(scene))
     if shown.intersection(found):
         return True
-    users, seen = bpy.data.user_map(), set(found)
-    for block in found:
-        fresh = [user for user in users[block] if user not in seen and not isinstance(user, bpy.types.Scene)]
-        seen.update(fresh)
-        found += fresh
-    return not shown.isdisjoint(seen)
+    users = bpy.data.user_map()
+    return not shown.isdisjoint(blocks.reachable(found, lambda block: blocks.without_scenes(users[block])))
 
 
 def _rendered_objects(scene: Any) -> Iterator[Any]:
     """An object that is animated may be shown at another frame."""
-    layers = [layer.layer_collection for layer in scene.view_layers]
-    for layer in layers:
-        if not layer.collection.hide_render:
-            layers += layer.children
-            objects = () if layer.exclude else layer.collection.objects
-            yield from (item for item in objects if not item.hide_render or item.animation_data)
+    for layer in scene.view_layers:
+        for collection in visibility.rendered_collections(layer):
+            yield from (item for item in collection.objects if not item.hide_render or item.animation_data)
     if scene.background_set:
         yield from _rendered_objects(scene.background_set)

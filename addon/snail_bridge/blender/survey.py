@@ -52,14 +52,7 @@ class Survey:
     @cached_property
     def blocks(self) -> set[Any]:
         """The datablocks that the rendered objects and the world lead to."""
-        uses = blocks.uses()
-        found = [*self.rendered, *filter(None, [self.scene.world, self.layer.material_override])]
-        seen = set(found)
-        for block in found:
-            fresh = [other for other in uses[block] if other not in seen and not isinstance(other, bpy.types.Scene)]
-            seen.update(fresh)
-            found += fresh
-        return seen
+        return blocks.behind([*self.rendered, *filter(None, [self.scene.world, self.layer.material_override])])
 
     @cached_property
     def texture_side(self) -> int:

@@ -36,6 +36,10 @@ def branches(layer: Any) -> list[Branch]:
     return list(_below(layer.layer_collection, path, 0, None))
 
 
+def rendered_collections(layer: Any) -> list[Any]:
+    return [branch.entry.collection for branch in branches(layer) if not branch.cause]
+
+
 def _below(entry: Any, path: str, depth: int, hidden: Cause | None) -> Iterator[Branch]:
     """Hiding a collection hides all in it. Excluding one does not reach those inside it that are included again."""
     collection = entry.collection

@@ -12,18 +12,16 @@ from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Length
 from ..wire import Json
+from ..worker import blocks
 from .keyframes import Frame
 from .sequencer import StripName, name_for
 
 
 def _with_dependants(first: Any) -> list[Any]:
     """A strip, then the effects on it and its members if it is a meta strip, then theirs, and so on."""
-    found, everything = [first], strip_layout.all_strips(bpy.context.scene)
-    for strip in found:
-        for other in everything:
-            if strip in (*strip_layout.inputs(other), other.parent_meta()) and other not in found:
-                found.append(other)
-    return found
+    everything = strip_layout.all_strips(bpy.context.scene)
+    sources = {each: (*strip_layout.inputs(each), each.parent_meta()) for each in everything}
+    return blocks.reachable([first], lambda strip: (other for other in sources if strip in sources[other]))
 
 
 @command(skill="video", effect=Effect.DESTRUCTIVE)

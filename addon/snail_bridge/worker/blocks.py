@@ -1,7 +1,7 @@
 """The datablocks that a scene leads to, and their nodes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import bpy
@@ -21,7 +21,17 @@ def used_by(scene: Any) -> list[Any]:
     return reachable([scene], uses().__getitem__)
 
 
-def reachable(starts: list[Any], leads_to: Callable[[Any], Iterable[Any]]) -> list[Any]:
+def behind(starts: Collection[Any]) -> set[Any]:
+    """These datablocks and all that they lead to, short of any scene."""
+    used = uses()
+    return set(reachable(starts, lambda block: without_scenes(used[block])))
+
+
+def without_scenes(blocks: Iterable[Any]) -> list[Any]:
+    return [block for block in blocks if not isinstance(block, bpy.types.Scene)]
+
+
+def reachable(starts: Collection[Any], leads_to: Callable[[Any], Iterable[Any]]) -> list[Any]:
     """The starts and all that they lead to, each once, the nearest first."""
     found, seen = list(starts), set(starts)
     for item in found:

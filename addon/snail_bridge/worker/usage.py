@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ..blender import animated, compositing, strip_layout
+from ..blender import animated, compositing, strip_layout, visibility
 from ..blender.nodes import ignores_nodes
 from ..blender.rendering import Render
 from . import blocks
@@ -103,21 +103,16 @@ class Usage:
     def _objects_in(self, scene: Any) -> Iterator[Any]:
         for layer in scene.view_layers:
             if scene != self._render.scene or layer.name in self._render.layers or _may_be(layer, "use", True):
-                yield from self._objects_below(layer.layer_collection)
+                for collection in visibility.rendered_collections(layer):
+                    yield from self._members(collection)
         yield from (item for item in scene.objects if item.type == "CAMERA" or _acts_on_others(item))
 
-    def _objects_below(self, layer: Any) -> Iterator[Any]:
-        if layer.collection.hide_render:
-            return
-        if not layer.exclude:
-            self._blocks.add(layer.collection)
-            yield from (item for item in layer.collection.objects if _may_be(item, "hide_render", False))
-        for child in layer.children:
-            yield from self._objects_below(child)
+    def _members(self, collection: Any) -> list[Any]:
+        self._blocks.add(collection)
+        return [item for item in collection.objects if _may_be(item, "hide_render", False)]
 
     def _instanced(self, collection: Any) -> Iterator[Any]:
-        self._blocks.add(collection)
-        yield from (item for item in collection.objects if _may_be(item, "hide_render", False))
+        yield from self._members(collection)
         for child in collection.children:
             yield from () if child.hide_render else self._instanced(child)
 
