@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..errors import Code, CommandError
 from . import context
@@ -129,9 +130,7 @@ def libraries_for_importers() -> Iterator[None]:
     if bpy.app.version >= (4, 0):
         yield
         return
-    import numpy  # It is slow to load, and a render worker does without it.
-
-    vars(numpy).setdefault("bool", bool)
+    vars(np).setdefault("bool", bool)
     with context.temporarily(builtins, open=open_without_u):
         yield
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import bpy
 
-from . import compat, file_outputs, lookup, pictures, rna
+from . import compat, context, file_outputs, lookup, rna
 from .caller import on_failure
 
 Device = Literal["CPU", "GPU"]
@@ -136,7 +136,7 @@ def without_files(copy: Any, original: Any) -> Iterator[None]:
 
     def copy_of(tree: Any) -> Any:
         if tree not in copies:
-            copies[tree] = stack.enter_context(pictures.borrowed(groups, tree.copy()))
+            copies[tree] = stack.enter_context(context.borrowed(groups, tree.copy()))
             adapt(copies[tree])
         return copies[tree]
 

@@ -1,7 +1,7 @@
 """Borrowing Blender's mode, selection and settings, and giving them back as they were."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import bpy
@@ -87,6 +87,26 @@ def temporarily(owner: Any, **values: Any) -> Iterator[None]:
             stack.callback(setattr, owner, name, tuple(old) if is_array(old) else old)
             setattr(owner, name, value)
         yield
+
+
+@contextlib.contextmanager
+def borrowed(collection: Any, item: Any) -> Iterator[Any]:
+    """Yield item, which was just added to a collection, and remove it afterwards."""
+    try:
+        yield item
+    finally:
+        collection.remove(item)
+
+
+def handling(handlers: Any, handler: Callable[..., object]) -> Any:
+    """Have a function in one of Blender's lists of handlers for the length of a block."""
+    handlers.append(handler)
+    return borrowed(handlers, handler)
+
+
+def before_evaluation(change: Callable[[], None]) -> Any:
+    """Open a file in this block, to change it between its loading and the evaluation with which Blender ends that."""
+    return handling(bpy.app.handlers.load_post, bpy.app.handlers.persistent(lambda *_: change()))
 
 
 def is_array(value: Any) -> bool:

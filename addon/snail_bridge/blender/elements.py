@@ -49,12 +49,9 @@ def readable(item: Any) -> Iterator[Any]:
     if not mesh.is_editmode:
         yield mesh
         return
-    copy = bpy.data.meshes.new(mesh.name)
-    try:
+    with context.borrowed(bpy.data.meshes, bpy.data.meshes.new(mesh.name)) as copy:
         bmesh.from_edit_mesh(mesh).copy().to_mesh(copy)
         yield copy
-    finally:
-        bpy.data.meshes.remove(copy)
 
 
 def editable_data(item: Any) -> Any:

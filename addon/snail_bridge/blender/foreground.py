@@ -90,15 +90,6 @@ def _use_devices(render: Render) -> Json:
     return used
 
 
-@contextlib.contextmanager
-def _handling(handlers: Any, handler: Any) -> Iterator[None]:
-    handlers.append(handler)
-    try:
-        yield
-    finally:
-        handlers.remove(handler)
-
-
 def run(render: Render, path: str, frames: range | None = None, keep: Callable[[], None] | None = None) -> Json:
     """Render the current frame, or the scene's range of frames, to an output path. Returns what it used and cost.
 
@@ -126,8 +117,8 @@ def run(render: Render, path: str, frames: range | None = None, keep: Callable[[
     with (
         _suited_to_host(render) as notes,
         context.temporarily(scene.render, filepath=path),
-        _handling(bpy.app.handlers.render_stats, on_stats),
-        _handling(bpy.app.handlers.render_write, on_write),
+        context.handling(bpy.app.handlers.render_stats, on_stats),
+        context.handling(bpy.app.handlers.render_write, on_write),
         printed.transcript() as said,
         _interruptible(),
     ):
@@ -154,7 +145,7 @@ def _interruptible() -> Iterator[None]:
     before = set_handler(signal.SIGURG, ctypes.c_void_p(get_handler(signal.SIGINT)))
     stopped = []
     try:
-        with _handling(bpy.app.handlers.render_cancel, lambda *_: stopped.append(True)):
+        with context.handling(bpy.app.handlers.render_cancel, lambda *_: stopped.append(True)):
             yield
     except CommandError:
         if not stopped:
@@ -210,7 +201,7 @@ def stand_in(scene: Any, composite: bool) -> Iterator[Any]:
 @contextlib.contextmanager
 def passing_camera(copy: Any, lens: float = 50) -> Iterator[Any]:
     """A camera through which a stand-in renders."""
-    with pictures.borrowed(bpy.data.cameras, bpy.data.cameras.new("Framing")) as camera:
+    with context.borrowed(bpy.data.cameras, bpy.data.cameras.new("Framing")) as camera:
         # Removing its data removes the object too.
         camera.lens, copy.camera = lens, bpy.data.objects.new("Framing", camera)
         copy.collection.objects.link(copy.camera)

@@ -14,7 +14,7 @@ from ..errors import Code, CommandError
 from ..jobs.complete import is_complete
 from ..schema import Range
 from ..wire import Json
-from . import compat
+from . import compat, context
 from .caller import WithPicture
 
 LONGEST_SIDE = 2000
@@ -52,18 +52,9 @@ def scratch_folder() -> tempfile.TemporaryDirectory[str]:
 
 
 @contextlib.contextmanager
-def borrowed(collection: Any, item: Any) -> Iterator[Any]:
-    """Yield item, which was just added to a collection of bpy.data, and remove it afterwards."""
-    try:
-        yield item
-    finally:
-        collection.remove(item)
-
-
-@contextlib.contextmanager
 def stand_in(scene: Any) -> Iterator[Any]:
     """A passing copy of scene that shares its objects and writes plain 8-bit PNGs, so that no real setting changes."""
-    with borrowed(bpy.data.scenes, scene.copy()) as copy:
+    with context.borrowed(bpy.data.scenes, scene.copy()) as copy:
         copy.render.use_multiview = False
         settings = copy.render.image_settings
         plain = {"file_format": "PNG", "color_mode": "RGBA", "color_depth": "8", "compression": 0}
@@ -93,7 +84,7 @@ def displayed(path: str, scene: Any, folder: str) -> tuple[tuple[int, int], Any]
         loaded = bpy.data.images.load(path, check_existing=False)
     except RuntimeError:
         raise _unreadable(path) from None
-    with borrowed(bpy.data.images, loaded) as image:
+    with context.borrowed(bpy.data.images, loaded) as image:
         # Asking for the size is what reads the file. A multilayer one has none, and shows its pixels only when saved.
         width, height = image.size
         if image.type == "MULTILAYER" or (width and image.file_format in _LINEAR_FORMATS):
@@ -143,7 +134,7 @@ def _over_checks(pixels: Any) -> Any:
 
 def _jpeg(pixels: Any, side: int, path: str) -> tuple[bytes, list[int]]:
     height, width, _ = pixels.shape
-    with borrowed(bpy.data.images, bpy.data.images.new("thumbnail", width, height)) as image:
+    with context.borrowed(bpy.data.images, bpy.data.images.new("thumbnail", width, height)) as image:
         image.pixels.foreach_set(pixels.ravel())
         image.file_format = "JPEG"
         while True:

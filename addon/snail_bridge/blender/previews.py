@@ -15,6 +15,7 @@ from ..wire import Json
 from . import (
     as_rendered,
     clipping,
+    context,
     devices,
     engines,
     foreground,
@@ -187,7 +188,7 @@ def _wireframe(copy: Any, folder: str) -> tuple[Any, Json]:
     copy.render.resolution_percentage = 100 * wires.SUPERSAMPLING
     with studio.depth_and_shade(copy):
         used = foreground.run(foreground.checked(copy), templates.literal(path))
-    with pictures.borrowed(bpy.data.images, bpy.data.images.load(path)) as image:
+    with context.borrowed(bpy.data.images, bpy.data.images.load(path)) as image:
         image.colorspace_settings.is_data = True
         surfaces = pictures.pixels_of(image)
     shown = framing.rendered(bpy.context.view_layer)

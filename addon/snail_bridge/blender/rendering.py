@@ -155,9 +155,8 @@ def require_whole(picture: Path, name: str) -> None:
 
 
 def require_whole_movie(movie: Path, frames: int) -> None:
-    clip = bpy.data.movieclips.load(str(movie))
-    found = clip.frame_duration
-    bpy.data.movieclips.remove(clip)
+    with context.borrowed(bpy.data.movieclips, bpy.data.movieclips.load(str(movie))) as clip:
+        found = clip.frame_duration
     # An MPEG program stream does not say how long it is, and Blender's guess falls short.
     if found < (1 if movie.suffix in (".mpg", ".mpeg", ".dvd", ".vob") else frames):
         raise CommandError(Code.CORRUPT, f"the movie has {found} of {frames} frames")

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from . import pictures
+from . import context
 
 GAP = 4
 _SUPERSAMPLING = 3
@@ -55,7 +55,7 @@ def _lettering(text: str, height: int) -> Any:
 def _outline(text: str) -> Any:
     """The corners of the triangles of a text in Blender's built-in font, whose line is 1 high."""
     fonts = set(bpy.data.fonts)
-    with pictures.borrowed(bpy.data.curves, bpy.data.curves.new("Label", "FONT")) as curve:
+    with context.borrowed(bpy.data.curves, bpy.data.curves.new("Label", "FONT")) as curve:
         curve.body, curve.resolution_u = text, 3
         # Removing its data removes the object too.
         mesh = bpy.data.objects.new("Label", curve).to_mesh()

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from mathutils import Vector
 
-from . import context, framing, nodes, passing_nodes, pictures, rna
+from . import context, framing, nodes, passing_nodes, rna
 
 # Blender's default world, which shows little but outlines.
 _DIM_WORLD = 0.06
@@ -43,7 +43,7 @@ def light(copy: Any) -> Iterator[None]:
     """A grey world, and a sun over the camera's shoulder."""
     with (
         _grey_world(copy, 0.25),
-        pictures.borrowed(bpy.data.lights, bpy.data.lights.new("Studio", "SUN")) as sun,
+        context.borrowed(bpy.data.lights, bpy.data.lights.new("Studio", "SUN")) as sun,
     ):
         sun.energy, sun.angle = 3, 0.3
         # Removing its data removes the object too.
@@ -59,7 +59,7 @@ def _towards_key(camera: Any) -> Any:
 
 @contextlib.contextmanager
 def _grey_world(copy: Any, brightness: float) -> Iterator[None]:
-    with pictures.borrowed(bpy.data.worlds, bpy.data.worlds.new("Studio")) as world:
+    with context.borrowed(bpy.data.worlds, bpy.data.worlds.new("Studio")) as world:
         tree = passing_nodes.emptied(world)
         background = passing_nodes.add(tree, "ShaderNodeBackground", (1, 1, 1, 1), brightness)
         passing_nodes.add(tree, "ShaderNodeOutputWorld", background.outputs[0])
@@ -105,7 +105,7 @@ def _override(copy: Any) -> Iterator[Any]:
     if "Standard" in rna.choices(view, "view_transform"):
         view.view_transform = "Standard"
     with contextlib.ExitStack() as stack:
-        material = stack.enter_context(pictures.borrowed(bpy.data.materials, bpy.data.materials.new("Studio")))
+        material = stack.enter_context(context.borrowed(bpy.data.materials, bpy.data.materials.new("Studio")))
         # Cycles would otherwise prepare every face as a lamp.
         if hasattr(material.cycles, "emission_sampling"):
             material.cycles.emission_sampling = "NONE"

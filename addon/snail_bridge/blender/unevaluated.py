@@ -37,10 +37,8 @@ def loading() -> Iterator[None]:
         stack.enter_context(whole_file())
         leave = bpy.app.handlers.persistent(lambda *_: stack.close())
         bpy.app.handlers.load_pre.insert(0, leave)
-        try:
+        with context.borrowed(bpy.app.handlers.load_pre, leave):
             yield
-        finally:
-            bpy.app.handlers.load_pre.remove(leave)
 
 
 def operate(operator: Any, *, evaluate_first: bool = False, **arguments: Any) -> None:

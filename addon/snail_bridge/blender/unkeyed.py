@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from . import context, keys
+from . import keys, rna
 
 _KEYED = ("objects", "shape_keys", "cameras", "lights", "materials", "worlds", "node_groups", "curves", "scenes")
 
@@ -14,7 +14,7 @@ _KEYED = ("objects", "shape_keys", "cameras", "lights", "materials", "worlds", "
 @contextlib.contextmanager
 def kept() -> Iterator[None]:
     """Put them back after a block that visits other frames and returns."""
-    before = [(owner, name, _value(owner, name)) for owner, name in _keyed_properties()]
+    before = [(owner, name, rna.stored(owner, name)) for owner, name in _keyed_properties()]
     try:
         yield
     finally:
@@ -22,7 +22,7 @@ def kept() -> Iterator[None]:
             # An evaluation that is still due would apply the keys again.
             bpy.context.view_layer.update()
         for owner, name, value in before:
-            if _value(owner, name) != value:
+            if rna.stored(owner, name) != value:
                 setattr(owner, name, value)
 
 
@@ -43,8 +43,3 @@ def _keyed_properties() -> Iterator[tuple[Any, str]]:
                 owner = block.path_resolve(start) if start else block
                 if hasattr(owner, name):
                     yield owner, name
-
-
-def _value(owner: Any, name: str) -> Any:
-    value = getattr(owner, name)
-    return tuple(value) if context.is_array(value) else value

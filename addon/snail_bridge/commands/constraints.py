@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypedDict
 
 import bpy
 
-from ..blender import channels, keys, lookup, rna
+from ..blender import channels, context, keys, lookup, rna
 from ..blender.caller import caller, created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
@@ -243,8 +243,7 @@ def _set_driver(curve: Any, expression: str, variables: list[Variable]) -> None:
 
 def _require_working(expression: str, variables: list[Variable]) -> None:
     """Try a driver on a temporary object, which is out of the scene until the expression is known to be allowed."""
-    trial = bpy.data.objects.new("driver trial", None)
-    try:
+    with context.borrowed(bpy.data.objects, bpy.data.objects.new("driver trial", None)) as trial:
         curve = trial.driver_add("location", 0)
         _set_driver(curve, expression, variables)
         hint = "use the variables, frame, pi, arithmetic, comparisons, if-else and functions such as sin, min and clamp"
@@ -254,8 +253,6 @@ def _require_working(expression: str, variables: list[Variable]) -> None:
         bpy.context.view_layer.update()
         if not curve.driver.is_valid:
             raise CommandError(Code.BAD_REQUEST, f'Blender cannot evaluate "{expression}" at this frame', hint)
-    finally:
-        bpy.data.objects.remove(trial)
 
 
 @command(skill="animation", effect=Effect.WRITE)

@@ -140,16 +140,12 @@ def apply_modifier(name: Owner, modifier: ModifierName, single_user: SingleUser 
 
 def _struct(kind: str) -> Any:
     """Only an instance tells which struct a type has."""
-    mesh = bpy.data.meshes.new("probe")
-    probe = bpy.data.objects.new("probe", mesh)
-    try:
-        modifier = probe.modifiers.new("probe", kind)
+    with context.borrowed(bpy.data.meshes, bpy.data.meshes.new("probe")) as mesh:
+        # Removing its data removes the object too.
+        modifier = bpy.data.objects.new("probe", mesh).modifiers.new("probe", kind)
         if modifier is None:
             raise CommandError(Code.WRONG_TYPE, f"{kind} is not for meshes", "update_modifier lists its settings")
         return type(modifier)
-    finally:
-        bpy.data.objects.remove(probe)
-        bpy.data.meshes.remove(mesh)
 
 
 @command(skill="modeling", effect=Effect.READ)

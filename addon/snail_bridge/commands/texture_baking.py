@@ -60,7 +60,7 @@ def bake_texture(
         context.temporarily(scene.render, engine=engines.identifier(scene, "cycles")),
         context.temporarily(scene.cycles, samples=samples, use_denoising=False),
         context.temporarily(scene.render.bake, use_selected_to_active=False),
-        pictures.borrowed(bpy.data.images, bpy.data.images.new("baked", size, size, is_data=type in _DATA)) as image,
+        context.borrowed(bpy.data.images, bpy.data.images.new("baked", size, size, is_data=type in _DATA)) as image,
         _baking_into(item, image, uvs if type == "UV" else None),
         Landing(scene, overwrite) as landing,
     ):
@@ -86,7 +86,7 @@ def _baking_into(item: Any, image: Any, emitted_uvs: str | None) -> Iterator[Non
             stack.callback(item.data.materials.clear)
         for slot in item.material_slots:
             copy = slot.material.copy() if slot.material else bpy.data.materials.new("baked")
-            stack.enter_context(pictures.borrowed(bpy.data.materials, copy))
+            stack.enter_context(context.borrowed(bpy.data.materials, copy))
             stack.enter_context(context.temporarily(slot, material=copy))
             if nodes.ignores_nodes(copy):
                 copy.use_nodes = True

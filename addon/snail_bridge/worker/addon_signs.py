@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 
-from ..blender import drivers, pictures
+from ..blender import context, drivers
 from ..jobs.folder import freeze
 from .blocks import nodes_of
 
@@ -114,7 +114,7 @@ def _was_registered(owner: Any, stored: Any, name: str) -> bool:
 
 def _has_fixed_type(group: Any, name: str) -> bool:
     """Only an attempt at changing it tells, so that is made on a copy."""
-    with pictures.borrowed(bpy.data.texts, bpy.data.texts.new("Copy")) as copy:
+    with context.borrowed(bpy.data.texts, bpy.data.texts.new("Copy")) as copy:
         copy.id_properties_ensure().update(group)
         try:
             copy[name] = 0 if isinstance(copy[name], str) else ""

@@ -226,8 +226,7 @@ def _zones_of(item: Any) -> Iterator[str]:
     return (each.identity for each in own if isinstance(each, simulations.NodeBake) and each.is_zone)
 
 
-@contextlib.contextmanager
-def _noting_blocks(zones: list[Zone]) -> Iterator[None]:
+def _noting_blocks(zones: list[Zone]) -> Any:
     counts: dict[Zone, int] = {}
 
     def note(scene: Any, *_: Any) -> None:
@@ -237,11 +236,7 @@ def _noting_blocks(zones: list[Zone]) -> Iterator[None]:
                 zone.note.new_blocks.append(scene.frame_current)
             counts[zone] = count
 
-    bpy.app.handlers.frame_change_post.append(note)
-    try:
-        yield
-    finally:
-        bpy.app.handlers.frame_change_post.remove(note)
+    return context.handling(bpy.app.handlers.frame_change_post, note)
 
 
 _KINDS = {simulations.PointCache: Cache, simulations.Fluid: Fluid, simulations.NodeBake: Zone}

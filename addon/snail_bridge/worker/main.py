@@ -11,13 +11,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .. import system, wire
-from ..blender import checks, printed
+from ..blender import checks, pictures, printed
 from ..errors import explain
 from ..jobs import slurm
 from ..jobs.folder import Folder
 from ..jobs.model import Description, Kind, Result, Take
 from ..wire import Json
-from . import facts, packing, preflight, reuse, script_checks
+from . import facts, packing, preflight, reuse, script_checks, sheet
 from .frames import Renderer
 from .saving import Saver
 from .split.task import TileRunner
@@ -73,13 +73,9 @@ class Worker:
         return {"seconds": time.monotonic() - began, "memory_mb": peak_memory_mb(), "device": device}
 
     def sheet(self, order: Json) -> Json:
-        from . import sheet  # It needs numpy, which is slow to load and which rendering can do without.
-
         return sheet.make(self._folder, order["files"])
 
     def preview(self, order: Json) -> Json:
-        from ..blender import pictures  # It needs numpy too.
-
         reply = pictures.attach({}, order["path"], order["size"])
         (self._folder.path / "preview.jpg").write_bytes(reply.picture)
         return reply.result

@@ -13,7 +13,7 @@ from typing import Any
 import bpy
 import imbuf
 
-from ..blender import animated, formats, pictures, rendering, rna, strip_layout, templates
+from ..blender import animated, context, formats, pictures, rendering, rna, strip_layout, templates
 from ..errors import Code, CommandError
 from ..jobs.complete import exr_attributes
 from ..jobs.folder import below, freeze
@@ -60,7 +60,7 @@ def encode(stage: Stage, movies: tuple[Output, ...], root: Path, blend: str) -> 
 
 def encode_blank_frame(source: Any, movie: movie_format.Movie, size: tuple[int, int]) -> None:
     """Encode one blank frame as a scene's movie will be. Only FFmpeg knows which sizes and rates a codec takes."""
-    with pictures.borrowed(bpy.data.scenes, bpy.data.scenes.new("trial")) as scene, pictures.scratch_folder() as folder:
+    with context.borrowed(bpy.data.scenes, bpy.data.scenes.new("trial")) as scene, pictures.scratch_folder() as folder:
         render = scene.render
         formats.switch(render.image_settings, "FFMPEG")
         for name, value in movie.encoder.items():

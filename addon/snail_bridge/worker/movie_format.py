@@ -6,7 +6,7 @@ from typing import Any
 
 import bpy
 
-from ..blender import formats, pictures, rna
+from ..blender import context, formats, rna
 from ..wire import Json
 
 FRAME_FORMATS = ("PNG", "JPEG", "TIFF", "OPEN_EXR", "OPEN_EXR_MULTILAYER")
@@ -120,5 +120,5 @@ def choose_frames(scene: Any, movie: Movie | None) -> None:
 
 def working_space() -> str:
     """The colour space of a render's light."""
-    with pictures.borrowed(bpy.data.images, bpy.data.images.new("light", 1, 1, float_buffer=True)) as image:
+    with context.borrowed(bpy.data.images, bpy.data.images.new("light", 1, 1, float_buffer=True)) as image:
         return str(image.colorspace_settings.name)

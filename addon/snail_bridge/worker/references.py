@@ -15,14 +15,13 @@ from typing import Any
 
 import bpy
 
-from ..blender import libraries, strip_layout
+from ..blender import context, libraries, strip_layout
 from ..errors import Code, CommandError
 from ..hints import Command, hintf
 from ..jobs.folder import below, freeze, mirror_name, original_path
 from . import computed_paths, damage, file_sets, inner_paths, path_properties, simulations
 from .blocks import nodes_of
 from .file_sets import FileSet, Kind, matches
-from .loading import before_evaluation
 from .path_properties import Reference
 from .usage import Reader, playing_strips
 
@@ -125,7 +124,7 @@ class Mirror:
     def loading(self) -> AbstractContextManager[None]:
         """Around the loading of the scene, which Blender ends by evaluating it."""
         self.needs, self._silenced, self._followed = {}, {}, set()
-        return before_evaluation(self._silence_missing_sounds)
+        return context.before_evaluation(self._silence_missing_sounds)
 
     def _silence_missing_sounds(self) -> None:
         """Blender aborts when a node samples a sound that it cannot read."""

@@ -11,8 +11,7 @@ from typing import Any
 
 import bpy
 
-from ..blender import animated, dna
-from .loading import before_evaluation
+from ..blender import animated, context, dna
 
 NODES = "geometry nodes"
 
@@ -148,7 +147,7 @@ def not_evaluated_on_load() -> Iterator[None]:
                 modifier.show_viewport = False
                 hidden.add(name)
 
-    with before_evaluation(hide):
+    with context.before_evaluation(hide):
         yield
     for name, modifier in _modifiers() if hidden else ():
         if name in hidden:

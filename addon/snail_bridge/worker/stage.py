@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from ..blender import animated, checks, devices, lookup, opengl, printed, reach
+from ..blender import animated, checks, context, devices, lookup, opengl, printed, reach
 from ..blender.rendering import Render
 from ..errors import Code, CommandError
 from ..hints import Command, hintf
@@ -14,7 +14,6 @@ from ..jobs.model import MAX_FRAMES
 from ..settings import series_of
 from ..wire import Json
 from . import blocks, overrides, references, scripts, simulations, viewport
-from .loading import before_evaluation
 from .outputs import Outputs
 
 
@@ -87,7 +86,7 @@ class Stage:
             if may_skip and not bpy.data.libraries:  # Those may only come later.
                 self.skip_viewport()
 
-        with printed.transcript() as said, simulations.not_evaluated_on_load(), before_evaluation(on_load):
+        with printed.transcript() as said, simulations.not_evaluated_on_load(), context.before_evaluation(on_load):
             try:
                 bpy.ops.wm.open_mainfile(filepath=str(path), load_ui=False, use_scripts=self.runs_scripts)
             except RuntimeError as error:

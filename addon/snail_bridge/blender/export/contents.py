@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import bpy
 import numpy as np
 
-from .. import animated, arrivals, context, pictures
+from .. import animated, arrivals, context
 from ..caller import undone_afterwards
 
 _STL_HEADER = 80
@@ -149,7 +149,7 @@ def usd_fps(path: Path) -> float | None:
 
 def by_importing(load: Callable[[], None]) -> Contents:
     """For a format that only its importer reads. load imports the file, here into a scene that goes again."""
-    with undone_afterwards(), pictures.borrowed(bpy.data.scenes, bpy.data.scenes.new("Reading")) as scene:
+    with undone_afterwards(), context.borrowed(bpy.data.scenes, bpy.data.scenes.new("Reading")) as scene:
         arrived, window = arrivals.watch(), context.window()
         with context.temporarily(window, view_layer=window.view_layer), context.temporarily(window, scene=scene):
             load()

@@ -89,7 +89,7 @@ class Oven:
 
     def bake(self, material: Any, kind: str, size: int, is_data: bool, margin: int) -> Any:
         """The pixels of one pass of a passing material. Those that no face or margin reaches are transparent."""
-        with pictures.borrowed(bpy.data.images, bpy.data.images.new("Baking", size, size, alpha=True)) as image:
+        with context.borrowed(bpy.data.images, bpy.data.images.new("Baking", size, size, alpha=True)) as image:
             image.generated_color, image.colorspace_settings.is_data = (0, 0, 0, 0), is_data
             target = passing_nodes.add(material.node_tree, "ShaderNodeTexImage", image=image, select=True)
             material.node_tree.nodes.active = target

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ...errors import Code, CommandError
-from .. import lookup, pictures
+from .. import context, lookup, pictures
 from ..caller import on_failure
 from .passing import Passing
 
@@ -106,7 +106,7 @@ class TextureFolder:
 
 def _save(pixels: Any, path: Path, is_float: bool, has_alpha: bool) -> None:
     made = bpy.data.images.new("Texture", pixels.shape[1], pixels.shape[0], alpha=has_alpha, float_buffer=is_float)
-    with pictures.borrowed(bpy.data.images, made) as image:
+    with context.borrowed(bpy.data.images, made) as image:
         image.pixels.foreach_set(pixels.ravel())
         image.file_format = "OPEN_EXR" if is_float else "PNG"
         image.save(filepath=str(path))
