@@ -94,10 +94,6 @@ def group_sockets(tree: Any, side: str) -> list[Any]:
     return [item for item in tree.interface.items_tree if getattr(item, "in_out", "") == side]
 
 
-def group_inputs(tree: Any) -> list[Any]:
-    return group_sockets(tree, "INPUT")
-
-
 def remove_group_socket(tree: Any, socket: Any) -> None:
     if hasattr(tree, "interface"):
         tree.interface.remove(socket)

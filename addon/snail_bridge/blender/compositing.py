@@ -102,7 +102,7 @@ def ensure_output(tree: Any) -> None:
 def follows_another(tree: Any, scene: Any) -> bool:
     """Whether a graph's Group Input brings the picture of an earlier effect, which Render Layers would bypass."""
     running = [effect.tree for effect in effects(scene) if effect.is_on]
-    return tree in running[1:] and bool(compat.group_inputs(tree))
+    return tree in running[1:] and bool(compat.group_sockets(tree, "INPUT"))
 
 
 def reset(tree: Any, scene: Any) -> None:

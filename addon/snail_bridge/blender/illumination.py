@@ -65,21 +65,15 @@ def _world_output(world: Any) -> Any:
     return world.node_tree.get_output_node("CYCLES") if is_used else None
 
 
-def _background(world: Any) -> Any:
-    """The Background node, if it alone makes the world."""
-    output = _world_output(world)
-    feeder = output and nodes.source(output.inputs["Surface"])
-    return feeder.node if feeder and feeder.node.type == "BACKGROUND" else None
-
-
 def _world_faults(survey: Survey) -> Iterator[Cause]:
     world = survey.scene.world
-    if background := _background(world):
+    output = _world_output(world)
+    if background := nodes.feeder(output, "Surface", "BACKGROUND"):
         strength, is_textured = background.inputs["Strength"], background.inputs["Color"].is_linked
         if not strength.is_linked and strength.default_value < (0.005 if is_textured else 0.05):
             path = f'scene.world.node_tree.nodes[{data_paths.quoted(background.name)}].inputs["Strength"]'
             yield Cause(f"the world has a strength of {strength.default_value:.2g}", {path: 1})
-    if (output := _world_output(world)) and (volume := nodes.source(output.inputs["Volume"])):
+    if output and (volume := nodes.source(output.inputs["Volume"])):
         path = f"scene.world.node_tree.nodes[{data_paths.quoted(volume.node.name)}].mute"
         if not volume.node.mute:
             yield Cause("the world has an endless volume, which stops the light of suns and the sky", {path: True})
@@ -87,13 +81,14 @@ def _world_faults(survey: Survey) -> Iterator[Cause]:
         yield Cause("the world does not light matte surfaces", {"scene.world.cycles_visibility.diffuse": True})
 
 
-def _sky_light(world: Any) -> float | None:
+def sky_light(world: Any) -> float | None:
     """None if it depends on a picture or on other nodes."""
-    output, background = _world_output(world), _background(world)
-    if output is None:
-        return math.pi * max(world.color) if world else 0
+    if world and nodes.ignores_nodes(world):
+        return math.pi * max(world.color)
+    output = _world_output(world)
+    background = nodes.feeder(output, "Surface", "BACKGROUND")
     if background is None:
-        return None if output.inputs["Surface"].is_linked else 0
+        return None if output and output.inputs["Surface"].is_linked else 0
     color, strength = background.inputs["Color"], background.inputs["Strength"]
     if color.is_linked or strength.is_linked:
         return None
@@ -147,7 +142,7 @@ def _light_at(light: Any, matrix: Any, place: Any, if_aimed: bool = False) -> fl
 
 def _too_weak(survey: Survey) -> Iterator[Cause]:
     """Says nothing if even one of the objects gets enough light."""
-    sky, places = _sky_light(survey.scene.world), _places(survey)
+    sky, places = sky_light(survey.scene.world), _places(survey)
     # The lamps of an instanced collection are not where their objects say.
     if sky is None or not places or not survey.placed.issuperset(survey.lamps):
         return

@@ -133,7 +133,7 @@ class Input:
 
 def published(modifier: Any) -> dict[str, Input]:
     """A modifier's inputs that have a value, by name."""
-    declared = compat.group_inputs(modifier.node_group) if modifier.node_group else []
+    declared = compat.group_sockets(modifier.node_group, "INPUT") if modifier.node_group else []
     sockets = [socket for socket in declared if hasattr(socket, "default_value")]
     uses = Counter(socket.name for socket in sockets)
     names = (socket.name if uses[socket.name] == 1 else f"{socket.name} ({socket.identifier})" for socket in sockets)

@@ -117,7 +117,7 @@ def users(tree: Any) -> Iterator[Any]:
 def _pass_on_defaults(tree: Any, names: list[str]) -> None:
     """Give new inputs their defaults wherever the group is used. Blender added them there before they had any."""
     sockets = [require(tree, "INPUT", name) for name in names]
-    defaults = [(socket.identifier, rna.read(socket, ["default_value"])["default_value"]) for socket in sockets]
+    defaults = [(socket.identifier, nodes.own_value(socket)) for socket in sockets]
     local = [user for user in users(tree) if not user.id_data.library] if defaults else []
     for user in local:
         for identifier, value in defaults:
@@ -152,6 +152,6 @@ def _describe(socket: Any) -> Json:
 def describe(tree: Any) -> Json:
     outputs = compat.group_sockets(tree, "OUTPUT")
     return {
-        "inputs": [_describe(socket) for socket in compat.group_inputs(tree)],
+        "inputs": [_describe(socket) for socket in compat.group_sockets(tree, "INPUT")],
         "outputs": [{"name": socket.name, "type": _kind(socket)} for socket in outputs],
     }

@@ -20,10 +20,6 @@ def _properties(node: Any) -> Json:
     return rna.read(node, [name for name in own if not name.startswith(("active_", "bytecode"))])
 
 
-def _value(socket: Any) -> Any:
-    return rna.read(socket, ["default_value"])["default_value"]
-
-
 @functools.lru_cache(1024)
 def _defaults(tree_kind: str, kind: str, choices: tuple[tuple[str, str], ...]) -> tuple[Json, Json]:
     """A new node's properties, and its inputs by identifier once these choices are made. Only a node can tell them."""
@@ -37,7 +33,11 @@ def _defaults(tree_kind: str, kind: str, choices: tuple[tuple[str, str], ...]) -
         for name, choice in choices:
             with contextlib.suppress(TypeError):
                 setattr(node, name, choice)
-        inputs = {each.identifier: _value(each) for each in nodes.usable(node.inputs) if hasattr(each, "default_value")}
+        inputs = {
+            each.identifier: nodes.own_value(each)
+            for each in nodes.usable(node.inputs)
+            if hasattr(each, "default_value")
+        }
         # A node may hold on to data of the open file, such as its scene.
         tree.nodes.remove(node)
         return properties, inputs
@@ -73,9 +73,13 @@ def _node(node: Any) -> Json:
     free = {
         each: key for each, key in _keys(node.inputs).items() if hasattr(each, "default_value") and not each.is_linked
     }
-    inputs = {key: value for each, key in free.items() if (value := _value(each)) != usual_inputs.get(each.identifier)}
+    inputs = {
+        key: value
+        for each, key in free.items()
+        if (value := nodes.own_value(each)) != usual_inputs.get(each.identifier)
+    }
     if node.type in ("VALUE", "RGB"):
-        inputs[node.outputs[0].name] = _value(node.outputs[0])
+        inputs[node.outputs[0].name] = nodes.own_value(node.outputs[0])
     entry = {
         "name": node.name,
         "type": nodes.short_type(node.bl_idname),

@@ -115,8 +115,7 @@ def _new(tree: Any, wanted: str) -> Any:
 
 def add(tree: Any, kind: str, name: str | None = None, inputs: Json | None = None, **properties: Any) -> Any:
     """Add a node. An input's value may be an output socket, which is then linked to it."""
-    if name is not None:
-        lookup.require_free_name(name, tree.nodes, "node")
+    lookup.require_free_name(name, tree.nodes, "node")
     node = _new(tree, kind)
     on_failure(lambda: tree.nodes.remove(node))
     node.select = False
@@ -192,6 +191,12 @@ def source(target: Any) -> Any:
     return target.links[0].from_socket if target.is_linked else None
 
 
+def feeder(node: Any, socket: str, kind: str) -> Any:
+    """The node that feeds an input directly, if it is of this type."""
+    start = node and source(node.inputs[socket])
+    return start.node if start and start.node.type == kind else None
+
+
 def _cut(tree: Any, start: Any, end: Any) -> None:
     for wire in end.links:
         if wire.from_socket == start:
@@ -235,7 +240,7 @@ def upstream(*ends: Any) -> dict[Any, int]:
     steps, front = dict.fromkeys(ends, 0), set(ends)
     # The bound ends the walk round a loop.
     for step in range(1, len(feeders) + 1):
-        front = {feeder for node in front for feeder in feeders.get(node, ())}
+        front = {each for node in front for each in feeders.get(node, ())}
         steps.update(dict.fromkeys(front, step))
     return steps
 
@@ -248,9 +253,8 @@ def set_input(target: Any, value: Any) -> Any:
     if not hasattr(target, "default_value"):
         raise CommandError(Code.BAD_REQUEST, f"{where} takes a link, not a value")
     if target.is_linked and not target.is_output:
-        feeder = source(target).node.name
         hint = "change that node instead, or cut the wire with unlink in set_node"
-        raise CommandError(Code.BAD_REQUEST, f"{where} is fed by {feeder}", hint)
+        raise CommandError(Code.BAD_REQUEST, f"{where} is fed by {source(target).node.name}", hint)
     if target.type == "MENU":
         value = node_options.choice(value, [(label, label) for label in rna.choices(target, "default_value")])
     with called(where):
@@ -391,8 +395,7 @@ def add_one(
     tree: Any, kind: str, name: str | None, inputs: Json | None, properties: Json | None, location: list[float] | None
 ) -> Json:
     """Add a caller's node, and describe it."""
-    given = {"type": kind, "name": name, "inputs": inputs, "properties": properties, "location": location}
-    spec: Any = {key: value for key, value in given.items() if value is not None}
+    spec: Any = {"type": kind, "name": name, "inputs": inputs, "properties": properties, "location": location}
     node = _add_declared(tree, spec)
     arrange(tree, [] if location else [node])
     return describe(node)
@@ -414,12 +417,16 @@ def _wire(start: Any, end: Any) -> Json:
     return {"from_node": start.node.name, "from_socket": start.name, "to_node": end.node.name, "to_socket": end.name}
 
 
+def own_value(socket: Any) -> Any:
+    return rna.read(socket, ["default_value"])["default_value"]
+
+
 def value_of(target: Any) -> Any:
     """An input's value, or where it comes from."""
     if target.is_linked:
         start = source(target)
         return {"from": f"{start.node.name}.{start.name}"}
-    return rna.read(target, ["default_value"])["default_value"] if hasattr(target, "default_value") else None
+    return own_value(target) if hasattr(target, "default_value") else None
 
 
 def describe(node: Any) -> Json:
@@ -430,7 +437,7 @@ def describe(node: Any) -> Json:
     for number, target in enumerate(usable(node.inputs)):
         inputs[str(number) if target.name in inputs else target.name] = value_of(target)
     if node.type in ("VALUE", "RGB"):
-        inputs[node.outputs[0].name] = rna.read(node.outputs[0], ["default_value"])["default_value"]
+        inputs[node.outputs[0].name] = own_value(node.outputs[0])
     outputs = [start.name for start in usable(node.outputs)]
     label = {"label": node.label} if node.label else {}
     return {

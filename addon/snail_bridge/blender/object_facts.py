@@ -72,8 +72,7 @@ def part(struct: Any) -> Json:
     """A modifier or a constraint."""
     settings = changed(struct)
     if struct.type == "NODES":
-        inputs = {name: each.read() for name, each in modifier_inputs.published(struct).items()}
-        settings = {**rna.read(struct, ["node_group"]), "inputs": inputs}
+        settings = {**rna.read(struct, ["node_group"]), "inputs": modifier_inputs.values(struct)}
         settings.update({name: False for name in ("show_viewport", "show_render") if not getattr(struct, name)})
     elif struct.type == "SUBSURF":
         settings = {**rna.read(struct, ("levels", "render_levels")), **settings}

@@ -1,16 +1,17 @@
 """Plain materials and light for a preview, in place of the scene's own. They go on a passing copy of the scene."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import bpy
 from mathutils import Vector
 
-from . import context, framing, nodes, passing_nodes, rna
+from . import context, framing, illumination, passing_nodes, rna
 
-# Blender's default world, which shows little but outlines.
-_DIM_WORLD = 0.06
+# A little more light than that of Blender's default world, which shows little but outlines.
+_DIM_WORLD = 0.06 * math.pi
 # Towards the key light, as the camera sees it: above and to the left.
 _KEY = Vector((-0.5, 0.55, 0.67)).normalized()
 
@@ -20,22 +21,8 @@ def lacks_light(scene: Any) -> bool:
     shown = framing.rendered(bpy.context.view_layer)
     instanced = {item.instance_collection for item in shown if item.instance_collection}
     everything = shown.union(*(collection.all_objects for collection in instanced))
-    return not any(item.type == "LIGHT" for item in everything) and _is_dark(scene.world)
-
-
-def _is_dark(world: Any) -> bool:
-    if world is None:
-        return True
-    if nodes.ignores_nodes(world):
-        return max(world.color) < _DIM_WORLD
-    output = world.node_tree.get_output_node("CYCLES")
-    start = output and nodes.source(output.inputs["Surface"])
-    if not start:
-        return True
-    if start.node.type != "BACKGROUND" or any(socket.is_linked for socket in start.node.inputs):
-        return False
-    colour, strength = start.node.inputs["Color"], start.node.inputs["Strength"]
-    return max(colour.default_value[:3]) * strength.default_value < _DIM_WORLD
+    sky = illumination.sky_light(scene.world)
+    return not any(item.type == "LIGHT" for item in everything) and sky is not None and sky < _DIM_WORLD
 
 
 @contextlib.contextmanager

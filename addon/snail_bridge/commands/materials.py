@@ -137,9 +137,8 @@ def some_names(objects: list[Any]) -> str:
 
 
 def _is_placed_by_uvs(texture: Any) -> bool:
-    start = nodes.source(texture.inputs["Vector"])
-    if start is not None and start.node.type == "MAPPING":
-        start = nodes.source(start.node.inputs["Vector"])
+    first = nodes.feeder(texture, "Vector", "MAPPING") or texture
+    start = nodes.source(first.inputs["Vector"])
     return start is None or start.name == "UV"
 
 

@@ -97,12 +97,11 @@ def set_node(
 ) -> Json:
     """Change a node in a material, group, geometry tree, world, lamp or the compositor."""
     node = graph.changeable(_editable(tree, material), name)
-    if new_name is not None and new_name != name:
-        lookup.require_free_name(new_name, node.id_data.nodes, "node")
     for key in unlink or ():
         graph.unlink(graph.socket(node, "inputs", key))
     graph.configure(node, inputs, properties)
-    rna.put(node, name=new_name, label=label)
+    rna.rename(node, new_name, node.id_data.nodes, "node")
+    rna.put(node, label=label)
     return graph.describe(node)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import bpy
 
-from ..blender import context, devices, engines, foreground, lookup, nodes, pictures
+from ..blender import context, devices, engines, foreground, lookup, nodes, passing_nodes, pictures
 from ..blender.caller import WithPicture, caller
 from ..blender.landing import Landing
 from ..blender.pictures import PreviewSize
@@ -93,15 +93,9 @@ def _baking_into(item: Any, image: Any, emitted_uvs: str | None) -> Iterator[Non
                 for shader in (node for node in copy.node_tree.nodes if node.type == "BSDF_PRINCIPLED"):
                     shader.inputs["Base Color"].default_value = copy.diffuse_color
             if emitted_uvs:
-                _emit_uvs(copy.node_tree, emitted_uvs)
-            target = copy.node_tree.nodes.new("ShaderNodeTexImage")
-            target.image, target.select, copy.node_tree.nodes.active = image, True, target
+                # Cycles' own UV bake is black unless a shader happens to read the UVs.
+                uvs = passing_nodes.add(passing_nodes.emptied(copy), "ShaderNodeUVMap", uv_map=emitted_uvs)
+                passing_nodes.add(copy.node_tree, "ShaderNodeOutputMaterial", uvs.outputs[0])
+            target = passing_nodes.add(copy.node_tree, "ShaderNodeTexImage", image=image, select=True)
+            copy.node_tree.nodes.active = target
         yield
-
-
-def _emit_uvs(tree: Any, uv_map: str) -> None:
-    """Cycles' own UV bake is black unless a shader happens to read the UVs."""
-    tree.nodes.clear()
-    source, output = tree.nodes.new("ShaderNodeUVMap"), tree.nodes.new("ShaderNodeOutputMaterial")
-    source.uv_map = uv_map
-    tree.links.new(source.outputs[0], output.inputs["Surface"])

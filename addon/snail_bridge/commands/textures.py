@@ -38,14 +38,13 @@ def _relief(shader: Any, channel: str, start: Any, strength: float) -> tuple[Any
     A normal map passes through the bump, so that either can be replaced and the other stays.
     """
     tree, target = shader.id_data, nodes.socket(shader, "inputs", "Normal")
-    present = nodes.source(target)
-    bump = present.node if present is not None and present.node.type == "BUMP" else None
+    bump = nodes.feeder(shader, "Normal", "BUMP")
     if channel == "normal":
         relief = nodes.add(tree, "ShaderNodeNormalMap", inputs={"Color": start, "Strength": strength})
         return nodes.output(relief), bump.inputs["Normal"] if bump else target
     # Blender's default distance is a metre in some versions and a millimetre in others.
     relief = nodes.add(tree, "ShaderNodeBump", inputs={"Height": start, "Strength": strength, "Distance": 0.1})
-    if normal := (nodes.source(bump.inputs["Normal"]) if bump else present):
+    if normal := nodes.source(bump.inputs["Normal"] if bump else target):
         nodes.link(normal, relief.inputs["Normal"])
     return nodes.output(relief), target
 

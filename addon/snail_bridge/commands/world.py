@@ -60,7 +60,7 @@ def set_world(
             message = f"{world.name} is lit by nodes of its own, with no single strength"
             raise CommandError(Code.CONFLICT, message, "give a color or an hdri to replace them")
         nodes.set_input(background.inputs["Strength"], strength)
-    sky = _feeder(background, "Color", "TEX_ENVIRONMENT")
+    sky = nodes.feeder(background, "Color", "TEX_ENVIRONMENT")
     if rotation is not None:
         if sky is None:
             raise CommandError(Code.BAD_REQUEST, "there is no HDRI to turn", "give hdri as well, or use set_sky")
@@ -99,7 +99,7 @@ def set_sky(
     before = set(tree.nodes)
     output = nodes.first(tree, "ShaderNodeOutputWorld") or nodes.add(tree, "ShaderNodeOutputWorld")
     background = _background(output, replace=True)
-    sky, lamp = _feeder(background, "Color", "TEX_SKY"), physical.lamp_of(scene)
+    sky, lamp = nodes.feeder(background, "Color", "TEX_SKY"), physical.lamp_of(scene)
     if brightness is None:
         brightness = background.inputs["Strength"].default_value / physical.usual_strength(sky) if sky and lamp else 1
     if sky is None:
@@ -143,7 +143,7 @@ def _notes_on_sky(scene: Any, output: Any, lamp: Any) -> list[str]:
 
 def _keep_sun_in_step(scene: Any, background: Any) -> Json:
     """The lamp of set_sky follows the world's strength, and goes with its sky. Nothing may fail after this."""
-    sky, lamp = _feeder(background, "Color", "TEX_SKY"), physical.lamp_of(scene)
+    sky, lamp = nodes.feeder(background, "Color", "TEX_SKY"), physical.lamp_of(scene)
     if lamp is None:
         return {}
     if sky is not None:
@@ -161,15 +161,9 @@ def _editable_tree(scene: Any) -> Any:
     return node_trees.editable(scene.world)
 
 
-def _feeder(node: Any, socket: str, kind: str) -> Any:
-    """The node that feeds an input directly, if it is of this type."""
-    start = node and nodes.source(node.inputs[socket])
-    return start.node if start and start.node.type == kind else None
-
-
 def _background(output: Any, replace: bool) -> Any:
     """The Background node that lights the world. A world with some other shader has none, unless that is replaced."""
-    found = _feeder(output, "Surface", "BACKGROUND")
+    found = nodes.feeder(output, "Surface", "BACKGROUND")
     if found is None and (replace or not output.inputs["Surface"].is_linked):
         found = nodes.add(output.id_data, "ShaderNodeBackground", inputs={"Color": [0, 0, 0]})
         nodes.link(found.outputs[0], output.inputs["Surface"])
@@ -183,13 +177,15 @@ def _own(tree: Any, kind: str, name: str) -> Any:
 
 
 def _show_hdri(background: Any, image: Any) -> None:
-    sky = _feeder(background, "Color", "TEX_ENVIRONMENT") or _own(background.id_data, "ShaderNodeTexEnvironment", _HDRI)
+    sky = nodes.feeder(background, "Color", "TEX_ENVIRONMENT") or _own(
+        background.id_data, "ShaderNodeTexEnvironment", _HDRI
+    )
     rna.put(sky, image=image)
     nodes.link(sky.outputs["Color"], background.inputs["Color"])
 
 
 def _mapping(sky: Any) -> Any:
-    found = _feeder(sky, "Vector", "MAPPING")
+    found = nodes.feeder(sky, "Vector", "MAPPING")
     if found is None:
         tree = sky.id_data
         rays = nodes.source(sky.inputs["Vector"]) or nodes.add(tree, "ShaderNodeTexCoord").outputs["Generated"]
@@ -216,15 +212,15 @@ def _set_fog(output: Any, distance: float | None, color: list[float] | None) -> 
             nodes.add(tree, "ShaderNodeVolumePrincipled", _FOG, {**looks, **amounts})
         nodes.link(tree.nodes[_FOG].outputs[0], output.inputs["Volume"])
     if color:
-        fog = _feeder(output, "Volume", "PRINCIPLED_VOLUME")
+        fog = nodes.feeder(output, "Volume", "PRINCIPLED_VOLUME")
         if fog is None:
             raise CommandError(Code.BAD_REQUEST, "there is no fog to colour", "give fog_distance as well")
         nodes.set_input(fog.inputs["Emission Color"], color)
 
 
 def _report(output: Any, background: Any, sky: Any) -> Json:
-    mapping, fog = _feeder(sky, "Vector", "MAPPING"), _feeder(output, "Volume", "PRINCIPLED_VOLUME")
-    density = _feeder(fog, "Density", "MATH")
+    mapping, fog = nodes.feeder(sky, "Vector", "MAPPING"), nodes.feeder(output, "Volume", "PRINCIPLED_VOLUME")
+    density = nodes.feeder(fog, "Density", "MATH")
     per_metre = density and density.name == _DENSITY and density.inputs[1].default_value
     return {
         "color": nodes.value_of(background.inputs["Color"]) if background and not sky else None,
