@@ -26,7 +26,7 @@ def guard(owner: Any, name: str = "") -> None:
 def guard_blocks(changed: list[Any]) -> None:
     """Pass the leases for changing or replacing whole datablocks."""
     lookup.address(*(each for each in changed if not each.is_embedded_data))
-    if leases.are_held_by_others(caller()):
+    if leases.of_others(caller()):
         leases.guard(caller(), list(_objects_made_of(changed)))
 
 

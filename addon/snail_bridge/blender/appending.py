@@ -21,12 +21,12 @@ Arrived = Callable[[], set[Any]]
 
 
 @contextlib.contextmanager
-def library(path: str, **options: bool) -> Iterator[tuple[Any, Any]]:
+def library(path: str, into: Any = None, **options: bool) -> Iterator[tuple[Any, Any]]:
     """The names in a file, and lists to fill with those that are loaded when the block ends."""
     if DOCUMENT.file and os.path.realpath(path) == os.path.realpath(DOCUMENT.file):
         raise CommandError(Code.BAD_REQUEST, f"{path} is the open file", "see list_objects and duplicate_object")
     try:
-        with bpy.data.libraries.load(path, **options) as (offered, wanted):
+        with (into or bpy.data).libraries.load(path, **options) as (offered, wanted):
             yield offered, wanted
     except OSError:
         hint = "name a .blend file saved by this Blender or an older one"

@@ -9,7 +9,7 @@ import bpy
 
 from ..errors import Code, CommandError, nearest
 from ..wire import Json
-from . import data_paths, lookup
+from . import data_paths, lookup, rna
 from .caller import on_failure
 from .data_paths import Place
 
@@ -31,14 +31,8 @@ def summary(holder: Any) -> Json:
 
 def outward(value: Any, depth: int = 4) -> Any:
     """A stored value as a caller sees it. Long lists are cut, and what lies deep is left to a longer path."""
-    if isinstance(value, bpy.types.ID):
-        return value.name
-    if isinstance(value, float):
-        return float(f"{value:.6g}") if math.isfinite(value) else None
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    if value is None or isinstance(value, int | str):
-        return value
+    if value is None or isinstance(value, bpy.types.ID | float | int | str | bytes):
+        return rna.outward(None, value)
     if depth == 0:
         return "..."
     if hasattr(value, "keys"):

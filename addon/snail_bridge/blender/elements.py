@@ -75,7 +75,11 @@ def _storage(mesh: Any, collection: str, name: str) -> tuple[Any, str]:
 
 def read(mesh: Any, collection: str, name: str, dtype: Any, width: int = 1) -> Any:
     """One property of every item of a collection such as "polygons", as an array with a row for each."""
-    items, field = _storage(mesh, collection, name)
+    return array_of(*_storage(mesh, collection, name), dtype, width)
+
+
+def array_of(items: Any, field: str, dtype: Any, width: int = 1) -> Any:
+    """As read, for any collection, such as the points of a shape key."""
     values = np.empty(len(items) * width, dtype)
     items.foreach_get(field, values)
     return values.reshape(-1, width) if width > 1 else values
@@ -151,9 +155,8 @@ def shift(mesh: Any, offsets: Any) -> None:
     """Move each vertex by its row of offsets, in every shape key too, since those would hide the move."""
     write(mesh, "vertices", "co", (positions(mesh) + offsets).astype(np.float32))
     for key in mesh.shape_keys.key_blocks if mesh.shape_keys else ():
-        points = np.empty(offsets.size, np.float32)
-        key.data.foreach_get("co", points)
-        key.data.foreach_set("co", (points + offsets.ravel()).astype(np.float32))
+        points = array_of(key.data, "co", np.float32, 3) + offsets
+        key.data.foreach_set("co", points.astype(np.float32).ravel())
     mesh.update()
 
 
@@ -206,8 +209,7 @@ def keeping_face_marks(mesh: Any) -> Iterator[None]:
     try:
         mesh.attributes[name].data.foreach_set("value", before)
         yield
-        after = np.empty(len(mesh.polygons), bool)
-        mesh.attributes[name].data.foreach_get("value", after)
+        after = array_of(mesh.attributes[name].data, "value", bool)
     finally:
         mesh.attributes.remove(mesh.attributes[name])
     mark(mesh, "face", after)

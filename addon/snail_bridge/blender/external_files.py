@@ -71,10 +71,6 @@ def sources() -> Iterator[Source]:
                 yield from (Source(block, reference) for reference in path_properties.of(block))
 
 
-def missing() -> list[Source]:
-    return [source for source in sources() if source.absent()]
-
-
 def names_missing_file(owner: Any, name: str) -> bool:
     """Whether a property holds the path of a file that Blender reads, and will not find."""
     block = owner.id_data
@@ -125,7 +121,7 @@ def linked_blocks() -> dict[Any, list[Any]]:
 
 def troubles() -> list[str]:
     """A sentence for each file that keeps the scene from being what its artist saw."""
-    absent, stale = missing(), stale_libraries()
+    absent, stale = [source for source in sources() if source.absent()], stale_libraries()
     said = [f"{shown(source.absent()[0])} is missing ({source.user})" for source in absent]
     said += [f"the library {shown(source.path)} arrived or changed after it was loaded" for source in stale]
     explained = {source.block for source in (*absent, *stale)}

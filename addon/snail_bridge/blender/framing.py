@@ -12,7 +12,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from ..errors import Code, CommandError
-from . import visibility
+from . import elements, visibility
 
 _SURFACES = ("MESH", "CURVE", "FONT", "SURFACE", "META")
 _SHAPELESS = ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER", "EMPTY", "ARMATURE", "LATTICE")
@@ -58,11 +58,9 @@ def points(objects: set[Any]) -> Any:
 
 def _vertices(item: Any) -> Any:
     mesh = item.to_mesh()
-    flat = np.empty(3 * len(mesh.vertices) if mesh else 0, np.float32)
-    if mesh:
-        mesh.vertices.foreach_get("co", flat)
+    found = elements.positions(mesh) if mesh else ()
     item.to_mesh_clear()
-    return flat
+    return found
 
 
 def _placed(local: Any, matrix: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 import bpy
 
+from .. import lists
 from . import data_paths, evaluation, framing, nodes
 from .survey import Survey
 from .visibility import Cause
@@ -14,7 +15,7 @@ from .visibility import Cause
 # In watts per square metre: what Blender's own lamp gives its cube, and what looks dim beside that.
 _NORMAL, _DIM = 2.3, 0.35
 _SHAPES = ("MESH", "CURVE", "FONT", "SURFACE", "META", "CURVES", "VOLUME", "POINTCLOUD")
-_SAMPLED_OBJECTS = 100
+_SAMPLED_OBJECTS, _NAMES_LISTED = 100, 3
 
 
 def causes(survey: Survey) -> Iterator[Cause]:
@@ -28,17 +29,13 @@ def causes(survey: Survey) -> Iterator[Cause]:
         yield from _too_weak(survey)
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
-
-
 def _hidden_lamps(survey: Survey) -> Iterator[Cause]:
     alike: dict[tuple[str, ...], list[Any]] = defaultdict(list)
     for item, cause in survey.hidden.items():
         if item.type == "LIGHT":
             alike[tuple(cause.fix)].append(item)
     for lamps in alike.values():
-        cause, names = survey.hidden[lamps[0]], _listed([lamp.name for lamp in lamps])
+        cause, names = survey.hidden[lamps[0]], lists.joined((lamp.name for lamp in lamps), _NAMES_LISTED)
         yield Cause(f"{'each of the lamps' if lamps[1:] else 'the lamp'} {names} {cause.text}", cause.fix)
 
 
@@ -56,7 +53,7 @@ def _faults(lamp: Any) -> Iterator[Cause]:
     receivers = getattr(getattr(lamp, "light_linking", None), "receiver_collection", None)
     links = [*receivers.collection_objects, *receivers.collection_children] if receivers else []
     if receivers and any(link.light_linking.link_state == "INCLUDE" for link in links):
-        names = _listed([*receivers.objects.keys(), *receivers.children.keys()])
+        names = lists.joined([*receivers.objects.keys(), *receivers.children.keys()], _NAMES_LISTED)
         yield Cause(f"{name} is linked to light only {names}", {f"{path}.light_linking.receiver_collection": None})
 
 

@@ -64,16 +64,12 @@ def refusal(lease: Json, what: str) -> CommandError:
     )
 
 
-def _of_others(sender: Caller) -> list[Json]:
+def of_others(sender: Caller) -> list[Json]:
     return [lease for lease in current(sender.data) if lease["agent"] != sender.agent]
 
 
-def are_held_by_others(sender: Caller) -> bool:
-    return bool(_of_others(sender))
-
-
 def guard(sender: Caller, items: Sequence[Any]) -> None:
-    leases = _of_others(sender)
+    leases = of_others(sender)
     if not leases:
         return
     wanted, called = set(items), {item.name for item in items}
@@ -85,7 +81,7 @@ def guard(sender: Caller, items: Sequence[Any]) -> None:
 
 def guard_everything(sender: Caller) -> None:
     """For a command that replaces the whole scene."""
-    leases = _of_others(sender)
+    leases = of_others(sender)
     for lease, held in zip(leases, leased_items(leases), strict=True):
         if held:
             raise refusal(lease, f'this would replace the whole scene, and "{lease["name"]}"')

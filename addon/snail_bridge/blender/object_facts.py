@@ -2,15 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import bpy
 
+from .. import lists
 from ..wire import Json
 from . import custom_properties, data_paths, framing, keys, modifier_inputs, readings, rna, visibility, weights
 
-_NAMES_SHOWN = 50
 # What is always given of an object's data, by the data's RNA type.
 _ESSENTIAL = {
     "PointLight": ("type", "energy", "color", "shadow_soft_size"),
@@ -43,7 +42,7 @@ def of(item: Any) -> Json:
         "uv_maps": item.data.uv_layers.keys() if item.type == "MESH" else None,
         "attributes": _attributes(item.data),
         "shape_keys": _shape_keys(item.data),
-        "vertex_groups": _cut(item.vertex_groups.keys()),
+        "vertex_groups": lists.cut(item.vertex_groups.keys()),
         "bones": _bones(item),
         "constraints": [part(constraint) for constraint in item.constraints],
         "instances": item.instance_collection.name if _stands_for_collection(item) else None,
@@ -61,11 +60,6 @@ def of(item: Any) -> Json:
 
 def _stands_for_collection(item: Any) -> bool:
     return item.instance_type == "COLLECTION" and item.instance_collection is not None
-
-
-def _cut(names: Iterable[Any]) -> list[Any]:
-    every = list(names)
-    return [*every[:_NAMES_SHOWN], f"and {len(every) - _NAMES_SHOWN} more"] if every[_NAMES_SHOWN:] else every
 
 
 def part(struct: Any) -> Json:
@@ -167,12 +161,12 @@ def _attributes(data: Any) -> list[str]:
         *getattr(data, "uv_layers", {}).keys(),
     }
     own = (each for each in getattr(data, "attributes", ()) if each.name not in known and each.name[:1] != ".")
-    return _cut(f"{each.name}: {each.data_type} on {each.domain}" for each in own)
+    return lists.cut(f"{each.name}: {each.data_type} on {each.domain}" for each in own)
 
 
 def _shape_keys(data: Any) -> list[str]:
     blocks = data.shape_keys.key_blocks if getattr(data, "shape_keys", None) else ()
-    return _cut(f"{block.name}: {block.value:.3g}" for block in blocks)
+    return lists.cut(f"{block.name}: {block.value:.3g}" for block in blocks)
 
 
 def _bones(item: Any) -> list[str]:
@@ -183,7 +177,7 @@ def _bones(item: Any) -> list[str]:
         types = [constraint.type for constraint in posed.constraints] if posed else []
         return bone.name + (f" < {bone.parent.name}" if bone.parent else "") + (f" ({', '.join(types)})" * bool(types))
 
-    return _cut(map(line, item.data.bones)) if item.type == "ARMATURE" else []
+    return lists.cut(map(line, item.data.bones)) if item.type == "ARMATURE" else []
 
 
 def _animation(item: Any) -> Json:
@@ -195,4 +189,4 @@ def _animation(item: Any) -> Json:
             facts["keyed"] += [prefix + _BONE_CHANNEL.sub("", curve.data_path) for curve in keys.curves(block)]
             facts["driven"] += [prefix + curve.data_path for curve in animation.drivers]
             facts["nla_tracks"] += animation.nla_tracks.keys()
-    return {key: _cut(dict.fromkeys(names)) for key, names in facts.items() if names}
+    return {key: lists.cut(dict.fromkeys(names)) for key, names in facts.items() if names}

@@ -107,10 +107,10 @@ def displayed(path: str, scene: Any, folder: str) -> tuple[tuple[int, int], Any]
 
 
 def pixels_of(image: Any) -> Any:
-    """Rows of RGBA, the bottom one first."""
+    """Its rows, the bottom one first. Each pixel has all its channels, usually RGBA."""
     pixels = np.empty(len(image.pixels), np.float32)
     image.pixels.foreach_get(pixels)
-    return pixels.reshape(image.size[1], image.size[0], 4)
+    return pixels.reshape(image.size[1], image.size[0], -1)
 
 
 def _shrink(image: Any, side: int) -> None:

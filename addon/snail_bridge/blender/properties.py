@@ -157,8 +157,9 @@ def _may_point_to(owner: Any, part: Any) -> bool:
 def _restore_on_failure(owner: Any) -> None:
     """Blender changes some properties along with others, as the last frame with the first. This puts those back."""
     if isinstance(owner, bpy.types.Node):
-        links = [(link.from_socket, link.to_socket) for link in owner.id_data.links if _touches(link, owner)]
-        on_failure(partial(_link_again, owner.id_data, [(_spot(start), _spot(end)) for start, end in links]))
+        own = (link for link in owner.id_data.links if owner in (link.from_node, link.to_node))
+        links = [(_spot(link.from_socket), _spot(link.to_socket)) for link in own]
+        on_failure(partial(_link_again, owner.id_data, links))
     # Reading the others of an image would load it.
     if not isinstance(owner, bpy.types.Image):
         on_failure(partial(_put_back, owner, {name: rna.stored(owner, name) for name in _restorable(owner.bl_rna)}))
@@ -180,10 +181,6 @@ def _put_back(owner: Any, values: dict[str, Any]) -> None:
         with contextlib.suppress(AttributeError, TypeError, ValueError, RuntimeError):  # It is not in use now.
             if rna.stored(owner, name) != old:
                 setattr(owner, name, old)
-
-
-def _touches(link: Any, node: Any) -> bool:
-    return node in (link.from_node, link.to_node)
 
 
 def _spot(socket: Any) -> tuple[Any, str]:

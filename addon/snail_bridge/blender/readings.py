@@ -142,17 +142,14 @@ def kind(prop: Any, owner: Any = None, most_choices: int | None = _CHOICES_SHOWN
 
 
 def _number_kind(prop: Any, least: float, most: float) -> str:
-    low, high = (f"{bound:g}" if bound is not None and abs(bound) < 1e9 else "" for bound in _bounds(prop, least, most))
+    bounds = rna.outward(prop, least), rna.outward(prop, most)
+    low, high = (f"{bound:g}" if bound is not None and abs(bound) < 1e9 else "" for bound in bounds)
     words = [
         "color" if prop.subtype in ("COLOR", "COLOR_GAMMA") else prop.type.lower(),
         f"{low}..{high}" if low or high else "",
         "degrees" if rna.is_angle(prop) else _UNITS.get(prop.unit, ""),
     ]
     return " ".join(filter(None, words))
-
-
-def _bounds(prop: Any, least: float, most: float) -> list[float | None]:
-    return [rna.outward(prop, least), rna.outward(prop, most)]
 
 
 def _input_kind(found: modifier_inputs.Input) -> str:

@@ -250,11 +250,12 @@ def _pointer(prop: Any, value: Any) -> Any:
 
 
 def is_angle(prop: Any) -> bool:
-    return prop.type == "FLOAT" and prop.unit == "ROTATION" and prop.subtype not in ("QUATERNION", "AXISANGLE")
+    is_float = prop is not None and prop.type == "FLOAT"
+    return is_float and prop.unit == "ROTATION" and prop.subtype not in ("QUATERNION", "AXISANGLE")
 
 
 def outward(prop: Any, value: Any) -> Any:
-    """A stored value as a caller sees it."""
+    """A stored value as a caller sees it. That of a custom property has no prop."""
     if is_array(value):
         return [outward(prop, item) for item in value]
     if isinstance(value, float):

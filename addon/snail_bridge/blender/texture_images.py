@@ -66,16 +66,9 @@ def of_picture(picture: Picture, data: bool) -> Any:
     return image
 
 
-def pixels_of(image: Any) -> Any:
-    """Its rows from the bottom, each pixel with all its channels."""
-    pixels = np.empty(len(image.pixels), np.float32)
-    image.pixels.foreach_get(pixels)
-    return pixels.reshape(image.size[1], image.size[0], -1)
-
-
 def has_transparency(image: Any) -> bool:
     """A picture without any is a mask in shades of grey."""
-    return bool(image.channels == 4 and pixels_of(image)[..., 3].min() < 1)
+    return bool(image.channels == 4 and pictures.pixels_of(image)[..., 3].min() < 1)
 
 
 def _load_channels(path: str) -> Any:
@@ -98,7 +91,7 @@ def converted(picture: Picture, suffix: str, change: Callable[[Any], None]) -> A
         for source, target in zip(picture.files, copy.files, strict=True):
             with undone_afterwards():
                 image = _load_channels(source)
-                pixels = pixels_of(image)
+                pixels = pictures.pixels_of(image)
                 change(pixels)
                 pixels[..., 3] = 1
                 image.pixels.foreach_set(pixels.ravel())
@@ -120,7 +113,7 @@ def is_directx(path: str) -> bool | None:
     reverses the sign of the second.
     """
     with undone_afterwards():
-        pixels = pixels_of(_load_channels(path))
+        pixels = pictures.pixels_of(_load_channels(path))
     bottom, left = (max(0, (side - _PATCH) // 2) for side in pixels.shape[:2])
     normals = pixels[bottom : bottom + _PATCH, left : left + _PATCH, :3] * 2 - 1
     if min(normals.shape[:2]) < 2:

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .. import lists
 from ..errors import Code, CommandError, nearest
 
 MOST_FILES = 5000
@@ -167,9 +168,7 @@ def _letters(text: str) -> str:
 
 
 def _listed(names: Iterable[str]) -> str:
-    every = list(names)
-    left = len(every) - _NAMES_LISTED
-    return ", ".join(every[:_NAMES_LISTED]) + (f" and {left} more" if left > 0 else "")
+    return lists.joined(names, _NAMES_LISTED)
 
 
 def _pictures(files: list[str]) -> list[Picture]:

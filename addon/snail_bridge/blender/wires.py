@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from . import as_rendered, rendering
+from . import as_rendered, elements, rendering
 
 # The render is this many times as wide as the picture, which smooths the lines.
 SUPERSAMPLING = 2
@@ -75,11 +75,9 @@ def _edges(objects: set[Any], view: Any) -> Iterator[Any]:
 def _ends(item: Any) -> Any:
     # In edit mode the object's own data is empty.
     mesh = item.to_mesh()
-    points, pairs = np.empty(3 * len(mesh.vertices), np.float32), np.empty(2 * len(mesh.edges), np.int32)
-    mesh.vertices.foreach_get("co", points)
-    mesh.edges.foreach_get("vertices", pairs)
+    points, pairs = elements.positions(mesh), elements.read(mesh, "edges", "vertices", np.int32, 2)
     item.to_mesh_clear()
-    return np.pad(points.reshape(-1, 3), ((0, 0), (0, 1)), constant_values=1)[pairs.reshape(-1, 2)]
+    return np.pad(points, ((0, 0), (0, 1)), constant_values=1)[pairs]
 
 
 def _cut_to_view(edges: Any, lens: Any) -> Any:

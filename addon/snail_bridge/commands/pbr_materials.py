@@ -182,8 +182,7 @@ def create_pbr_material(
     """
     if not os.path.isdir(folder):
         raise CommandError(Code.BAD_REQUEST, f"{folder} is not a folder", "load_image_texture takes one picture")
-    if name is not None:
-        lookup.require_free_name(name, bpy.data.materials, "material")
+    lookup.require_free_name(name, bpy.data.materials, "material")
     chosen = texture_sets.choose(texture_sets.files_in(os.path.normpath(folder)), texture_set, resolution)
     material = from_set(name or chosen.name, chosen, tiling, height, normal_format)
     notes = [*chosen.notes, *dress(objects or [], material)]

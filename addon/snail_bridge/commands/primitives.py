@@ -8,13 +8,14 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
-from ..blender import elements, lookup
+from ..blender import elements
 from ..blender.caller import created
 from ..declare import Effect, command
 from ..errors import Code, CommandError
 from ..schema import Range, Vector
 from ..wire import Json
 from .objects import Location, Rotation, Scale, new_object, place, rounded, summary
+from .text_and_empties import free_name
 
 Kind = Literal["cube", "plane", "grid", "circle", "uv_sphere", "ico_sphere", "cylinder", "cone", "torus", "monkey"]
 
@@ -74,8 +75,7 @@ def add_primitive(
     scale: Scale = None,
 ) -> Json:
     """Add a mesh primitive, centred on its location, to the active collection. The selection does not change."""
-    if name is not None:
-        lookup.require_free_name(name, bpy.data.objects, "object")
+    label = free_name(name, kind.replace("_", " ").title().replace("Uv", "UV"))
     if segments and kind in ("cube", "plane", "monkey"):
         raise CommandError(Code.BAD_REQUEST, f"a {kind} has no segments", "leave segments out, or use a grid")
     if dimensions and min(dimensions) < 0:
@@ -84,7 +84,6 @@ def add_primitive(
     try:
         shape.loops.layers.uv.new("UVMap")
         _build(shape, kind, segments)
-        label = name or kind.replace("_", " ").title().replace("Uv", "UV")
         mesh = created(bpy.data.meshes, bpy.data.meshes.new(label))
         shape.to_mesh(mesh)
     finally:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import bpy
 
+from .. import lists
 from ..blender import data_paths, external_files, properties, readings
 from ..blender.data_paths import Place
 from ..blender.readings import Wish
@@ -80,8 +81,7 @@ def set_properties(
         notes += [f"{path} {note}"] if note else []
         if isinstance(value, str) and getattr(place.prop, "type", "") == "STRING" and place.value != value:
             stored_as[path] = readings.of(place, Wish())
-    notes[_NOTES_SHOWN:] = [f"and {len(notes) - _NOTES_SHOWN} more"] if notes[_NOTES_SHOWN:] else []
-    extras = {"stored_as": stored_as, "notes": notes}
+    extras = {"stored_as": stored_as, "notes": lists.cut(notes, _NOTES_SHOWN)}
     return {"set": len(changes), **{key: extra for key, extra in extras.items() if extra}}
 
 

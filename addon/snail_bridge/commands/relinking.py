@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import bpy
 
 from .. import datadir
-from ..blender import affected, arrivals, data_paths, external_files, lookup
+from ..blender import affected, appending, arrivals, data_paths, external_files, lookup
 from ..blender.caller import caller, on_failure
 from ..blender.document import DOCUMENT
 from ..blender.external_files import Source, shown
@@ -158,14 +158,10 @@ def _rehearse(path: str, taken: list[Any]) -> None:
     if DOCUMENT.file and os.path.samefile(path, DOCUMENT.file):
         raise CommandError(Code.BAD_REQUEST, f"{path} is the open file", "name another .blend")
     with bpy.data.temp_data() as apart:
-        try:
-            with apart.libraries.load(path, link=True) as (offered, wanted):
-                for collection in {data_paths.collection_of(block.bl_rna) for block in taken} & set(dir(offered)):
-                    names = {block.name for block in taken if data_paths.collection_of(block.bl_rna) == collection}
-                    setattr(wanted, collection, sorted(names.intersection(getattr(offered, collection))))
-        except OSError:
-            hint = "name a .blend file saved by this Blender or an older one"
-            raise CommandError(Code.BAD_REQUEST, f"{path} cannot be read as a library", hint) from None
+        with appending.library(path, into=apart, link=True) as (offered, wanted):
+            for collection in {data_paths.collection_of(block.bl_rna) for block in taken} & set(dir(offered)):
+                names = {block.name for block in taken if data_paths.collection_of(block.bl_rna) == collection}
+                setattr(wanted, collection, sorted(names.intersection(getattr(offered, collection))))
         try:
             arrivals.admit({block for name in data_paths.collections().values() for block in getattr(apart, name)})
         except CommandError as error:

@@ -2,10 +2,11 @@
 
 import itertools
 from collections import Counter
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import bpy
 
+from .. import lists
 from ..blender import diagnosis, engines, external_files, weights
 from ..blender.external_files import shown
 from ..blender.survey import Survey
@@ -32,10 +33,6 @@ def scene_report(
     for section in sections or parts:
         report.update(parts[section](survey, limit))
     return report
-
-
-def _cut(lines: list[Any], most: int) -> list[Any]:
-    return [*lines[:most], f"and {len(lines) - most} more"] if lines[most:] else lines
 
 
 def _settings(survey: Survey) -> str:
@@ -66,7 +63,10 @@ def _collections(survey: Survey, limit: int) -> Json:
     """One line each, indented by depth."""
     lines = [_branch_line(branch, survey) for branch in survey.branches]
     alone = [item.name for item in survey.hidden if item.hide_render]
-    return {"collections": _cut(lines, 4 * limit), **({"hidden_objects": _cut(alone, limit)} if alone else {})}
+    return {
+        "collections": lists.cut(lines, 4 * limit),
+        **({"hidden_objects": lists.cut(alone, limit)} if alone else {}),
+    }
 
 
 def _branch_line(branch: Branch, survey: Survey) -> str:
@@ -94,7 +94,7 @@ def _files(_: Survey, limit: int) -> Json:
         f"{shown(bpy.path.abspath(library.filepath))}: {len(blocks)} datablocks"
         for library, blocks in external_files.linked_blocks().items()
     ]
-    return {**({"libraries": _cut(lines, limit)} if lines else {}), **external_files.warning(limit)}
+    return {**({"libraries": lists.cut(lines, limit)} if lines else {}), **external_files.warning(limit)}
 
 
 def _heaviest(survey: Survey, limit: int) -> Json:

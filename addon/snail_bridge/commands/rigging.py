@@ -209,8 +209,7 @@ def add_shape_key(
     shape = item.shape_key_add(name=key, from_mix=from_mix)
     on_failure(lambda: item.shape_key_remove(shape))
     rna.put(shape, name=key, value=value)
-    points = np.empty((len(shape.data), 3), np.float32)
-    shape.data.foreach_get("co", points.ravel())
+    points = elements.array_of(shape.data, "co", np.float32, 3)
     for (rows, relative), chosen in zip(moves, indices, strict=True):
         points[chosen] = rows[:, 1:] + (points[chosen] if relative else 0)
     shape.data.foreach_set("co", points.ravel())

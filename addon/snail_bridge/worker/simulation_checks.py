@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from .. import lists
 from ..blender.checks import Finding
 from ..hints import Option, hintf
 from ..jobs.folder import original_path
@@ -31,5 +32,4 @@ def findings(stage: Stage) -> Iterator[Finding]:
         folder = original_path(stage.mirror.name(str(lost.path)))
         yield Finding("error", "missing", f"the bake of {lost} is missing from {folder}", hint)
     if names := list(dict.fromkeys(map(str, unbaked(stage)))):
-        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-        yield Finding("info", "simulation", f"not baked: {', '.join(names[:5])}{more}; the host bakes first")
+        yield Finding("info", "simulation", f"not baked: {lists.joined(names, 5)}; the host bakes first")

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from .. import as_rendered, foreground, keys
+from .. import as_rendered, elements, foreground, keys
 
 # Uneven, so that a cycle does not look the same at each.
 _SHARES = (0, 0.13, 0.41, 0.78, 1)
@@ -78,9 +78,7 @@ def _shape(item: Any) -> Any:
     if item.type not in ("MESH", "CURVES", "POINTCLOUD"):
         return np.empty(0)
     points = item.data.vertices if item.type == "MESH" else item.data.points
-    flat = np.empty(3 * len(points), np.float32)
-    points.foreach_get("position" if item.type == "CURVES" else "co", flat)
-    return flat
+    return elements.array_of(points, "position" if item.type == "CURVES" else "co", np.float32, 3).ravel()
 
 
 def _compare(motion: Motion, item: Any, first: _State, later: _State) -> None:

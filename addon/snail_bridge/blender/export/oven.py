@@ -22,7 +22,7 @@ class Oven:
     def __init__(self, shape: Shape, faces: Any, passing: Passing) -> None:
         """faces is true for each face of the shape's mesh that is to be baked."""
         self._mesh, self._faces, self._passing = shape.mesh, faces, passing
-        self._corners = np.repeat(faces, elements.read(shape.mesh, "polygons", "loop_total", np.int32))
+        self._corners = elements.corners_of(shape.mesh, faces)
         self._scene = passing.add(bpy.data.scenes.new("Baking"))
         self._scene.render.engine, self._scene.frame_current = "CYCLES", bpy.context.scene.frame_current
         self._scene.cycles.samples, self._scene.cycles.use_denoising = _SAMPLES, False
@@ -117,6 +117,4 @@ def _rendered_map(mesh: Any) -> Any:
 
 
 def _uvs(layer: Any) -> Any:
-    flat = np.empty(2 * len(layer.data), np.float32)
-    layer.data.foreach_get("uv", flat)
-    return flat.reshape(-1, 2)
+    return elements.array_of(layer.data, "uv", np.float32, 2)

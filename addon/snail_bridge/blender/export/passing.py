@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from ... import lists
 from .. import context
 
 _NAMES_LISTED = 8
@@ -69,6 +70,4 @@ class Losses:
 
 
 def listed(names: Iterable[str]) -> str:
-    ordered = sorted(names)
-    more = f" and {len(ordered) - _NAMES_LISTED} more" if len(ordered) > _NAMES_LISTED else ""
-    return ", ".join(ordered[:_NAMES_LISTED]) + more
+    return lists.joined(sorted(names), _NAMES_LISTED)
