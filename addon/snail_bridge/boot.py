@@ -77,10 +77,7 @@ def _way_to(data: DataDir, relay: list[str], node: str, port: int) -> Json:
 
 def boot_lock(data: DataDir) -> IO[bytes]:
     """The lock that is held while a service is looked for and started."""
-    lock = system.wait_for_lock(data.state / "boot.lock", 90)
-    if lock is None:
-        raise CommandError(Code.BUSY, "another snail has been starting the service for 90 s")
-    return lock
+    return datadir.lock(data.state / "boot.lock", 90, "another snail has been starting the service for 90 s")
 
 
 def python_argv(code: Path, module: str, *arguments: str) -> list[str]:

@@ -6,56 +6,36 @@ import os
 import re
 import secrets
 import time
-from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from . import system
 from .errors import Code, CommandError
 from .wire import Json
 
 AREAS = ("files", "jobs", "batches", "snapshots", "cache")
+_VERSION = 1
 _NO_NAMES = frozenset(("", ".", ".."))
 
 
-@dataclass(frozen=True)
 class DataDir:
-    root: Path
-
-    @property
-    def files(self) -> Path:
-        return self.root / "files"
-
-    @property
-    def state(self) -> Path:
-        return self.root / "state"
-
-    @property
-    def endpoint(self) -> Path:
-        """Where the running service publishes its port."""
-        return self.state / "service.json"
-
-    @property
-    def taken_down(self) -> Path:
-        """Exists from when the service is stopped on purpose until a user's command starts it again."""
-        return self.state / "taken-down"
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files = root / "files"
+        self.state = root / "state"
+        # Where the running service publishes its port.
+        self.endpoint = self.state / "service.json"
+        # Exists from when the service is stopped on purpose until a user's command starts it again.
+        self.taken_down = self.state / "taken-down"
+        self.service_lock = self.state / "service.lock"
+        # What the Blender without a window prints.
+        self.blender_log = self.state / "blender.log"
+        self.recovery = self.state / "recovery"
 
     def mark_taken_down(self) -> None:
         """Keep a laptop's background process from starting the service again. A full disk is no reason to stay up."""
         with contextlib.suppress(OSError):
             write_whole(self.taken_down, b"")
-
-    @property
-    def service_lock(self) -> Path:
-        return self.state / "service.lock"
-
-    @property
-    def blender_log(self) -> Path:
-        """What the Blender without a window prints."""
-        return self.state / "blender.log"
-
-    @property
-    def recovery(self) -> Path:
-        return self.state / "recovery"
 
     def create(self) -> None:
         """Make the areas, closed to other accounts."""
@@ -92,6 +72,14 @@ class DataDir:
         return token
 
 
+def lock(path: Path, timeout_s: float, if_busy: str) -> IO[bytes]:
+    """Wait for a lock, which is held until the file is closed."""
+    held = system.wait_for_lock(path, timeout_s)
+    if held is None:
+        raise CommandError(Code.BUSY, if_busy)
+    return held
+
+
 def write_whole(path: Path, content: bytes) -> None:
     """Replace a private file so that a reader, or a crash, finds the old content or the new."""
     temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
@@ -105,21 +93,21 @@ def write_whole(path: Path, content: bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def save(path: Path, document: Json, version: int = 1) -> None:
-    write_whole(path, json.dumps({**document, "version": version}).encode())
+def save(path: Path, document: Json) -> None:
+    write_whole(path, json.dumps({**document, "version": _VERSION}).encode())
 
 
-def load(path: Path, version: int = 1) -> Json:
+def load(path: Path) -> Json:
     """A stored document, or an empty one if there is no such file."""
     try:
         document: Json = json.loads(path.read_bytes())
-        if not (isinstance(document, dict) and isinstance(document.get("version", version), int)):
+        if not (isinstance(document, dict) and isinstance(document.get("version", _VERSION), int)):
             raise ValueError("it is not a document of snail's")
     except FileNotFoundError:
         return {}
     except ValueError as error:
         raise CommandError(Code.CORRUPT, f"{path} is damaged: {error}", "move that file away") from None
-    if document.pop("version", version) > version:
+    if document.pop("version", _VERSION) > _VERSION:
         raise CommandError(Code.UNSUPPORTED, f"{path} was written by a newer snail", "update snail")
     return document
 

@@ -11,18 +11,16 @@ import os
 import secrets
 import socket
 import subprocess
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import datadir
+from . import datadir, system
 from .datadir import DataDir
 from .errors import Code, CommandError
 
 RENEW_EVERY_S = 2
 _LAPSES_AFTER_S = 30
-_PATIENCE_S = 45
+_PATIENCE_S, _PAUSE_S = 45, 0.2
 # Those that a service, its Blender and its own workers hold for as long as they live.
 _LOCKS = ("state/service.lock", "state/recovery/lock", "jobs/*/workers/*.lock", "batches/*/workers/*.lock")
 
@@ -120,7 +118,7 @@ def reach(data: DataDir, relay: list[str], accept: set[str], may_move: bool) -> 
     in Slurm go on meanwhile.
     """
     # A node claims the data directory a moment before its service listens.
-    _wait_until(lambda: data.endpoint.exists() or not _other_owner(data))
+    system.wait_until(lambda: data.endpoint.exists() or not _other_owner(data), _PATIENCE_S, _PAUSE_S)
     owner = _other_owner(data)
     if owner is None:
         return None
@@ -146,15 +144,6 @@ def _other_owner(data: DataDir) -> Owner | None:
     return owner if owner and owner.runs_elsewhere else None
 
 
-def _wait_until(condition: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + _PATIENCE_S
-    while time.monotonic() < deadline:
-        if condition():
-            return True
-        time.sleep(0.2)
-    return False
-
-
 def _output_of(argv: list[str]) -> str:
     try:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
@@ -168,7 +157,7 @@ def _ask_to_leave(data: DataDir, owner: Owner, kind: str, trouble: str) -> None:
     request = owner.claim.request(kind)
     request.touch()
     try:
-        if not _wait_until(lambda: not _other_owner(data)):
+        if not system.wait_until(lambda: not _other_owner(data), _PATIENCE_S, _PAUSE_S):
             raise _stays(owner, f"{trouble}; it does not move while a batch runs or another client is at work")
     finally:
         request.unlink(missing_ok=True)

@@ -11,13 +11,14 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from . import content, datadir, system
 from .datadir import DataDir
-from .errors import Code, CommandError
+from .errors import CommandError
 from .wire import Json
 
 
@@ -96,14 +97,10 @@ def note_order(data: DataDir, order: int) -> None:
         (data.state / "latest-job.json").write_text(json.dumps({"version": 1, "latest": order}))
 
 
-@contextlib.contextmanager
-def locked(data: DataDir) -> Iterator[None]:
+def locked(data: DataDir) -> IO[bytes]:
     """Hold this from the look at a file until it has been replaced and remembered."""
-    lock = system.wait_for_lock(data.state / "rendered.lock", 60)
-    if lock is None:
-        raise CommandError(Code.BUSY, "another Blender has been putting its files into the twin for a minute")
-    with lock:
-        yield
+    if_busy = "another Blender has been putting its files into the twin for a minute"
+    return datadir.lock(data.state / "rendered.lock", 60, if_busy)
 
 
 def _gives_way(there: Occupant, origin: Json) -> bool:

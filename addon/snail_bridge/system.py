@@ -11,9 +11,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 if sys.platform == "win32":
     import msvcrt
@@ -28,6 +28,7 @@ _NO_MODES = (errno.ENOSYS, errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP)
 _NEW_PROCESS_GROUP, _BREAKAWAY_FROM_JOB, _NO_WINDOW = 0x200, 0x1000000, 0x8000000
 # Not the temporary folder, which differs between the service and each Blender.
 _LOCAL_DISK = Path("/tmp")
+_T = TypeVar("_T")
 
 
 def opener(path: str, flags: int) -> int:
@@ -105,11 +106,16 @@ def is_unlocked(path: Path) -> bool:
     return lock is not None
 
 
-def wait_for_lock(path: Path, timeout_s: float) -> IO[bytes] | None:
+def wait_until(probe: Callable[[], _T], timeout_s: float, pause_s: float) -> _T:
+    """The first answer of probe that is true, or else its last."""
     deadline = time.monotonic() + timeout_s
-    while (file := try_lock(path)) is None and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return file
+    while not (answer := probe()) and time.monotonic() < deadline:
+        time.sleep(pause_s)
+    return answer
+
+
+def wait_for_lock(path: Path, timeout_s: float) -> IO[bytes] | None:
+    return wait_until(lambda: try_lock(path), timeout_s, 0.02)
 
 
 def start_detached(argv: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":

@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 
-from .. import datadir, system
+from .. import datadir
 from ..datadir import DataDir
 from ..errors import Code, CommandError
 from ..wire import Json
@@ -27,10 +27,7 @@ def current(data: DataDir) -> list[Json]:
 @contextlib.contextmanager
 def editing(data: DataDir) -> Iterator[list[Json]]:
     """The leases, to change in place while no other process can."""
-    lock = system.wait_for_lock(data.state / "leases.lock", 10)
-    if lock is None:
-        raise CommandError(Code.BUSY, "another process is holding the leases")
-    with lock:
+    with datadir.lock(data.state / "leases.lock", 10, "another process is holding the leases"):
         leases = [dict(lease) for lease in current(data)]
         yield leases
         datadir.save(data.state / "leases.json", {"leases": leases})

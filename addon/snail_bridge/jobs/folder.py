@@ -24,7 +24,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Container
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from .. import datadir, system
@@ -71,9 +71,16 @@ def freeze(source: Path, target: Path) -> None:
         new.unlink(missing_ok=True)
 
 
-@dataclass(frozen=True)
 class Folder:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.data = DataDir(path.parents[1])
+        self.inputs = path / "in"
+        self.out = path / "out"
+        self.supplied = path / "supplied"
+        self.intermediates = path / "intermediates"
+        self.workers = path / "workers"
+        self.cancel = path / "cancel"
 
     @classmethod
     def of(cls, data: DataDir, job_id: str, batch: bool = False) -> "Folder":
@@ -82,36 +89,8 @@ class Folder:
         return cls(data.root / ("batches" if batch else "jobs") / job_id)
 
     @property
-    def data(self) -> DataDir:
-        return DataDir(self.path.parents[1])
-
-    @property
-    def inputs(self) -> Path:
-        return self.path / "in"
-
-    @property
-    def out(self) -> Path:
-        return self.path / "out"
-
-    @property
-    def supplied(self) -> Path:
-        return self.path / "supplied"
-
-    @property
-    def intermediates(self) -> Path:
-        return self.path / "intermediates"
-
-    @property
     def is_queued(self) -> bool:
         return self.file("progress").exists()
-
-    @property
-    def workers(self) -> Path:
-        return self.path / "workers"
-
-    @property
-    def cancel(self) -> Path:
-        return self.path / "cancel"
 
     def create(self) -> None:
         for name in ("in", "out", "taken", "workers"):

@@ -8,7 +8,7 @@ import threading
 import time
 from typing import Annotated, Any, Literal, TypedDict
 
-from .. import PROTOCOL, declare, schema, wire
+from .. import PROTOCOL, declare, schema, system, wire
 from ..declare import COMMANDS, Command, Effect, Runs
 from ..errors import Code, CommandError, explain
 from ..schema import Length, Range
@@ -65,9 +65,7 @@ class Connection:
             self._discard_input()
         except EOFError:
             # A client such as `echo ... | nc` stops sending long before it stops listening.
-            deadline = time.monotonic() + 60
-            while self._service.sessions.pending(self._session) and time.monotonic() < deadline:
-                time.sleep(0.01)
+            system.wait_until(lambda: not self._service.sessions.pending(self._session), 60, 0.01)
             self.outbox.flush()
         except OSError:
             pass

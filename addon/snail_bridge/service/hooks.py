@@ -17,13 +17,13 @@ from ..jobs.queue import Queue
 from ..schema import Length
 from ..wire import Json
 from .job_queue import loaded_queue
-from .state import STARTERS, Call, Service
+from .state import STARTERS, Call, Service, Work
 from .usage import QUIET
 
 _TICK_S = 0.5
 
 
-class HookRunner:
+class HookRunner(Work):
     """Hold the queue's `changed` to use it, except as a `Work`."""
 
     def __init__(self, service: Service) -> None:
@@ -81,20 +81,11 @@ class HookRunner:
         outcomes = (announcement.outcome for announcement in self.announcer.waiting(ON_FINISH))
         return {Path(outcome.folder).parent: f"on_finish of job {outcome.id}" for outcome in outcomes}
 
-    def irreplaceable(self) -> dict[Path, str]:
-        return {}
-
-    def destinations(self) -> dict[Path, str]:
-        return {}
-
     def close(self, for_update: bool) -> None:
         if not for_update:
             self.loaded.wait()
             with self.queue.changed:
                 self.power.call_off("the service was stopped")
-
-    def abandon(self) -> None:
-        pass
 
 
 def _start(service: Service) -> HookRunner:

@@ -33,8 +33,8 @@ _SBATCH_WAIT_S = 10
 IsBatch = Annotated[bool, "The job is a batch."]
 
 
-def _draft(call: Call, job_id: str, batch: bool = False) -> Folder:
-    folder = Folder.of(call.service.data, job_id, batch)
+def _draft(call: Call, job_id: str) -> Folder:
+    folder = Folder.of(call.service.data, job_id)
     if folder.is_queued:
         raise CommandError(Code.EXISTS, f"the job {job_id} has already been queued")
     return folder

@@ -33,7 +33,5 @@ def _leave_when_asked(service: Service, claim: Claim) -> None:
         is_asked = claim.asked_to_leave("replace") or (is_unused and claim.asked_to_leave("move"))
         # Another node could not watch the workers that run here.
         if is_asked and all(job.source.slurm for job in list(queue.jobs.values()) if not job.settled):
-            service.blender.stop(keep=True)
-            for work in service.work:
-                work.close(for_update=True)
+            service.close(for_update=True)
             service.stopping.set()

@@ -38,15 +38,18 @@ class Work(Protocol):
 
     def irreplaceable(self) -> dict[Path, str]:
         """Those that cannot be cleaned although nothing runs."""
+        return {}
 
     def destinations(self) -> dict[Path, str]:
         """The folders outside its own that it is still to write in, each with what will."""
+        return {}
 
     def close(self, for_update: bool) -> None:
         """The service is about to stop, for good or to make way for another."""
 
     def abandon(self) -> None:
         """The service has lost its data directory, and is about to exit. End what is running, and write nothing."""
+        return
 
 
 # Each is called once as the service starts. A module adds itself here when it is imported.
