@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -135,11 +136,14 @@ type jobList[T any] struct {
 
 func (a *app) listJobs(ctx context.Context) error {
 	return a.withFarm(func(f *farm) error {
-		jobs, err := f.ListWithRecent(ctx)
+		jobs, err := f.ListKnown(ctx)
 		if err != nil && len(jobs) == 0 {
 			return err
 		}
 		defer a.announcePowerOffs(jobs...)
+		if err == nil {
+			defer a.announceInterruptions(jobs)
+		}
 		return cmp.Or(a.out.result(jobList[render.Status]{jobs}, func(w io.Writer) {
 			if len(jobs) == 0 {
 				fmt.Fprintf(w, "there are no jobs %s\n", f.whereItLooked())
@@ -149,13 +153,13 @@ func (a *app) listJobs(ctx context.Context) error {
 			for _, s := range jobs {
 				fmt.Fprintf(
 					w,
-					"%s\t%s\t%s\t%d/%d\t%d\t%s\t%s\t",
+					"%s\t%s\t%s\t%d/%d\t%s\t%s\t%s\t",
 					s.ID,
 					s.Host,
 					s.State,
 					s.Rendered,
 					s.Total,
-					s.Fetched,
+					fetched(s),
 					cmp.Or(timeLeft(s, "%s"), "-"),
 					s.SceneName(),
 				)
@@ -301,6 +305,22 @@ func (a *app) announcePowerOffs(jobs ...render.Status) {
 	for _, hook := range render.PowerOffs(jobs...) {
 		a.out.notice(hook.String())
 	}
+}
+
+func (a *app) announceInterruptions(jobs []render.Status) {
+	for _, s := range jobs {
+		if s.State == render.Interrupted && s.Reason != "" && !s.Hint.IsZero() {
+			a.out.advise(bridge.Hintf("job %s is interrupted: %s; %s", s.ID, s.Reason, s.Hint))
+		}
+	}
+}
+
+// fetched keeps frames that were rendered again from looking like ones that never came home.
+func fetched(s render.Status) string {
+	if s.Superseded > 0 {
+		return fmt.Sprintf("%d (%d replaced)", s.Fetched, s.Superseded)
+	}
+	return strconv.Itoa(s.Fetched)
 }
 
 func describe(s render.Status) string {

@@ -22,6 +22,9 @@ func TestJobsAreFoundWithoutNamingTheirHost(t *testing.T) {
 	assert.Len(t, filesIn(t, s.path("renders")), 3)
 	s.Relay.Cut()
 	assert.Equal(t, id, s.Run("jobs", "--json").JSON().Get("jobs.0.id"), "a host with nothing to come is left alone")
+	assert.Contains(t, s.Run("jobs", "wait").Stdout.String(), "no frames left to fetch on box")
+	assert.Contains(t, s.Fail("BadRequest", "jobs", "prune")["hint"], "`snail jobs prune --host box`")
+	assert.Zero(t, rig.ServicePID(filepath.Join(s.Home, ".snail")), "this machine may have no Blender")
 	s.Relay.Mend()
 	assert.Contains(t, s.Run("hosts").Stdout.String(), "box")
 }

@@ -68,7 +68,8 @@ func TestAJobReplacesOnlyWhatIsItsOwn(t *testing.T) {
 		s.expect("renders", three("", "red"))
 
 		rig.Write(t, s.path("renders/0003.png"), "retouched")
-		assert.Contains(t, s.refused("Conflict", "scene.blend"), "0003.png on this machine was changed")
+		assert.Regexp(t, "(?s)0003.png on this machine was changed.*--frames", s.refused("Conflict", "scene.blend"))
+		assert.Contains(t, s.Fail("InUse", "jobs", "prune", id)["hint"], "leaves your files as they are")
 	})
 	s.run("a movie", func(t *testing.T, s *shoot) {
 		s.save("red", "scene.blend")
@@ -112,6 +113,7 @@ func TestTheLaterSubmissionWins(t *testing.T) {
 		s.render("scene.blend", "-f", "2-3")
 		said := s.said("jobs", "wait", first)
 		assert.Contains(t, said, "2 replaced by a later job's")
+		assert.Contains(t, s.said("jobs"), "1 (2 replaced)")
 		assert.NotContains(t, said, "verified")
 		s.expect("renders", three("", "blue"), listing{"0001.png": "red 1"})
 		s.Run("jobs", "fetch", "--overwrite")

@@ -146,6 +146,7 @@ func TestAJobGoesOnOnAReplacedHostUnlessItsSceneHasChanged(t *testing.T) {
 		id := s.detach()
 		rig.StopService(t, s.Data)
 		s.wipe()
+		assert.Regexp(t, "(?s)"+id+" +box +interrupted +0/3.*was wiped or replaced", s.said("jobs"))
 		s.save("blue", "scene.blend")
 		lost := s.Fail("NotFound", "jobs", "wait")
 		assert.Contains(t, lost["message"], "the scene or its files have changed")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -77,12 +78,14 @@ func (f *Farm) Pending(ctx context.Context, again bool) (ids []string, err error
 	if _, err := f.Config.Project(); err != nil {
 		return nil, err
 	}
-	jobs, err := f.List(ctx)
+	jobs, err := f.listWithRecent(ctx)
 	for _, s := range jobs {
 		files, fetch := english.Plural(s.Unfetched, "file", ""), bridge.Command("jobs fetch", s.ID)
 		switch {
 		case s.Mine && (!s.closed || s.unreported || (again && s.Unfetched > 0)):
 			ids = append(ids, s.ID)
+		case s.Mine && s.onlyDisplaced():
+			f.notice("job %s has %s that changed here; your versions are kept", s.ID, files)
 		case s.Mine && s.Unfetched > 0:
 			f.notice("job %s came home, but now lacks %s here; %s restores deleted ones", s.ID, files, fetch)
 		case s.Unfetched > 0 && s.forLaptop:
@@ -158,6 +161,9 @@ func (f *Farm) Prune(ctx context.Context, which Pruning) (Pruned, error) {
 		switch {
 		case s.State.Active() && !which.Force:
 			all.Kept = append(all.Kept, Kept{s.ID, "it is " + string(s.State)})
+		case s.onlyDisplaced() && !which.Force:
+			reason := "it has the original of " + english.Plural(s.Unfetched, "file", "") + " that changed here"
+			all.Kept = append(all.Kept, Kept{s.ID, reason})
 		case s.Unfetched > 0 && !which.Force:
 			reason := fmt.Sprintf("not all of its frames are on this machine (%d to go)", s.Unfetched)
 			all.Kept = append(all.Kept, Kept{s.ID, reason})
@@ -195,6 +201,9 @@ func errKept(kept Kept, s Status) error {
 	if s.State.Active() {
 		return err.WithHint("%s stops it", bridge.Command("jobs cancel", s.ID))
 	}
+	if s.onlyDisplaced() {
+		return err.WithHint("%s removes it all the same, and leaves your files as they are", bridge.Option("force"))
+	}
 	fetch := bridge.Command("jobs fetch", s.ID)
 	return err.WithHint("%s brings them home, and %s drops them", fetch, bridge.Option("force"))
 }
@@ -208,6 +217,8 @@ func (f *Farm) prunable(ctx context.Context, which Pruning) ([]*host.Host, []Sta
 			return nil, nil, err
 		}
 		names = cmp.Or(t, &ticket{}).Hosts
+	} else if err := f.requireChoice(bridge.Command("jobs prune")); err != nil {
+		return nil, nil, err
 	}
 	hosts, err := f.hosts(names)
 	if err != nil {
@@ -236,19 +247,32 @@ func (f *Farm) RequireAllHome(ctx context.Context, h *host.Host) error {
 	if err != nil {
 		return err
 	}
+	var ids, fetchable []string
+	files := 0
 	for _, s := range jobs {
 		own := s
 		if i := slices.IndexFunc(s.Parts, func(part Status) bool { return part.Host == h.Settings.Name }); i >= 0 {
 			own = s.Parts[i]
 		}
 		// A host that is still rendering refuses by itself.
-		if s.forLaptop && own.Unfetched > 0 && own.Workers == nil {
-			return bridge.Errorf(bridge.InUse, "%s has %s of job %s that this machine does not",
-				h.Settings.Name, english.Plural(own.Unfetched, "file", ""), s.ID).
-				WithHint("run %s first, or go on regardless with %s", bridge.Command("jobs fetch", s.ID), bridge.Option("force"))
+		if !s.forLaptop || own.Unfetched == 0 || own.Workers != nil {
+			continue
+		}
+		ids, files = append(ids, s.ID), files+own.Unfetched
+		if !s.onlyDisplaced() {
+			fetchable = append(fetchable, s.ID)
 		}
 	}
-	return nil
+	if ids == nil {
+		return nil
+	}
+	refusal := bridge.Errorf(bridge.InUse, "%s has %s of %s %s that this machine does not", h.Settings.Name,
+		english.Plural(files, "file", ""), english.PluralWord(len(ids), "job", ""), strings.Join(ids, ", "))
+	force := bridge.Option("force")
+	if fetchable == nil {
+		return refusal.WithHint("those were changed or replaced here; %s goes on, and leaves yours as they are", force)
+	}
+	return refusal.WithHint("run %s first, or go on regardless with %s", bridge.Command("jobs fetch", fetchable[0]), force)
 }
 
 // ContactSheet returns a JPEG of some of the frames that one of a job's hosts has finished, and says which they are.

@@ -46,12 +46,8 @@ func errAwaitsRestore(h *host.Host, id string) error {
 // wipedJobs names this project's open jobs that the searched hosts have lost, and so do not list.
 // Call it after [Farm.List], which reaches those hosts and reports any trouble.
 func (f *Farm) wipedJobs() (ids []string) {
-	project, _ := f.Config.Project()
-	hosts, _ := f.searched()
-	tickets, _ := f.openTickets()
-	for _, t := range tickets {
-		lostIt := func(h *host.Host) bool { return nameOf(h) == t.Hosts[0] && t.wasWiped(h) }
-		if len(t.Hosts) == 1 && t.belongsTo(project) && slices.ContainsFunc(hosts, lostIt) {
+	for _, t := range f.searchedTickets() {
+		if h, err := f.Host(t.Hosts[0]); err == nil && len(t.Hosts) == 1 && t.wasWiped(h) {
 			ids = append(ids, t.ID)
 		}
 	}

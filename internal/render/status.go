@@ -87,7 +87,12 @@ type Status struct {
 	forLaptop, closed bool
 	// unreported is as in its ticket, and untold says that a host has yet to hear which frames are home.
 	unreported, untold bool
+	// displaced counts those of the unfetched that have a file of the user's in their place, such as a retouched frame.
+	displaced int
 }
+
+// onlyDisplaced reports whether a fetch would bring nothing, though the hosts have files that this machine does not.
+func (s Status) onlyDisplaced() bool { return s.Unfetched > 0 && s.displaced == s.Unfetched }
 
 // Savings says what a job's shortcuts have spared it.
 type Savings struct {
@@ -225,6 +230,9 @@ func (s *Status) countResult(where place, isFrame bool) {
 	if where == away || where == blocked {
 		s.Unfetched++
 	}
+	if where == blocked {
+		s.displaced++
+	}
 	if isFrame {
 		s.Rendered++
 	}
@@ -293,9 +301,9 @@ func (v *view) fetchHint(s Status) bridge.Hint {
 	fetch := bridge.Command("jobs fetch", s.ID)
 	replace := fetch.With(bridge.Option("overwrite"))
 	switch {
-	case slices.Contains(v.places, blocked):
-		return bridge.Hintf("other files are in the place of some; %s replaces those, and %s drops the job's own",
-			replace, bridge.Command("jobs prune", s.ID).With(bridge.Option("force")))
+	case s.onlyDisplaced():
+		return bridge.Hintf("some were changed here; %s keeps yours and drops the job's, and %s replaces yours",
+			bridge.Command("jobs prune", s.ID).With(bridge.Option("force")), replace)
 	case s.Unfetched > 0:
 		return bridge.Hintf("%s brings them home", fetch)
 	case s.Superseded > 0:

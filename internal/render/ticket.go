@@ -3,6 +3,7 @@ package render
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -178,6 +179,21 @@ func (f *Farm) searched() ([]*host.Host, error) {
 		return f.hosts(elsewhere)
 	}
 	return f.hosts(append(strings.Split(f.Chosen, ","), elsewhere...))
+}
+
+// searchedTickets are this project's open ones on the searched hosts. It is [Farm.List] that reports any trouble.
+func (f *Farm) searchedTickets() []*ticket {
+	project, err := f.Config.Project()
+	if err != nil {
+		return nil
+	}
+	hosts, _ := f.searched()
+	tickets, _ := f.ticketsWhere(func(t *ticket) bool { return !t.Closed && t.belongsTo(project) && t.isOnAny(hosts) })
+	return tickets
+}
+
+func (t *ticket) isOnAny(hosts []*host.Host) bool {
+	return slices.ContainsFunc(hosts, func(h *host.Host) bool { return slices.Contains(t.Hosts, nameOf(h)) })
 }
 
 // belongsTo reports whether the job is of a project, or of a folder that has since become part of it.

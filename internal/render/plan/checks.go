@@ -84,6 +84,9 @@ func (p *planner) checkDestinations() {
 	for _, verdict := range slices.Sorted(maps.Keys(clashes)) {
 		hint := bridge.Hintf("render to another place with %s, or replace what is there with %s",
 			bridge.Option("output"), bridge.Option("overwrite"))
+		if verdict == ledger.Edited {
+			hint = bridge.Hintf("leave that frame out with %s, %s", bridge.Option("frames"), hint)
+		}
 		if verdict == ledger.NotAFile {
 			hint = bridge.Hintf("move it away, or render to another place with %s", bridge.Option("output"))
 		}
