@@ -72,11 +72,12 @@ func run(ctx context.Context, args []string) int {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "snail",
-		Short: "Use a far machine's Blender as if it were local",
-		Long: `snail sets up any machine you can ssh into, syncs a project to it, edits the scene,
-renders, and brings the frames back. That machine needs only sshd and Blender.`,
+		Short: "Render your Blender scenes on another computer",
+		Long: `snail renders your Blender scenes on another computer, the host, and brings the frames back.
+The host needs only Blender and a login that works with ssh. Without --host, it is this computer.`,
 		Example: `  snail render scene.blend --frames 1-240 --host gpu1
-  snail transfer push --watch --host artist@203.0.113.7
+  snail render scene.blend --preview --host artist@203.0.113.7
+  snail jobs
   snail diagnose gpu1`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -104,6 +105,7 @@ renders, and brings the frames back. That machine needs only sshd and Blender.`,
 		a.clientsCommand(), a.uiCommand(), a.daemonCommand(),
 		a.addonCommand(), a.panelCommand(), a.versionCommand(),
 	)
+	root.SetFlagErrorFunc(suggestFlag)
 	a.addVersionFlag(root)
 	a.addCompletions(root)
 	return root

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"snail/internal/config"
 )
@@ -19,6 +22,22 @@ func onlySubcommands(cmd *cobra.Command, args []string) error {
 	}
 	choices := "it has " + strings.Join(names, ", ") + ", and a machine is named with --host"
 	return usage("%s has no subcommand %q; %s", cmd.CommandPath(), args[0], config.Suggest("", args[0], names, choices))
+}
+
+// suggestFlag adds the nearest of a command's flags to the error for one that it does not have.
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
+		return err
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	// A slip for --host is often as near to --hosts, which few need.
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "hosts" })
+	if nearest := config.Nearest(unknown.GetSpecifiedName(), names); nearest != "" {
+		return usage("%s; did you mean --%s?", err, nearest)
+	}
+	return err
 }
 
 // placeholder is the word for a command's first argument in its Use, without brackets, if it has one.

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"snail/transfer"
 )
 
 // parse checks a command line as far as can be done without running it.
@@ -15,7 +17,7 @@ func parse(args ...string) error {
 		return err
 	}
 	if err := cmd.ParseFlags(rest); err != nil {
-		return err
+		return cmd.FlagErrorFunc()(cmd, err)
 	}
 	return cmd.ValidateArgs(cmd.Flags().Args())
 }
@@ -29,6 +31,8 @@ func TestUsualMistakesAreExplained(t *testing.T) {
 		"transfer psh":                   `did you mean "push"?`,
 		"render a.blend --denoise false": "--denoise=false",
 		"render a.blend --format mp4":    "give --video",
+		"render a.blend --frame 2":       "did you mean --frames?",
+		"jobs --hots gpu1":               "did you mean --host?",
 		"up a b":                         "at most one HOST",
 		"call blender_upload":            "`snail transfer push`",
 		"call ping --timeout soon":       "such as 90s",
@@ -38,6 +42,16 @@ func TestUsualMistakesAreExplained(t *testing.T) {
 	} {
 		assert.ErrorContains(t, parse(strings.Fields(line)...), want, line)
 	}
+}
+
+func TestBackupsDoNotCrowdOutOtherSkippedFiles(t *testing.T) {
+	skipped := []transfer.Remark{{Path: "a.blend1", Reason: "a backup"}, {Path: "link", Reason: "a link"}}
+	assert.Equal(t, []string{"a.blend1 (a backup)", "link (a link)"}, foldSkipped(skipped, false))
+	for _, name := range []string{"b.blend1", "c.blend1", "d.blend1"} {
+		skipped = append(skipped, transfer.Remark{Path: name, Reason: "a backup"})
+	}
+	assert.Equal(t, []string{"a.blend1 and 3 more (a backup)", "link (a link)"}, foldSkipped(skipped, false))
+	assert.Len(t, foldSkipped(skipped, true), 5)
 }
 
 func TestTimesAreReadAsPeopleWriteThem(t *testing.T) {

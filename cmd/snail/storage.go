@@ -59,9 +59,11 @@ func (a *app) storageCommand() *cobra.Command {
 		}
 	}
 	clean := &cobra.Command{
-		Use:     "clean PATH",
-		Short:   "Remove a file or folder from the host's data directory, for good",
-		Long:    "It refuses a file that is open in Blender, running jobs, and jobs whose frames have not been fetched.",
+		Use:   "clean PATH",
+		Short: "Remove a file or folder from the host's data directory, for good",
+		Long: `Remove a file or folder from the host's data directory, for good. "snail storage list" shows the paths.
+
+It refuses a file that is open in Blender, running jobs, and jobs whose frames have not been fetched.`,
 		Example: "  snail storage clean files/old-shot\n  snail storage clean jobs --older-than 7",
 		Args:    oneArgument,
 		RunE:    action("clean"),

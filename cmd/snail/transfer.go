@@ -247,6 +247,25 @@ func (a *app) watchReporter(show func(*transfer.Summary) error) func(*transfer.S
 	}
 }
 
+// foldSkipped gives one line to many files with the same reason, such as Blender's backups, unless all are wanted.
+func foldSkipped(skipped []transfer.Remark, all bool) (lines []string) {
+	const few = 3
+	counts, folded := map[string]int{}, map[string]bool{}
+	for _, file := range skipped {
+		counts[file.Reason]++
+	}
+	for _, file := range skipped {
+		switch count := counts[file.Reason]; {
+		case all || count <= few:
+			lines = append(lines, fmt.Sprintf("%s (%s)", file.Path, file.Reason))
+		case !folded[file.Reason]:
+			folded[file.Reason] = true
+			lines = append(lines, fmt.Sprintf("%s and %d more (%s)", file.Path, count-1, file.Reason))
+		}
+	}
+	return lines
+}
+
 func (a *app) writeSummary(w io.Writer, s *transfer.Summary, push bool, hostName string) {
 	list := func(label string, count int, line func(i int) string) {
 		for i := range count {
@@ -266,7 +285,8 @@ func (a *app) writeSummary(w io.Writer, s *transfer.Summary, push bool, hostName
 		list(verb, len(s.Copied), func(i int) string { return s.Copied[i] })
 	}
 	list(deleted, len(s.Deleted), func(i int) string { return s.Deleted[i] })
-	list("skipped", len(s.Skipped), func(i int) string { return s.Skipped[i].Path + " (" + s.Skipped[i].Reason + ")" })
+	skipped := foldSkipped(s.Skipped, s.DryRun)
+	list("skipped", len(skipped), func(i int) string { return skipped[i] })
 	list("note", len(s.Notes), func(i int) string { return s.Notes[i].Path + ": " + s.Notes[i].Reason })
 	list("kept", len(s.ChangedAtDestination), func(i int) string {
 		c := s.ChangedAtDestination[i]

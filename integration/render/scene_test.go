@@ -98,6 +98,7 @@ func TestChecksStopAJobBeforeItRenders(t *testing.T) {
 	for _, c := range []struct{ kind, says, args string }{
 		{"NotFound", `shot/textures/lost\.png is missing \(image Lost\)`, "missing.blend"},
 		{"NotFound", `plates/002\.png is missing`, "gap.blend"},
+		{"NotFound", `002\.png is missing \([^)]*\), like 6 more of its files$`, "gaps.blend --frames 1-9"},
 		{"NotFound", `key stays home: it is outside the project.*innocent\.png stays home|innocent\.png stays home.*key stays`, "greedy.blend"},
 		{"BadRequest", "has no camera", "blind.blend"},
 		{"Unavailable", "to use a GPU", "gpu.blend"},

@@ -378,6 +378,10 @@ def faulty():
         picture(project / f"plates/{number:03}.png", 0, 0, 1)
     panel("Plates", 0, 0, "//plates/001.png", "SEQUENCE")
     save(project / "gap.blend")
+    for node in bpy.data.materials["Plates"].node_tree.nodes:
+        if node.type == "TEX_IMAGE":
+            node.image_user.frame_duration = 9
+    save(project / "gaps.blend")
 
     start()
     for label, path in (("Key", outside / "key"), ("Link", "//innocent.png"), ("Env", "//.env")):

@@ -24,6 +24,9 @@ var shorthands = map[string]bridge.Action{
 	"jobs log":     bridge.Command("jobs status").With(bridge.Option("log", 50)),
 }
 
+// shortened has the flags whose names are shorter than their parameters'.
+var shortened = map[string]string{"older_than_days": "older-than"}
+
 // A Failure is an error as --json and the HTTP server's replies give it.
 type Failure struct {
 	Error *bridge.Error `json:"error"`
@@ -115,7 +118,8 @@ func needsHost(command bridge.Action) bool {
 }
 
 func flag(option bridge.Action) string {
-	name := "--" + cmp.Or(job.FlagFor(option.Option), strings.ReplaceAll(option.Option, "_", "-"))
+	dashed := strings.ReplaceAll(option.Option, "_", "-")
+	name := "--" + cmp.Or(job.FlagFor(option.Option), shortened[option.Option], dashed)
 	switch option.Value {
 	case nil, true:
 		return name

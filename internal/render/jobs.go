@@ -79,6 +79,7 @@ func (f *Farm) Pending(ctx context.Context, again bool) (ids []string, err error
 		return nil, err
 	}
 	jobs, err := f.listWithRecent(ctx)
+	var lacking []string
 	for _, s := range jobs {
 		files, fetch := english.Plural(s.Unfetched, "file", ""), bridge.Command("jobs fetch", s.ID)
 		switch {
@@ -87,10 +88,22 @@ func (f *Farm) Pending(ctx context.Context, again bool) (ids []string, err error
 		case s.Mine && s.onlyDisplaced():
 			f.notice("job %s has %s that changed here; your versions are kept", s.ID, files)
 		case s.Mine && s.Unfetched > 0:
-			f.notice("job %s came home, but now lacks %s here; %s restores deleted ones", s.ID, files, fetch)
+			lacking = append(lacking, s.ID)
 		case s.Unfetched > 0 && s.forLaptop:
 			f.notice("job %s, of %s in another project, has %s waiting; %s fetches them", s.ID, s.File, files, fetch)
 		}
+	}
+	if lacking != nil {
+		f.notice(
+			"files of %s %s came home, but are no longer here; a command like %s restores deleted ones",
+			english.PluralWord(
+				len(lacking),
+				"job",
+				"",
+			),
+			strings.Join(lacking, ", "),
+			bridge.Command("jobs fetch", lacking[0]),
+		)
 	}
 	unlisted := slices.DeleteFunc(f.wipedJobs(), func(id string) bool { return slices.Contains(ids, id) })
 	return append(unlisted, ids...), err
@@ -272,7 +285,11 @@ func (f *Farm) RequireAllHome(ctx context.Context, h *host.Host) error {
 	if fetchable == nil {
 		return refusal.WithHint("those were changed or replaced here; %s goes on, and leaves yours as they are", force)
 	}
-	return refusal.WithHint("run %s first, or go on regardless with %s", bridge.Command("jobs fetch", fetchable[0]), force)
+	return refusal.WithHint(
+		"run %s first, or go on regardless with %s",
+		bridge.Command("jobs fetch", fetchable[0]),
+		force,
+	)
 }
 
 // ContactSheet returns a JPEG of some of the frames that one of a job's hosts has finished, and says which they are.

@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -25,8 +24,8 @@ func (f *Farm) Series(ctx context.Context, requests []Request) (series []Request
 	}
 	taken := map[string]string{}
 	for _, request := range requests {
-		if !exists(filepath.Join(project.Folder, request.File)) {
-			return nil, noScene(project.Folder, request.File)
+		if err := requireScene(project.Folder, request.File); err != nil {
+			return nil, err
 		}
 		if err := request.Options.Complete(); err != nil {
 			return nil, err

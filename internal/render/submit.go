@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -228,9 +226,12 @@ func (s *submission) checkOptions(hosts []*host.Host) (err error) {
 
 func (s *submission) openScene(shared bool) error {
 	full := filepath.Join(s.project.Folder, s.File)
+	if err := requireScene(s.project.Folder, s.File); err != nil {
+		return err
+	}
 	real, err := filepath.EvalSymlinks(full)
 	if err != nil {
-		return noScene(s.project.Folder, s.File)
+		return err
 	}
 	b, err := blend.Open(cmp.Or(s.Copy, real))
 	if err != nil {
@@ -244,26 +245,6 @@ func (s *submission) openScene(shared bool) error {
 	s.announcePython()
 	s.scene, s.sceneVersion = input{job.MirrorName(full), real}, version(b.SavedBy)
 	return s.findIncluded()
-}
-
-func noScene(project, file string) error {
-	folder, name := path.Split(file)
-	entries, _ := os.ReadDir(filepath.Join(project, folder))
-	var scenes []string
-	for _, entry := range entries {
-		if isBlendName(entry.Name()) {
-			scenes = append(scenes, entry.Name())
-		}
-	}
-	if path.Ext(name) == "" {
-		name += ".blend"
-	}
-	err := bridge.Errorf(bridge.NotFound, "there is no %s in %s", file, project)
-	pull := bridge.Command("transfer pull", file)
-	if nearest := config.Nearest(name, scenes); nearest != "" {
-		return err.WithHint("did you mean %q? If it was saved on the host, %s fetches it", folder+nearest, pull)
-	}
-	return err.WithHint("if it was saved on the host, %s fetches it", pull)
 }
 
 // sendToAll has every host inspect the scene. Of several hosts, one that is out of reach or of room is left out.

@@ -14,7 +14,7 @@ from .. import datadir, trash
 from ..datadir import AREAS
 from ..declare import Effect, Runs, command
 from ..errors import Code, CommandError
-from ..hints import Command, hintf
+from ..hints import Command, Option, hintf
 from ..schema import Range
 from ..wire import Json
 from . import tree
@@ -121,7 +121,7 @@ def _remove(service: Service, path: Path) -> None:
 def _clean(service: Service, target: Path, older_than_days: float | None, really: bool) -> Json:
     whole = older_than_days is None
     if whole and target.parent == service.data.root:
-        hint = "name one entry in it, or give older_than_days (0 for everything)"
+        hint = hintf("name one entry in it, or give {} for everything", Option("older_than_days", 0))
         raise CommandError(Code.BAD_REQUEST, f"{target.name} is a whole area", hint)
     users, removed, kept, recent = _Users(service), [], [], 0
     for paths in [[target]] if whole else _entries_of(service, target):

@@ -20,6 +20,7 @@ from .stage import Stage
 from .usage import Reader, Usage
 
 _MAX_FILES = 50
+_MAX_NAMED = 3
 WITHOUT_IT = hintf("{} renders without it", Option("accept", "missing"))
 SEND_IT = hintf("if the scene computes that path, send its files with {}; {}", Option("include"), WITHOUT_IT)
 REPAIR_IT = hintf("get a whole copy of it, with `git lfs pull` for a pointer; {}", WITHOUT_IT)
@@ -49,12 +50,20 @@ def usage_of(stage: Stage) -> Reads:
 
 
 def faults(stage: Stage, needs: Iterable[Need], reads: Reads, hint: Hint = _FIND_IT) -> Iterator[Finding]:
-    """The files that the render may read, and cannot. hint is for one that is not there."""
+    """The files that the render may read, and cannot. hint is for one that is not there.
+
+    Many files of one user with the same fault, such as the frames of a strip, make one finding.
+    """
+    groups: dict[tuple[str, str, bool], list[str]] = {}
     for need in (need for need in needs if need.readers):
         name, fault = _fault(stage, need)
         if fault and any(map(reads, need.readers)):
-            message = f"{original_path(name)} {fault} ({need.user})"
-            yield Finding("error", "missing", message, REPAIR_IT if need.present else hint)
+            groups.setdefault((need.user, fault, need.present), []).append(original_path(name))
+    for (user, fault, present), paths in groups.items():
+        named = paths if len(paths) <= _MAX_NAMED else paths[:1]
+        others = "" if named is paths else f", like {len(paths) - 1} more of its files"
+        for path in named:
+            yield Finding("error", "missing", f"{path} {fault} ({user}){others}", REPAIR_IT if present else hint)
 
 
 def _fault(stage: Stage, need: Need) -> tuple[str, str]:
