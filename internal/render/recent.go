@@ -66,7 +66,7 @@ func (f *Farm) unlisted(ctx context.Context, t *ticket, failure error) (*Status,
 	return &status, nil
 }
 
-// listWithRecent is [Farm.List]. With Anywhere it adds this project's recent jobs on other hosts, and asks none of those.
+// listWithRecent is [Farm.List]. With Anywhere it adds this project's recent jobs on other hosts, without asking those.
 func (f *Farm) listWithRecent(ctx context.Context) ([]Status, error) {
 	project, err := f.Config.Project()
 	if err != nil || !f.Anywhere {
