@@ -72,6 +72,8 @@ class Previews(RenderCase):
             self.scene.timeline_markers.new(name, frame=frame).camera = bpy.data.objects[name]
         self.assertIn("one colour", self.unchanged_by("render_preview", size=32, frame=12)["picture"]["warning"])
         self.assertNotIn("warning", self.call("render_preview", size=32, frame=12, camera="Camera")["picture"])
+        bpy.data.objects["Away"].hide_render = True
+        self.assertEqual(self.call("render_preview", size=16, frame=12)["camera"], "Camera")
 
     def test_denoising_hides_neither_one_colour_nor_a_small_thing(self):
         self.call("transform_object", name="Cube", location=[0, 0, 500])

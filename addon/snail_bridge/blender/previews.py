@@ -14,6 +14,7 @@ from ..errors import Code, CommandError
 from ..wire import Json
 from . import (
     as_rendered,
+    camera_cuts,
     clipping,
     context,
     devices,
@@ -120,7 +121,7 @@ def _adds_light(preview: Preview) -> bool:
     scene = bpy.context.scene
     if preview.shading != "rendered" or preview.engine == "workbench" or not studio.lacks_light(scene):
         return False
-    if preview.camera or _camera_at(scene, scene.frame_current):
+    if preview.camera or camera_cuts.current(scene):
         preview.notes.append("there is no light: no lamp renders and the world is dark; clay shading needs none")
         return False
     preview.notes.append("there is no light in the scene, so this picture has a studio light of its own")
@@ -130,7 +131,7 @@ def _adds_light(preview: Preview) -> bool:
 def _subject(preview: Preview) -> Any:
     """The points to frame. They are those of all the frames, so that a view stands still while things move."""
     scene = bpy.context.scene
-    has_camera = preview.camera or _camera_at(scene, scene.frame_current)
+    has_camera = preview.camera or camera_cuts.current(scene)
     own_views = [view for view in preview.views if view.name != "camera" or not has_camera]
     clouds = [np.empty((0, 3))]
     if not any(view.target is None or view.zooms for view in own_views):
@@ -150,7 +151,7 @@ def _cell(preview: Preview, view: View, cloud: Any, adds_light: bool) -> _Cell:
     with foreground.stand_in(scene, composite) as copy, contextlib.ExitStack() as stack:
         _economise(copy, preview, preview.engine)
         _economise_other_scenes(copy, preview, stack)
-        camera = (preview.camera or _camera_at(scene, scene.frame_current)) if view.name == "camera" else None
+        camera = (preview.camera or camera_cuts.current(scene)) if view.name == "camera" else None
         copy.camera = camera
         if camera is None:
             viewpoints.place(stack.enter_context(foreground.passing_camera(copy)), copy, view, cloud)
@@ -197,13 +198,6 @@ def _wireframe(copy: Any, folder: str) -> tuple[Any, Json]:
     if not is_whole:
         used["notes"].append(f"only the first {wires.MOST_EDGES:,} edges are drawn")
     return pixels, used
-
-
-def _camera_at(scene: Any, frame: int) -> Any:
-    """The camera that the timeline's cuts choose for a frame."""
-    cuts = sorted((marker for marker in scene.timeline_markers if marker.camera), key=lambda marker: marker.frame)
-    begun = [marker for marker in cuts if marker.frame <= frame] or cuts[:1]
-    return begun[-1].camera if begun else scene.camera
 
 
 def _cell_side(preview: Preview, width: int, height: int) -> int:

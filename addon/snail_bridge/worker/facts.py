@@ -1,12 +1,11 @@
 """What the planner needs to know of a scene. Nothing is decided here."""
 
-import math
 import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..blender import templates
+from ..blender import camera_cuts, templates
 from ..jobs.folder import mirror_name, original_path
 from ..wire import Json
 from . import overrides, simulation_checks
@@ -46,16 +45,7 @@ def of(stage: Stage) -> Json:
 
 
 def _cameras(scene: Any) -> list[Json]:
-    """The camera from each frame on. Blender passes over a marker whose camera is hidden from renders."""
-    cuts: dict[int, str] = {}
-    for marker in scene.timeline_markers:
-        if marker.camera and not marker.camera.hide_render:
-            # Markers are in the animation's time, which Time Stretching maps to frames.
-            frame = math.ceil(marker.frame * scene.render.frame_map_new / scene.render.frame_map_old)
-            cuts.setdefault(frame, marker.camera.name)
-    if not cuts and scene.camera:
-        cuts[0] = scene.camera.name
-    return [{"frame": frame, "name": cuts[frame]} for frame in sorted(cuts)]
+    return [{"frame": frame, "name": camera.name} for frame, camera in camera_cuts.of(scene).items()]
 
 
 def _project(scene: str) -> Json | None:
