@@ -91,7 +91,12 @@ The host needs only Blender and a login that works with ssh. Without --host, it 
 	}
 	f := root.PersistentFlags()
 	f.StringVar(&a.flags.Host, "host", "", "a `name` from hosts.yaml, an ssh alias, user@host[:port], or local")
-	f.StringVar(&a.flags.Project, "project", "", "the project's `folder` (default: the project that the working folder is in)")
+	f.StringVar(
+		&a.flags.Project,
+		"project",
+		"",
+		"the project's `folder` (default: the project that the working folder is in)",
+	)
 	f.StringVar(&a.flags.Twin, "twin", "", "use this `folder` under files/ on the host for the project, from now on")
 	f.StringVar(&a.flags.HostsFile, "hosts", "", "use this `file` instead of ~/.snail/hosts.yaml")
 	f.StringVar(&a.flags.Key, "key", "", "offer this private key `file` first")

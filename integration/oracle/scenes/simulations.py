@@ -225,7 +225,8 @@ def hair_dynamics(shot):
     return bake_hair
 
 
-@case(on=("5.2", "executable"), moves=True)
+# Plain Blender 3.4 gives this one either of two pictures when the machine is busy, so it is no oracle there.
+@case(moves=True)
 def rigid_body_with_time_stretching(shot):
     rigid_body(shot)
     show(shot, 1, 7)
