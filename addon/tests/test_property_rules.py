@@ -294,9 +294,13 @@ class Random(Trapped):
         routes = list({(owner, prop.identifier): (path, owner, prop) for path, owner, prop in routes}.values())
         # Most are numbers that nothing depends on.
         weights = [{"STRING": 12, "POINTER": 3, "FLOAT": 0.3}.get(prop.type, 1) for _, _, prop in routes]
+        # The few that have to do with code are never left to chance.
+        of_code = (bpy.types.Text, bpy.types.ShaderNodeScript, bpy.types.FreestyleModuleSettings, bpy.types.Driver)
+        drawn = dice.choices(routes, weights, k=count) + 3 * [each for each in routes if isinstance(each[1], of_code)]
+        dice.shuffle(drawn)
         chosen = [
             (path, dice.choice(self.values(dice, owner, prop)))
-            for path, owner, prop in dice.choices(routes, weights, k=count)
+            for path, owner, prop in drawn
             if not (prop.identifier == "name" and isinstance(owner, bpy.types.ID | bpy.types.Node))
         ]
         bpy.context.view_layer.update()

@@ -282,6 +282,8 @@ class Delivery(Edit):
     def test_encoding_choices_fit_their_container(self):
         self.refused("BadRequest", "sequencer_encode", container="webm", codec="H264")
         self.refused("BadRequest", "sequencer_encode", container="mkv", codec="FFV1", quality="HIGH")
+        self.call("sequencer_encode")
+        self.assertTrue(bpy.context.scene.render.is_movie_format)
         reply = self.call("sequencer_encode", container="webm", bitrate=900, keyframe_interval=5)
         self.assertEqual([reply[key] for key in ("codec", "audio_codec", "bitrate")], ["VP9", "OPUS", 900])
         self.assertEqual(self.call("sequencer_encode", container="mkv")["codec"], "VP9")

@@ -184,7 +184,7 @@ def _choose_quality(ffmpeg: Any, quality: str | None, crf: int | None, bitrate: 
         raise compat.unsupported(f"CRF of {crf}", f"a newer Blender, or one of {', '.join(map(str, _CRF))}")
 
 
-@command(skill="video", effect=Effect.WRITE, subject=())
+@command(skill="video", effect=Effect.WRITE)
 def sequencer_encode(
     container: Annotated[Literal["mp4", "mkv", "webm", "mov", "avi", "ogv"] | None, "The kind of file."] = None,
     codec: Codec = None,
