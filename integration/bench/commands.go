@@ -50,7 +50,8 @@ var tour = []stop{
 	{"render --detach", "", "snail render long.blend --detach --json >../job"},
 	{"jobs cancel", "", "snail jobs cancel " + lastJob},
 	{"jobs retry --detach", "", "snail jobs retry --detach --json " + lastJob + " >../retried"},
-	{"jobs cancel, the retry", "mv ../retried ../job", "snail jobs cancel " + lastJob},
+	// A short job has finished before it is cancelled, and leaves nothing to retry.
+	{"jobs cancel, the retry", `grep -q '"id": *""' ../retried || mv ../retried ../job`, "snail jobs cancel " + lastJob},
 	{"jobs prune", "", "snail jobs prune --force"},
 	{"call render_check", "", `snail call render_check '{"frames": "1", "output": "job/"}'`},
 	{"call render_job", "", `snail call render_job '{"frames": "1", "output": "job/"}' >../job`},
