@@ -51,7 +51,7 @@ var tour = []stop{
 	{"jobs cancel", "", "snail jobs cancel " + lastJob},
 	{"jobs retry --detach", "", "snail jobs retry --detach --json " + lastJob + " >../retried"},
 	// A short job has finished before it is cancelled, and leaves nothing to retry.
-	{"jobs cancel, the retry", `grep -q '"id": *""' ../retried || mv ../retried ../job`, "snail jobs cancel " + lastJob},
+	{"jobs cancel, retried", `grep -q '"id": *""' ../retried || mv ../retried ../job`, "snail jobs cancel " + lastJob},
 	{"jobs prune", "", "snail jobs prune --force"},
 	{"call render_check", "", `snail call render_check '{"frames": "1", "output": "job/"}'`},
 	{"call render_job", "", `snail call render_job '{"frames": "1", "output": "job/"}' >../job`},
