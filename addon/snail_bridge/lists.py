@@ -1,7 +1,9 @@
-"""Long lists in replies and messages, cut to a length and saying how many are left."""
+"""Keeping replies and messages short: long lists are cut and say how many are left, and empty fields are left out."""
 
 from collections.abc import Iterable
 from typing import Any
+
+from .wire import Json
 
 
 def cut(items: Iterable[Any], most: int = 50) -> list[Any]:
@@ -13,3 +15,7 @@ def joined(names: Iterable[str], most: int) -> str:
     """Such as "Key, Fill and 3 more"."""
     shown = cut(names, most)
     return " ".join([", ".join(shown[:most]), *shown[most:]])
+
+
+def without_empty(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value}

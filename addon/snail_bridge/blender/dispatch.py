@@ -9,7 +9,7 @@ import shutil
 import traceback
 from typing import Any
 
-from .. import declare, journal
+from .. import declare, journal, lists
 from ..declare import COMMANDS, Command, Runs
 from ..errors import CommandError, explain
 from ..wire import Json
@@ -145,7 +145,7 @@ def _record(command: Command, params: Json, attempt: Attempt, failure: CommandEr
     if command.unguarded:
         entry["unguarded"] = True
     marks = {"edit": attempt.edited, "batch": attempt.caller.batch, "undid_since": attempt.undid_since}
-    entry.update({name: value for name, value in marks.items() if value})
+    entry.update(lists.without_empty(marks))
     if failure:
         entry["error"] = failure.code.value
     if attempt.edited or not failure:

@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from .. import lists
 from ..wire import Json
 from ..worker import blocks
 from . import node_groups, node_options, node_trees, nodes, rna
@@ -88,7 +89,7 @@ def _node(node: Any) -> Json:
         "properties": {**changed, **_shapes(node)},
         "inputs": inputs,
     }
-    return {key: value for key, value in entry.items() if value}
+    return lists.without_empty(entry)
 
 
 def _links(tree: Any, targets: set[Any]) -> list[str]:
@@ -116,7 +117,7 @@ def _tree(owner: Any, offset: int, limit: int) -> Json:
         "more_nodes": len(every[offset + limit :]),
         "links": _links(tree, set(shown)) if shown else [],
     }
-    return {key: value for key, value in entry.items() if value}
+    return lists.without_empty(entry)
 
 
 def _groups_in(tree: Any) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import bpy
 
+from .. import lists
 from ..errors import Code, CommandError
 from ..wire import Json
 from . import keys, lookup, rna, strip_layout
@@ -132,7 +133,7 @@ def summary(strip: Any) -> Json:
         "meta": meta and meta.name,
         "modifiers": strip.modifiers.keys(),
     }
-    return {**info, **{key: value for key, value in extras.items() if value}}
+    return {**info, **lists.without_empty(extras)}
 
 
 def has_footage(strip: Any) -> bool:

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import bpy
 
+from .. import lists
 from ..blender import compat, lookup, modifier_inputs, node_groups, node_summary, node_trees, rna
 from ..blender import nodes as graph
 from ..declare import Effect, command
@@ -46,7 +47,7 @@ def _modifiers(owner: Any) -> Json:
         for user in users[:_MODIFIERS_LISTED]
     ]
     entries = {"modifiers": listed, "more_modifiers": len(users) - len(listed)}
-    return {key: value for key, value in entries.items() if value}
+    return lists.without_empty(entries)
 
 
 @command(skill="materials", effect=Effect.READ)

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import bpy
 import numpy as np
 
+from .. import lists
 from ..blender import compat, elements, lookup, nodes, texture_images, texture_sets
 from ..blender.caller import created, on_failure
 from ..blender.texture_sets import Map, Picture, TextureSet
@@ -194,4 +195,4 @@ def create_pbr_material(
         "more_unused": len(unused[_UNUSED_LISTED:]),
         "notes": notes,
     }
-    return {key: value for key, value in reply.items() if value}
+    return lists.without_empty(reply)

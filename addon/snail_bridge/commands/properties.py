@@ -82,7 +82,7 @@ def set_properties(
         if isinstance(value, str) and getattr(place.prop, "type", "") == "STRING" and place.value != value:
             stored_as[path] = readings.of(place, Wish())
     extras = {"stored_as": stored_as, "notes": lists.cut(notes, _NOTES_SHOWN)}
-    return {"set": len(changes), **{key: extra for key, extra in extras.items() if extra}}
+    return {"set": len(changes), **lists.without_empty(extras)}
 
 
 def _flattened(start: str, values: Json) -> Iterator[tuple[str, Any]]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import bpy
 
-from .. import datadir
+from .. import datadir, lists
 from ..blender import affected, appending, arrivals, data_paths, external_files, lookup
 from ..blender.caller import caller, on_failure
 from ..blender.document import DOCUMENT
@@ -63,7 +63,7 @@ def relink_files(
         "reloaded_images": len(pictures),
         "choose_with_replace": dict(itertools.islice(unclear.items(), _NAMES_SHOWN)),
     }
-    return {**{key: value for key, value in reply.items() if value}, **external_files.warning(_NAMES_SHOWN)}
+    return {**lists.without_empty(reply), **external_files.warning(_NAMES_SHOWN)}
 
 
 def _can_move(source: Source) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 import bpy
 
+from ... import lists
 from ...wire import Json
 from .. import framing
 from . import motion as motions
@@ -25,7 +26,7 @@ def counts(found: Contents) -> Json:
     played = {"animated": len(found.animated), "clips": found.clips, "seconds": round(found.seconds, 3)}
     animation = {name: value for name, value in {**played, "fps": round(found.fps, 3)}.items() if value}
     more = {"materials": found.materials, "textures": found.textures, "animation": animation}
-    return {"object_count": found.objects, "triangles": found.triangles, **{k: v for k, v in more.items() if v}}
+    return {"object_count": found.objects, "triangles": found.triangles, **lists.without_empty(more)}
 
 
 def of_shapes(survey: dict[Any, Shown], frozen: set[Any], recipe: Recipe, losses: Losses) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 
+from ... import lists
 from ...wire import Json
 from .. import as_rendered, context, foreground, framing, nodes, pictures, unkeyed
 from . import account, baking, kits, motion, shaders, stand_ins, survey, textures
@@ -73,7 +74,7 @@ def write(export: Export) -> Json:
         "lost": losses.lines(),
         "notes": _notes(export, shown, moves, found, baker),
     }
-    return {**account.counts(found), **{key: value for key, value in reply.items() if value}}
+    return {**account.counts(found), **lists.without_empty(reply)}
 
 
 def _objects(export: Export) -> set[Any]:
